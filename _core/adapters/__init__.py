@@ -1,0 +1,33 @@
+"""The registry. Each family is a package whose __init__ lists its HARNESSES and imports nothing heavy."""
+
+import importlib
+from functools import cache
+
+from _core.stores import Harness
+
+FAMILIES = (
+    "claude_code",
+    "codex",
+    "kimi_code",
+    "kimi_cli",
+    "gemini_cli",
+    "qwen",
+    "opencode",
+    "pi",
+    "cline",
+    "cline_vscode",
+    "deepseek",
+    "copilot",
+    "cursor",
+    "qoder",
+    "grok_build",
+    "buddy",
+    "antigravity",
+    "minimax_code",
+)
+
+
+@cache
+def harnesses() -> dict[str, Harness]:
+    found = (importlib.import_module(f"{__name__}.{family}").HARNESSES for family in FAMILIES)
+    return {harness.name: harness for family in found for harness in family}

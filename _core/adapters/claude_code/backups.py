@@ -1,0 +1,49 @@
+"""file-history: byte-exact copies, which only the transcript ties to their paths."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from _core import paths
+from _core.adapters.context import Context
+from _core.adapters.values import name, obj, string
+from _core.containers import fs
+from _core.events import Event, FileOp, Marks
+from _core.evidence import Record
+from _core.stores import Session
+from _core.times import epoch
+
+
+class Backups:
+    """Collects what the records say, since a snapshot can come before the record that gives the session's cwd."""
+
+    def __init__(self, session: Session) -> None:
+        self._folder = os.path.join(session.store.root, "file-history", session.id)
+        self._entries: dict[tuple[str, str], tuple[dict[str, Any], Record, Marks]] = {}
+
+    def note(self, record: Record, marks: Marks) -> None:
+        data = record.data
+        tracked = obj(obj(data.get("snapshot")).get("trackedFileBackups"))
+        if path := name(data.get("trackingPath")):
+            tracked = {path: data.get("backup")}
+        for path, backup in tracked.items():
+            if isinstance(backup, dict) and "backupFileName" in backup:
+                key = string(backup.get("backupFileName")) or string(backup.get("backupTime"))
+                self._entries.setdefault((path, key), (backup, Record({}, record.cite), marks))
+
+    def events(self, context: Context) -> Iterator[Event]:
+        stored = set(context.listing(self._folder).files)
+        unnamed = set(stored)
+        for (path, _), (backup, record, marks) in self._entries.items():
+            path, time = paths.join(context.facts.cwd, path), epoch(backup.get("backupTime"))
+            file = backup["backupFileName"]
+            if file is None:
+                yield Event("file", "", time, record.cite, files=(FileOp("absent", path),), marks=marks)
+            elif string(file) in stored:
+                unnamed.discard(file)
+                yield from context.backup(os.path.join(self._folder, file), path, time, marks)
+            elif context.focus == "all":
+                context.note(record.cite, f"the backup of {path} that this record names is no longer stored")
+        for file in sorted(unnamed):
+            if not fs.is_folder(path := os.path.join(self._folder, file)):
+                yield from context.backup(path, None, None)

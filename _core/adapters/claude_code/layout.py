@@ -1,0 +1,122 @@
+"""Which files under a root make up each session."""
+
+import os
+import re
+import stat
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from _core.containers import fs
+from _core.containers.reader import Line, Reader
+from _core.stores import Session, Store
+
+LOG = "history.jsonl"
+_OWNER = rb'"sessionId":\s*"([^"\\]+)"'
+_TRANSCRIPTS = (".jsonl", ".jsonl.record")
+
+
+class Parts(NamedTuple):
+    """A session's `data`."""
+
+    transcripts: list[str]
+    """One, unless the session was also stored under another project. Each is a copy."""
+    agents: list[str]
+    """Sub-agents' transcripts and the log of compaction requests."""
+    folders: list[str]
+    """projects/<slug>/<id>, where it exists."""
+    logged: list[Line]
+    """Its lines in the prompt log: all if the transcript is gone, else the commands."""
+
+
+def sessions(store: Store, reader: Reader) -> Iterator[Session]:
+    found: dict[str, Parts] = defaultdict(lambda: Parts([], [], [], []))
+    projects = os.path.join(store.root, "projects")
+    for slug in reader.listing(projects).folders:
+        _add_project(os.path.join(projects, slug), found, reader)
+    log, backups = os.path.join(store.root, LOG), os.path.join(store.root, "file-history")
+    spoke = _add_log(log, found, reader) if fs.exists(log) else set()
+    backed_up = set(reader.listing(backups).folders)
+    for id in backed_up - found.keys():
+        found[id] = Parts([], [], [], [])
+    for id, parts in found.items():
+        stamp = [tuple(line) for line in parts.logged] if parts.logged else None
+        for path in parts.transcripts:
+            if not _is_blank(path):
+                yield Session(store, id, path, [path, *parts.agents], stamp=stamp, data=parts)
+        if parts.transcripts:
+            continue
+        if trace := _remains(parts, log if id in spoke else None, os.path.join(backups, id), reader):
+            files = [*parts.agents, *([log] if parts.logged else [])]
+            yield Session(store, id, trace, files, gone=True, stamp=stamp, data=parts, size=1000 * len(parts.logged))
+
+
+def _is_blank(path: str) -> bool:
+    """Release 2.0 leaves an empty transcript under a throwaway id at each resume."""
+    status = fs.status(path)
+    if status is None or not stat.S_ISREG(status.st_mode) or status.st_size > 32:
+        return False
+    return not status.st_size or fs.stored(path) != path and not any(Reader().lines(fs.stored(path)))
+
+
+def _add_project(folder: str, found: dict[str, Parts], reader: Reader) -> None:
+    names = reader.listing(folder)
+    for name in names.files:
+        if name.endswith(".jsonl"):
+            path = f"{folder}{os.sep}{name}"
+            if name.startswith("agent-"):
+                found[_owner(path, reader) or name[:-6]].agents.append(path)
+            else:
+                found[name[:-6]].transcripts.append(path)
+    for name in names.folders:
+        if name != "memory":
+            side = os.path.join(folder, name)
+            found[name].folders.append(side)
+            found[name].agents.extend(
+                p for p in reader.walk(os.path.join(side, "subagents")) if p.endswith(_TRANSCRIPTS)
+            )
+
+
+def _owner(path: str, reader: Reader) -> str | None:
+    """The session that a sub-agent file belongs to, where such files lie beside the transcripts."""
+    for line in reader.lines(fs.stored(path)):
+        if match := re.search(_OWNER, line):
+            return match[1].decode("utf-8", "replace")
+    return None
+
+
+def _add_log(path: str, found: dict[str, Parts], reader: Reader) -> set[str]:
+    """Note each session's lines. Gives the sessions without a transcript in which more than commands were typed."""
+    spoke, offset, owner = set(), 0, re.compile(_OWNER)
+    for number, line in enumerate(reader.lines(fs.stored(path)), 1):
+        if match := owner.search(line, max(line.rfind(b'"sessionId"'), 0)):
+            id = match[1].decode("utf-8", "replace")
+            command = line.startswith((b'{"display":"/', b'{"display": "/'))
+            if command or not found[id].transcripts:
+                found[id].logged.append(Line(number, offset))
+                if not command:
+                    spoke.add(id)
+        offset += len(line)
+    return spoke
+
+
+def _remains(parts: Parts, log: str | None, backups: str, reader: Reader) -> str | None:
+    """The best trace of a session that has no transcript; None if there is only debris, such as a warm-up."""
+    if log:
+        return log
+    for path in parts.agents:
+        if not is_warm_up(path, reader):
+            return path
+    for folder in (*(os.path.join(side, "tool-results") for side in parts.folders), backups):
+        if reader.listing(folder).files:
+            return folder
+    return None
+
+
+def is_warm_up(path: str, reader: Reader) -> bool:
+    """Release 2.0 starts sub-agents with no task at each launch. Their files hold one reply, or "Warmup" and one."""
+    if os.sep + "subagents" + os.sep in path:
+        return False
+    lines = reader.lines(fs.stored(path))
+    first, second = next(lines, b""), next(lines, None)
+    return b'"content":"Warmup"' in first or second is None and b'"type":"assistant"' in first

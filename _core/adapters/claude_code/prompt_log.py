@@ -1,0 +1,66 @@
+"""history.jsonl, the input box's log. It outlives transcripts, and holds commands that they omit."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from _core.adapters.claude_code.layout import LOG
+from _core.adapters.context import Context
+from _core.adapters.values import name, obj, string
+from _core.containers import fs
+from _core.containers.reader import Reader
+from _core.events import Event
+from _core.evidence import Record
+from _core.stores import Session
+from _core.times import epoch
+
+_PLACEHOLDER = re.compile(r"\[Pasted text #(\d+)[^\]]*\]")
+_COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)|!")
+
+
+def logged(session: Session, context: Context) -> Iterator[Event]:
+    for record in _records(session, context):
+        text = _PLACEHOLDER.sub(partial(_paste, record, session, context), string(record.data.get("display")))
+        context.facts.cwd = context.facts.cwd or name(record.data.get("project"))
+        if text:
+            yield Event(
+                "prompt",
+                text,
+                epoch(record.data.get("timestamp")),
+                record.cite,
+                form="command" if _COMMAND.match(text) else "prompt",
+                status="logged",
+                why="it is in the input box's log",
+            )
+
+
+def pastes(session: Session) -> Iterator[str]:
+    """The surviving files of the paste cache that the session's log lines name."""
+    for record in _records(session, Reader()):
+        paths = (_paste_path(session, obj(entry)) for entry in obj(record.data.get("pastedContents")).values())
+        yield from (path for path in paths if path and fs.exists(path))
+
+
+def _records(session: Session, reader: Reader) -> Iterator[Record]:
+    path = os.path.join(session.store.root, LOG)
+    for record in reader.jsonl_at(path, session.data.logged, lambda data: "display" in data):
+        if record.data.get("sessionId") == session.id:
+            yield record
+
+
+def _paste(record: Record, session: Session, context: Context, placeholder: re.Match[str]) -> str:
+    entry = obj(obj(record.data.get("pastedContents")).get(placeholder[1]))
+    if text := string(entry.get("content")):
+        return text
+    path = _paste_path(session, entry)
+    if found := path and context.blob(path, required=False):
+        return found[0].decode("utf-8", "replace")
+    context.gap(record.cite, f"the text behind {placeholder[0]} has not survived", "damaged")
+    return placeholder[0]
+
+
+def _paste_path(session: Session, entry: dict[str, Any]) -> str | None:
+    digest = string(entry.get("contentHash"))
+    return os.path.join(session.store.root, "paste-cache", f"{digest}.txt") if digest.isalnum() else None

@@ -1,0 +1,95 @@
+"""A whole session: the transcript, its sub-agents, spilled output, backups, and what only the prompt log has."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+
+from _core.adapters.claude_code import prompt_log, skim
+from _core.adapters.claude_code.backups import Backups
+from _core.adapters.claude_code.layout import Parts, is_warm_up
+from _core.adapters.claude_code.transcript import Transcript
+from _core.adapters.context import Context
+from _core.adapters.values import name
+from _core.containers import fs
+from _core.events import Agent, Event
+from _core.evidence import Record
+from _core.stores import Session
+from _core.times import epoch
+
+Spills = dict[str, tuple[float | None, str | None, str | None]]
+
+
+def events(session: Session, context: Context) -> Iterator[Event]:
+    parts: Parts = session.data
+    agents = {path: _register(path, context) for path in parts.agents}
+    backups = Backups(session) if context.deep else None
+    main = Transcript(context, session.id, backups)
+    commands: Counter[str] = Counter()
+    if not session.gone:
+        for event in main.events(skim.records(session.path, context, session.id)):
+            if parts.logged and event.kind == "prompt":
+                commands[_command_key(event.text)] += 1
+            yield event
+    for event in prompt_log.logged(session, context) if parts.logged else ():
+        commands[_command_key(event.text)] -= 1
+        if session.gone or commands[_command_key(event.text)] < 0:
+            yield event
+    if session.gone or context.focus not in ("prompts", "ending"):
+        for path, agent in agents.items():
+            yield from _side_thread(path, agent, session, context, main.spills)
+    elif agents:
+        yield from _prompts_in_threads(agents, session, context)
+    if backups:
+        for folder in parts.folders:
+            for path in context.walk(os.path.join(folder, "tool-results")):
+                yield from context.spill(path, *main.spills.get(os.path.basename(path), ()))
+        yield from backups.events(context)
+
+
+def _command_key(text: str) -> str:
+    """The log has a command as it was typed, the transcript under its full name; the arguments agree."""
+    return " ".join(text.split()[1:]) or " ".join(text.split())
+
+
+def _register(path: str, context: Context) -> str | None:
+    """The id of the sub-agent whose transcript this is; None for files that only log the harness's own requests."""
+    file = os.path.basename(path)
+    if not file.startswith("agent-") or file.startswith(("agent-acompact", "agent-aprompt_suggestion")):
+        return None
+    if is_warm_up(path, context):
+        return None
+    id = file.removeprefix("agent-").removesuffix(".jsonl")
+    meta = context.settings(path.removesuffix(".jsonl") + ".meta.json")
+    context.facts.agents[id] = Agent(
+        id, name(meta.get("description")), name(meta.get("toolUseId")), name(meta.get("agentType"))
+    )
+    return id
+
+
+def _side_thread(path: str, agent: str | None, session: Session, context: Context, spills: Spills) -> Iterator[Event]:
+    if os.path.basename(path) == "journal.jsonl":
+        yield from context.spill(path, agent="workflow")
+        return
+    thread = Transcript(context, session.id, agent=agent or "harness")
+    for event in thread.events(_noting_workspace(path, session, context)):
+        if agent or event.kind == "usage":
+            yield event
+    spills.update(thread.spills)
+
+
+def _noting_workspace(path: str, session: Session, context: Context) -> Iterator[Record]:
+    """A sub-agent's records. Where the main transcript is gone, they are what dates and places the session."""
+    for record in context.jsonl(path, skim.is_record):
+        if session.gone:
+            context.facts.saw(epoch(record.data.get("timestamp")))
+            context.facts.cwd = context.facts.cwd or name(record.data.get("cwd"))
+        yield record
+
+
+def _prompts_in_threads(agents: dict[str, str | None], session: Session, context: Context) -> Iterator[Event]:
+    """What the person typed on refusing a sub-agent's call, or straight to it. It is rare, so the bytes are tried first."""
+    for path, agent in agents.items():
+        if agent and any(
+            b"the user said:" in line or b'"kind":"human"' in line for line in context.lines(fs.stored(path))
+        ):
+            yield from (event for event in _side_thread(path, agent, session, context, {}) if event.kind == "prompt")

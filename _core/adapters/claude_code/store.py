@@ -1,0 +1,105 @@
+"""A Claude Code root: its sessions, its archives, its settings and its running processes."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from _core.adapters.claude_code import layout
+from _core.adapters.values import integer, number, obj, objects, string
+from _core.containers import fs
+from _core.containers.reader import Reader
+from _core.scope import Scope
+from _core.stores import Adapter, Harness, Resume, Retention, Session, Store
+
+if TYPE_CHECKING:
+    from _core.adapters.context import Context
+    from _core.events import Event
+
+_REGISTRY = "history-sources.json"
+
+
+class ClaudeCode(Adapter):
+    def recognises(self, root: str) -> bool:
+        projects = os.path.join(root, "projects")
+        if not fs.is_folder(projects):
+            first = next(Reader().jsonl(os.path.join(root, layout.LOG)), None)
+            return first is not None and "pastedContents" in first.data
+        if ".claude" in root:
+            return True
+        slugs = Reader().listing(projects).folders
+        return not slugs or any(name.endswith(".jsonl") for slug in slugs for name in _files(projects, slug))
+
+    def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
+        return layout.sessions(store, reader)
+
+    def events(self, session: Session, context: Context) -> Iterator[Event]:
+        from _core.adapters.claude_code.session import events
+
+        return events(session, context)
+
+    def more_stores(self, harness: Harness, found: Sequence[Store], scope: Scope, reader: Reader) -> Iterable[Store]:
+        if scope.history_sources:
+            registry = os.path.abspath(os.path.expanduser(scope.history_sources))
+        else:
+            registry = os.path.join(os.path.expanduser("~"), ".claude", _REGISTRY)
+            if scope.homes or not os.path.lexists(registry):
+                return []
+        from _core.adapters.claude_code.history_sources import archives
+
+        active = {os.path.realpath(store.root) for store in found if not store.archive}
+        return [Store(harness, root, label, archive=True) for label, root in archives(registry, active, reader)]
+
+    def side_files(self, session: Session, reader: Reader) -> Iterable[str]:
+        parts: layout.Parts = session.data
+        root = session.store.root
+        for folder in parts.folders:
+            yield from (path for path in reader.walk(folder) if path not in session.files)
+        yield from reader.walk(os.path.join(root, "file-history", session.id))
+        if parts.logged:
+            from _core.adapters.claude_code.prompt_log import pastes
+
+            yield os.path.join(root, layout.LOG)
+            yield from pastes(session)
+
+    def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
+        log = os.path.join(store.root, layout.LOG)
+        return [*([log] if fs.exists(log) else []), *reader.walk(os.path.join(store.root, "paste-cache"))]
+
+    def indexed(self, store: Store, reader: Reader) -> set[str] | None:
+        projects = os.path.join(store.root, "projects")
+        paths = (os.path.join(projects, slug, "sessions-index.json") for slug in reader.listing(projects).folders)
+        indexes = [reader.settings(path) for path in paths if fs.exists(path)]
+        ids = {string(entry.get("sessionId")) for index in indexes for entry in objects(index.get("entries"))}
+        return ids - {""} if indexes else None
+
+    def retention(self, store: Store, reader: Reader) -> Retention | None:
+        settings = os.path.join(store.root, "settings.json")
+        days = number(reader.settings(settings).get("cleanupPeriodDays"))
+        return Retention(30, "the default") if days is None else Retention(days, f"cleanupPeriodDays in {settings}")
+
+    def live(self, session: Session, reader: Reader) -> Literal["running", "awaiting_user"] | None:
+        """sessions/<pid>.json outlives a kill, so the process must be there, and have started when the file says."""
+        folder = os.path.join(session.store.root, "sessions")
+        for name in () if session.store.archive else reader.listing(folder).files:
+            if re.fullmatch(r"\d+\.json", name):
+                state = obj(Reader().settings(os.path.join(folder, name)))
+                if state.get("sessionId") == session.id and state.get("status") in ("busy", "waiting"):
+                    from _core.processes import is_alive
+
+                    if is_alive(
+                        integer(state.get("pid")), string(state.get("procStart")), number(state.get("startedAt"))
+                    ):
+                        return "running" if state["status"] == "busy" else "awaiting_user"
+        return None
+
+    def resume(self, session: Session) -> Resume | None:
+        root = session.store.root
+        usual = os.path.realpath(root) == os.path.realpath(os.path.expanduser("~/.claude"))
+        return Resume(("claude", "--resume", session.id), {} if usual else {"CLAUDE_CONFIG_DIR": root})
+
+
+def _files(*parts: str) -> list[str]:
+    return Reader().listing(os.path.join(*parts)).files

@@ -1,0 +1,103 @@
+"""A cache of per-session results. It is only ever a shortcut: any doubt about an entry, or the file, is a miss."""
+
+import contextlib
+import marshal
+import os
+import sys
+import time
+import zlib
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from _core.containers import fs
+from _core.stores import Session
+
+_SETTLE_NS = 2_000_000_000  # a file this new could change again without its times changing, on a coarse file system
+
+
+def cache_folder() -> str:
+    """The user's cache folder for this toolkit. It may not exist yet."""
+    base = os.environ.get("XDG_CACHE_HOME")
+    if not base or not os.path.isabs(base):
+        usual = {"darwin": "~/Library/Caches", "win32": os.environ.get("LOCALAPPDATA", "~/AppData/Local")}
+        base = os.path.expanduser(usual.get(sys.platform, "~/.cache"))
+    return os.path.join(base, "session-forensics")
+
+
+def fingerprint(session: Session) -> tuple[Any, int]:
+    """What changes when any copy of the session does (None if that cannot be trusted yet), and its size in bytes."""
+    parts: list[Any] = []
+    total, settled, horizon = 0, True, time.time_ns() - _SETTLE_NS
+    for copy in (session, *session.copies):
+        parts.append(copy.stamp)
+        for path in copy.files:
+            status = fs.status(path)
+            if status is None:
+                parts.append(path)
+                continue
+            parts += (path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+            settled = settled and status.st_mtime_ns < horizon
+            if copy.size is None:
+                total += status.st_size * (8 if path.endswith((".zst", ".zstd")) or copy.store.archive else 1)
+        total += copy.size or 0
+    return (parts if settled else None), total
+
+
+@cache
+def code_version() -> int:
+    """Changes when the code that reads sessions does, so that an upgrade or an edit empties the cache."""
+    core = os.path.dirname(__file__)
+    adapters = os.path.join(core, "adapters")
+    folders = [core, os.path.join(core, "containers"), adapters, os.path.join(core, "questions")]
+    folders += (entry.path for entry in os.scandir(adapters) if entry.is_dir() and entry.name != "__pycache__")
+    sources = (entry for folder in folders for entry in os.scandir(folder) if entry.name.endswith(".py"))
+    return sum(entry.stat().st_mtime_ns for entry in sources) + sys.hexversion
+
+
+class Cache:
+    """One facet's entries, by ref. They hold titles and prompts, so the folder and its files are owner-only."""
+
+    def __init__(self, facet: str) -> None:
+        self._path = os.path.join(cache_folder(), f"{facet}.cache")
+        self._entries: dict[str, tuple[Any, Any]] = {}
+        self._changed = False
+        with (
+            contextlib.suppress(OSError, ValueError, EOFError, TypeError),
+            open(fs.open_regular(self._path), "rb") as f,
+        ):
+            checksum, body = f.read(4), f.read()
+            if checksum == zlib.crc32(body).to_bytes(4, "big"):
+                version, entries = marshal.loads(body)
+                if version == code_version():
+                    self._entries = entries
+
+    def get(self, ref: str, stamp: Any) -> Any:
+        entry = self._entries.get(ref)
+        return entry[1] if entry and stamp is not None and entry[0] == stamp else None
+
+    def put(self, ref: str, stamp: Any, value: Any) -> None:
+        if stamp is not None:
+            self._entries[ref] = (stamp, value)
+            self._changed = True
+
+    def save(self, keep: Iterable[str] | None = None) -> None:
+        """Write it if it changed, dropping all but `keep` if given. A failure costs only time, so it is ignored."""
+        if keep is not None:
+            for ref in self._entries.keys() - keep:
+                del self._entries[ref]
+                self._changed = True
+        if not self._changed:
+            return
+        temporary = f"{self._path}.{os.urandom(6).hex()}"
+        try:
+            body = marshal.dumps((code_version(), self._entries))
+            os.makedirs(os.path.dirname(self._path), 0o700, exist_ok=True)
+            with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
+                out.write(zlib.crc32(body).to_bytes(4, "big") + body)
+            os.replace(temporary, self._path)
+        except (OSError, ValueError):
+            pass
+        finally:
+            with contextlib.suppress(OSError):
+                os.unlink(temporary)

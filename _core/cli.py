@@ -1,0 +1,158 @@
+"""What every script shares: the scope and paging flags, output, exit codes, closed pipes and Ctrl-C."""
+
+import argparse
+import io
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable
+from typing import NoReturn
+
+from _core.answer import REFUSED, Answer
+from _core.errors import Refusal, reason
+from _core.scope import Page, Scope
+from _core.text import inert
+from _core.times import parse_moment
+
+Renderer = Callable[[Answer], Iterable[str]]
+EXIT_CODES = (
+    "exit codes: 0 an answer; 1 nothing found, and everything in scope was read; 2 bad arguments or a refusal; "
+    "3 nothing found, but absence is not shown"
+)
+
+
+class _Help(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, width=110, max_help_position=30)  # a fixed width spares importing shutil on every run
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(description=description, epilog=EXIT_CODES, formatter_class=_Help)
+
+
+def subcommand(
+    commands: "argparse._SubParsersAction[argparse.ArgumentParser]", name: str, help: str
+) -> argparse.ArgumentParser:
+    return commands.add_parser(name, help=help, description=help, epilog=EXIT_CODES, formatter_class=_Help)
+
+
+def natural(text: str) -> int:
+    if not text.isascii() or not text.isdigit():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
+    return int(text)
+
+
+def names(values: Iterable[str] | None) -> tuple[str, ...]:
+    """The items of a flag that is repeatable and takes a list with commas."""
+    return tuple(name.strip() for value in values or () for name in value.split(",") if name.strip())
+
+
+def add_scope(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("scope (everything by default)").add_argument
+    add("--harness", action="append", metavar="A,B", help="only these harnesses")
+    add("--home", action="append", metavar="DIR", help="read only this home, store root or archive (repeatable)")
+    add("--history-sources", metavar="FILE", help="a registry of archived homes, instead of the default one")
+    add("--cwd", metavar="PATH", help="only sessions started in or under this folder")
+    add("--since", metavar="TIME", help="7d, 12h, yesterday, a date or an ISO time, on the local clock")
+    add("--until", metavar="TIME", help="likewise; a date includes that whole day")
+    add("--no-archived", action="store_true", help="leave out archived sessions and archives")
+    add("--exclude-session", action="append", metavar="REF", help="leave out this session (repeatable)")
+    add("--no-cache", action="store_true", help="neither read nor write the cache")
+    add("--thorough", action="store_true", help="parse every record, so that all damage is reported; slower")
+
+
+def add_output(parser: argparse.ArgumentParser, limit: int | None, *, redact: bool = True) -> None:
+    """The output flags. `limit` is the default page size; None for an answer that has no pages."""
+    add = parser.add_argument_group("output").add_argument
+    if limit is not None:
+        add("--limit", type=natural, default=limit, metavar="N", help=f"at most N results; 0 is all (default {limit})")
+        add("--offset", type=natural, default=0, metavar="N", help="skip the first N results")
+    add("--json", action="store_true", help="print one JSON object")
+    if redact:
+        add("--redact", action="store_true", help="mask API keys, tokens, private keys and passwords")
+
+
+def scope(args: argparse.Namespace) -> Scope:
+    return Scope(
+        harnesses=names(args.harness),
+        homes=tuple(args.home or ()),
+        history_sources=args.history_sources,
+        cwd=args.cwd,
+        since=None if args.since is None else parse_moment(args.since),
+        until=None if args.until is None else parse_moment(args.until, end=True),
+        archived=not args.no_archived,
+        exclude=names(args.exclude_session),
+        cache=not args.no_cache,
+        thorough=args.thorough,
+        redact=getattr(args, "redact", False),
+    )
+
+
+def page(args: argparse.Namespace) -> Page:
+    return Page(args.limit, args.offset)
+
+
+def show(answer: Answer, args: argparse.Namespace, render: Renderer, *, table: bool = False) -> int:
+    """Print an answer and give its exit code. A piped `table` keeps stdout for its rows; coverage goes to stderr."""
+    if getattr(args, "redact", False):
+        from _core.redaction import redacted
+
+        answer = redacted(answer)
+    if args.json:
+        print_json(answer.as_json())
+        return answer.exit_code
+    from _core.render.coverage import footer
+
+    sys.stdout.writelines(f"{inert(line)}\n" for line in render(answer))
+    sys.stdout.flush()
+    out = sys.stderr if table and not sys.stdout.isatty() else sys.stdout
+    out.writelines(f"{inert(line)}\n" for line in footer(answer))
+    return answer.exit_code
+
+
+def print_json(value: object) -> None:
+    """Readable UTF-8 where the console takes it; escapes for everything else, and for what could drive a terminal."""
+    text = json.dumps(value, ensure_ascii=(sys.stdout.encoding or "").lower().replace("-", "") != "utf8")
+    if not text.isascii():
+        text = re.sub("[\x80-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]", _json_escape, text)
+    print(text)
+
+
+def _json_escape(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
+
+
+def run(main: Callable[[], int]) -> NoReturn:
+    """Run a script's main, turning whatever goes wrong into a message and an exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        code = main()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        code = 130
+    except BrokenPipeError:
+        code = 0
+        _drop_output()
+    except Refusal as refusal:
+        code = _fail(str(refusal))
+    except OSError as error:
+        code = _fail(f"{error.filename}: {reason(error)}" if error.filename else reason(error))
+        _drop_output()
+    except Exception as error:
+        if os.environ.get("SESSION_FORENSICS_DEBUG"):
+            raise
+        code = _fail(f"a fault in this program ({error!r}); SESSION_FORENSICS_DEBUG=1 shows where, for a bug report")
+    sys.exit(code)
+
+
+def _fail(message: str) -> int:
+    print(f"error: {inert(message)}", file=sys.stderr)
+    return REFUSED
+
+
+def _drop_output() -> None:
+    """Keep the interpreter from failing again when it flushes stdout at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,94 @@
+"""The only way adapters look at the disk.
+
+An archive keeps each file compressed, under its own name plus KEPT. These functions hide that suffix, so an adapter
+reads an archive exactly as it reads a live store.
+"""
+
+import os
+import stat
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from _core.errors import reason
+from _core.evidence import Problem
+
+KEPT = ".kept.zst"
+
+
+class Listing(NamedTuple):
+    """The names in one folder, sorted. Anything that is not a folder counts as a file; opening it tells the rest."""
+
+    files: list[str]
+    folders: list[str]
+
+
+def listing(folder: str, problems: list[Problem]) -> Listing:
+    """A folder's entries. One that is absent is empty; one that cannot be read is a problem too."""
+    files, folders = [], []
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                try:
+                    is_folder = entry.is_dir()
+                except OSError as error:
+                    problems.append(Problem(entry.path, f"cannot follow it: {reason(error)}"))
+                    continue
+                if is_folder:
+                    folders.append(entry.name)
+                else:
+                    files.append(entry.name.removesuffix(KEPT))
+    except FileNotFoundError:
+        if os.path.islink(folder):
+            problems.append(Problem(folder, "it links to a folder that is not there"))
+    except NotADirectoryError:
+        pass
+    except OSError as error:
+        problems.append(Problem(folder, f"cannot list it: {reason(error)}"))
+    return Listing(sorted(files), sorted(folders))
+
+
+def walk(folder: str, problems: list[Problem]) -> Iterator[str]:
+    """Every file under a folder. A linked folder is entered once."""
+    seen, pending = set(), [folder]
+    while pending:
+        current = pending.pop()
+        found = listing(current, problems)
+        if found.folders:
+            real = os.path.realpath(current)
+            if real in seen:
+                continue
+            seen.add(real)
+        yield from (os.path.join(current, name) for name in found.files)
+        pending += (os.path.join(current, name) for name in reversed(found.folders))
+
+
+def stored(path: str) -> str:
+    """The name under which a file is really on disk."""
+    return path + KEPT if not os.path.lexists(path) and os.path.lexists(path + KEPT) else path
+
+
+def exists(path: str) -> bool:
+    return os.path.lexists(path) or os.path.lexists(path + KEPT)
+
+
+def is_folder(path: str) -> bool:
+    return os.path.isdir(path)
+
+
+def status(path: str) -> os.stat_result | None:
+    """A file's status, or None if it is absent or out of reach."""
+    for name in (path, path + KEPT):
+        try:
+            return os.stat(name)
+        except (OSError, ValueError):
+            continue
+    return None
+
+
+def open_regular(path: str) -> int:
+    """A read-only descriptor. A pipe or a device is refused without waiting on it."""
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError("not a regular file")
+    return descriptor

@@ -1,0 +1,250 @@
+"""What an adapter reads through. Nothing here raises on bad input: whatever is not read becomes a located problem."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+
+from _core import limits
+from _core.containers import fs
+from _core.containers.streams import open_stream, skip_to
+from _core.errors import reason
+from _core.evidence import Cite, Problem, Record
+
+if TYPE_CHECKING:
+    from _core.containers.salvage import IsRecord
+    from _core.containers.sqlite import Database
+
+_scan = json.JSONDecoder().raw_decode
+_UTF16 = "it was saved as UTF-16; convert it with: iconv -f UTF-16 -t UTF-8"
+_TEXT_PIECE = 16 << 20
+
+
+class Line(NamedTuple):
+    """Where a line starts."""
+
+    number: int = 1
+    offset: int = 0
+
+
+FIRST_LINE = Line()
+
+
+class Reader:
+    def __init__(self, tables: Collection[str] = ()) -> None:
+        self.problems: list[Problem] = []
+        self.scraps: list[tuple[Cite, bytes]] = []
+        """Bytes that did not parse. They are still searched."""
+        self._tables = tables
+
+    def listing(self, folder: str) -> fs.Listing:
+        return fs.listing(folder, self.problems)
+
+    def walk(self, folder: str) -> list[str]:
+        return list(fs.walk(folder, self.problems))
+
+    def gap(self, where: str | Cite, problem: str, code: str = "unreadable") -> None:
+        """Report something that the store holds, or should hold, and that was not read."""
+        self._report(where, problem, True, code)
+
+    def note(self, where: str | Cite, problem: str, code: str = "note") -> None:
+        """Report something odd that left nothing unread."""
+        self._report(where, problem, False, code)
+
+    def _report(self, where: str | Cite, problem: str, gap: bool, code: str) -> None:
+        if isinstance(where, str):
+            self.problems.append(Problem(where, problem, gap=gap, code=code))
+        elif where.line:
+            self.problems.append(Problem(where.path, problem, where.line, where.offset, where.length, gap, code))
+        else:
+            self.problems.append(Problem(where.path, problem, gap=gap, code=code))
+
+    def jsonl(self, path: str, is_record: IsRecord | None = None, start: Line = FIRST_LINE) -> Iterator[Record]:
+        """Every whole record of a JSONL file, plain or zstd, from a line on.
+
+        `is_record` tells a top-level record from an object nested in one. With it, more is salvaged from damage.
+        """
+        path = fs.stored(path)
+        number, offset = start
+        for raw in self.lines(path, start):
+            yield from self.parse(path, number, offset, raw, is_record)
+            number, offset = number + 1, offset + len(raw)
+
+    def jsonl_at(self, path: str, starts: Iterable[Line], is_record: IsRecord | None = None) -> Iterator[Record]:
+        """The records on the given lines, which are in ascending order."""
+        path, position = fs.stored(path), 0
+        if stream := self.open(path):
+            with stream:
+                for number, offset in starts:
+                    skip_to(stream, offset if stream.seekable() else offset - position)
+                    raw = stream.readline(limits.RECORD_BYTES)
+                    position = offset + len(raw)
+                    yield from self.parse(path, number, offset, raw, is_record)
+
+    def lines(self, path: str, start: Line = FIRST_LINE) -> Iterator[bytes]:
+        """The lines of the file really named `path`, split on LF alone. One over the limit comes as an Oversized."""
+        stream = self.open(path)
+        if stream is None:
+            return
+        limit = limits.RECORD_BYTES
+        with stream:
+            try:
+                skip_to(stream, start.offset)
+                readline = stream.readline
+                raw = readline(limit)
+                if not start.offset and _is_utf16(raw):
+                    self.gap(path, _UTF16)
+                    return
+                while raw:
+                    if len(raw) == limit and not raw.endswith(b"\n"):
+                        raw = b""
+                        raw = Oversized.skipping(stream, limit)
+                    yield raw
+                    raw = readline(limit)
+            except OSError as error:
+                self.gap(path, f"reading stopped: {reason(error)}")
+
+    def parse(self, path: str, number: int, offset: int, raw: bytes, is_record: IsRecord | None = None) -> list[Record]:
+        """The records on one line: normally exactly one."""
+        body = raw.rstrip(b"\r\n")
+        try:
+            text = body.decode()
+            data, end = _scan(text)
+            if end == len(text) and isinstance(data, dict):
+                return [Record(data, Cite(path, number, offset, body))]
+        except (ValueError, RecursionError):
+            pass
+        if isinstance(raw, Oversized):
+            why = f"a record over the limit of {limits.RECORD_BYTES >> 20} MiB was skipped"
+            self.problems.append(Problem(path, why, number, offset, len(raw), code="limit"))
+            return []
+        try:
+            return self._salvage(path, number, offset, raw, is_record)
+        except RecursionError:
+            self.gap(Cite(path, number, offset, body), "a record is nested too deeply and was skipped", "limit")
+            return []
+
+    def _salvage(self, path: str, number: int, offset: int, raw: bytes, is_record: IsRecord | None) -> list[Record]:
+        from _core.containers.salvage import pieces
+
+        records, body = [], raw.rstrip(b"\r\n")
+        for start, piece, data in pieces(body, is_record):
+            cite = Cite(path, number, offset + start, piece)
+            if data is not None:
+                records.append(Record(data, cite))
+                if piece.decode("utf-8", "ignore").encode() != piece:
+                    self.gap(cite, "a record holds bytes that are not UTF-8; they are shown as U+FFFD", "damaged")
+            elif not piece.strip(b"\0 "):
+                self.gap(cite, "a run of NUL bytes, where a crash may have lost a record", "damaged")
+            else:
+                self.scraps.append((cite, piece))
+                if start + len(piece) == len(raw) and piece.lstrip().startswith(b"{"):
+                    self.gap(cite, "the last record is cut short", "tail")
+                else:
+                    self.gap(cite, "these bytes are not a whole JSON record", "damaged")
+        return records
+
+    def document(self, path: str, lists: Collection[str] = (), *, required: bool = True) -> Record | None:
+        """A JSON document, cited whole; None if it cannot be opened.
+
+        Each top-level key in `lists` holds a list of Records, cited one by one. So does the key "" when the document
+        is itself a list. A file that is absent is a problem only if it is `required`.
+        """
+        from _core.containers.documents import Document
+
+        found = self.blob(path, required=required)
+        if found is None:
+            return None
+        raw, cite = found
+        if _is_utf16(raw):
+            self.gap(cite.path, _UTF16)
+            return None
+        parsed = Document(cite.path, raw, lists, self.problems)
+        if parsed.scrap and lists:
+            self.scraps.append(parsed.scrap)
+        return Record(parsed.data, cite)
+
+    def settings(self, path: str) -> dict[str, Any]:
+        """An optional side file's top-level object; empty if it is absent."""
+        record = self.document(path, required=False)
+        return record.data if record else {}
+
+    def blob(self, path: str, *, required: bool = True) -> tuple[bytes, Cite] | None:
+        """A whole file's bytes, with their citation."""
+        if not required and not fs.exists(path):
+            return None
+        path = fs.stored(path)
+        stream = self.open(path)
+        if stream is None:
+            return None
+        parts, size, known = [], 0, len(self.problems)
+        with stream:
+            try:
+                while size <= limits.DOCUMENT_BYTES and (part := stream.read(1 << 20)):
+                    parts.append(part)
+                    size += len(part)
+            except OSError as error:
+                self.gap(path, f"reading stopped: {reason(error)}")
+        if size > limits.DOCUMENT_BYTES:
+            self.gap(path, f"a file over the limit of {limits.DOCUMENT_BYTES >> 20} MiB was skipped", "limit")
+        if len(self.problems) > known:
+            return None
+        raw = b"".join(parts)
+        return raw, Cite(path, 1, 0, raw)
+
+    def text(self, path: str) -> Iterator[tuple[str, Cite]]:
+        """A text file of any size: whole, or if it is very large in pieces that end at a line end."""
+        path, number, offset = fs.stored(path), 1, 0
+        if stream := self.open(path):
+            with stream:
+                try:
+                    while raw := stream.read(_TEXT_PIECE) + stream.readline(_TEXT_PIECE):
+                        yield raw.decode("utf-8", "replace"), Cite(path, number, offset, raw)
+                        number, offset = number + raw.count(b"\n"), offset + len(raw)
+                except OSError as error:
+                    self.gap(path, f"reading stopped: {reason(error)}")
+
+    def database(self, path: str) -> Database | None:
+        """A SQLite database, of which only the adapter's declared tables can be read."""
+        import sqlite3
+
+        from _core.containers.sqlite import Database
+
+        path = fs.stored(path)
+        try:
+            return Database(path, self._tables, self.problems)
+        except (OSError, sqlite3.Error, UnicodeError) as error:
+            self.gap(path, f"cannot open the database: {reason(error)}")
+            return None
+
+    def open(self, path: str) -> BinaryIO | None:
+        """The stream of the file really named `path`."""
+        try:
+            return open_stream(path, self.problems)
+        except (OSError, ValueError) as error:
+            self.gap(path, f"cannot open it: {reason(error)}")
+            return None
+
+
+class Oversized(bytes):
+    """Stands for a line that was too long to keep: it holds nothing, and its len() is the line's."""
+
+    size = 0
+
+    @classmethod
+    def skipping(cls, stream: BinaryIO, consumed: int) -> Oversized:
+        line = cls()
+        line.size = consumed
+        while rest := stream.readline(1 << 20):
+            line.size += len(rest)
+            if rest.endswith(b"\n"):
+                break
+        return line
+
+    def __len__(self) -> int:
+        return self.size
+
+
+def _is_utf16(start: bytes) -> bool:
+    return start.startswith((b"\xff\xfe", b"\xfe\xff", b'{\0"\0', b'\0{\0"'))

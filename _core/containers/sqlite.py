@@ -1,0 +1,227 @@
+"""Reading SQLite stores with their WAL rows, without a write, a lock or a new file in the store's folder.
+
+SQLite is never given the store's own name together with the right to open its journal. It gets one of:
+
+- the file as `immutable`, when there is no WAL or journal to miss;
+- a private copy of the database and its WAL, when the database is small;
+- a private copy of the WAL alone, beside a read-only descriptor of the real database, when it is large.
+"""
+
+import atexit
+import contextlib
+import json
+import os
+import shutil
+import sqlite3
+import tempfile
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from _core.containers import fs
+from _core.containers.streams import open_stream
+from _core.errors import reason
+from _core.evidence import Problem, Record, RowCite
+
+COPY_BELOW = 32 << 20
+_ATTEMPTS = 6
+_KEPT_OPEN = 8
+_SCHEMA_TABLES = ("sqlite_master", "sqlite_schema", "sqlite_temp_master", "json_each", "json_tree")
+
+
+class Snapshot:
+    """A connection to a database as it stood at one moment."""
+
+    def __init__(self, path: str) -> None:
+        self.path, self.owner, self.users = path, os.getpid(), 0
+        self.folder: str | None = None
+        self.in_place = False
+        for _ in range(_ATTEMPTS):
+            self.state = _state(path)
+            try:
+                self.connection = self._connect()
+            except BaseException:
+                self._remove_copy()
+                raise
+            if _state(path) == self.state:
+                break
+            self.close()
+        else:
+            raise OSError("the database kept changing while it was opened; try again")
+        self.connection.row_factory = sqlite3.Row
+        self.connection.text_factory = lambda raw: raw.decode("utf-8", "surrogateescape")
+
+    def _connect(self) -> sqlite3.Connection:
+        os.close(fs.open_regular(self.path))
+        logs = [suffix for suffix in ("-wal", "-journal") if _size(self.path + suffix)]
+        if not logs and not self.path.endswith(fs.KEPT):
+            self.in_place = True
+            return _open(self.path, "mode=ro&immutable=1")
+        self.folder = tempfile.mkdtemp(prefix="session-forensics-")
+        copy = os.path.join(self.folder, "db")
+        connection = None
+        if logs == ["-wal"] and os.name == "posix" and _size(self.path) >= COPY_BELOW:
+            connection = _borrow(self.path, copy)
+        self.in_place = connection is not None
+        for suffix in logs if connection else ["", *logs]:
+            with contextlib.suppress(FileNotFoundError):  # a log that vanished changes the state, and we try again
+                _copy(self.path + suffix, copy + suffix)
+        connection = connection or _open(copy, "mode=rw")
+        with contextlib.suppress(sqlite3.Error):  # a damaged database is reported by the first query
+            connection.execute("PRAGMA locking_mode=EXCLUSIVE")  # keeps the WAL's index in memory: no -shm file
+            connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+        if os.name == "posix":
+            self._remove_copy()  # the open descriptors outlive the names, so not even a kill leaves a copy behind
+        return connection
+
+    def overtaken(self) -> bool:
+        """Whether the harness changed pages of a file that is being read in place."""
+        return self.in_place and _state(self.path)[0] != self.state[0]
+
+    def close(self) -> None:
+        if self.owner == os.getpid():
+            with contextlib.suppress(sqlite3.Error):
+                self.connection.close()
+            self._remove_copy()
+
+    def _remove_copy(self) -> None:
+        if self.folder:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            self.folder = None
+
+
+def _open(path: str, options: str) -> sqlite3.Connection:
+    location = quote(os.fsencode(os.path.abspath(path).replace(os.sep, "/")), safe="/:")
+    return sqlite3.connect(f"file://{'' if location[0] == '/' else '/'}{location}?{options}", uri=True,
+                           check_same_thread=False)  # fmt: skip
+
+
+def _borrow(path: str, copy: str) -> sqlite3.Connection | None:
+    """Open an empty file named `copy`, then put the real database, read-only, behind SQLite's descriptor.
+
+    SQLite looks for the WAL beside the name that it opened, and the unix-none VFS takes no locks.
+    """
+    os.close(os.open(copy, os.O_CREAT | os.O_WRONLY, 0o600))
+    placeholder = os.stat(copy)
+    connection = _open(copy, "mode=ro&vfs=unix-none")
+    for descriptor in range(3, 1024):
+        try:
+            found = os.path.samestat(os.fstat(descriptor), placeholder)
+        except OSError:
+            continue
+        if found:
+            real = fs.open_regular(path)
+            os.dup2(real, descriptor, inheritable=False)
+            os.close(real)
+            return connection
+    connection.close()
+    return None
+
+
+def _copy(source: str, target: str) -> None:
+    problems: list[Problem] = []
+    with open_stream(source, problems) as stream, open(os.open(target, os.O_CREAT | os.O_WRONLY, 0o600), "wb") as out:
+        shutil.copyfileobj(stream, out, 1 << 20)
+    if problems:
+        raise OSError(problems[0].problem)
+
+
+def _size(path: str) -> int:
+    try:
+        return os.stat(path).st_size
+    except OSError:
+        return 0
+
+
+def _state(path: str) -> tuple[tuple[int, int, int], bytes]:
+    """What must hold still during a copy. A growing WAL does no harm; a checkpoint or a restarted WAL does."""
+    status = os.stat(path)
+    try:
+        with open(fs.open_regular(path + "-wal"), "rb") as log:
+            header = log.read(32)
+    except OSError:
+        header = b""
+    return (status.st_size, status.st_mtime_ns, status.st_ino), header
+
+
+_snapshots: dict[tuple[int, int, str], Snapshot] = {}
+
+
+def _snapshot(path: str) -> Snapshot:
+    """One snapshot for each database and thread, so that many sessions cost one copy."""
+    key = (os.getpid(), threading.get_ident(), path)
+    known = _snapshots.get(key)
+    if known and not known.users and known.overtaken():
+        _snapshots.pop(key).close()
+    if key not in _snapshots:
+        idle = [other for other, snapshot in list(_snapshots.items()) if other[:2] == key[:2] and not snapshot.users]
+        for other in idle[:-_KEPT_OPEN]:
+            _snapshots.pop(other).close()
+        _snapshots[key] = Snapshot(path)
+    return _snapshots[key]
+
+
+@atexit.register
+def release() -> None:
+    """Close every snapshot but those of other running threads, so that the next read sees the stores afresh."""
+    others = {thread.ident for thread in threading.enumerate()} - {threading.get_ident()}
+    for key in list(_snapshots):
+        if key[0] == os.getpid() and key[1] not in others and (snapshot := _snapshots.pop(key, None)):
+            snapshot.close()
+
+
+class Database:
+    """Queries over the session tables of one database. A failed query is a problem, and yields what it had."""
+
+    def __init__(self, path: str, tables: Collection[str], problems: list[Problem]) -> None:
+        self.path, self._allowed, self._problems = path, tables, problems
+        self._snapshot = _snapshot(path)
+        self._connection = self._snapshot.connection
+        self._connection.set_authorizer(self._authorize)
+        self.tables: set[str] = {
+            row[0] for row in self._connection.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
+        }
+
+    def _authorize(self, action: int, table: str | None, *_: object) -> int:
+        if action == sqlite3.SQLITE_READ and table not in self._allowed and table not in _SCHEMA_TABLES:
+            return sqlite3.SQLITE_DENY
+        return sqlite3.SQLITE_OK
+
+    def columns(self, table: str) -> set[str]:
+        """A table's columns; none if there is no such table."""
+        return {row["name"] for row in self.rows(f'PRAGMA table_info("{table}")')}
+
+    def rows(self, query: str, parameters: Sequence[Any] = ()) -> Iterator[sqlite3.Row]:
+        self._snapshot.users += 1
+        try:
+            yield from self._connection.execute(query, parameters)
+            if self._snapshot.overtaken():
+                self._problems.append(Problem(self.path, "the database changed while it was read; try again"))
+        except (sqlite3.Error, UnicodeError) as error:
+            self._problems.append(Problem(self.path, f"cannot read the database: {reason(error)}"))
+        finally:
+            self._snapshot.users -= 1
+
+    def cite(self, table: str, key_column: str, key: Any, column: str, value: Any) -> RowCite:
+        """Cite `value`, which is `column` of the row whose `key_column` equals `key`. "rowid" is a key column too."""
+        return RowCite(self.path, table, key_column, key, column, stored_bytes(value))
+
+    def record(self, table: str, key_column: str, key: Any, column: str, value: Any) -> Record | None:
+        """A column that holds a JSON object, parsed and cited; None, with a problem, if it holds anything else."""
+        raw = stored_bytes(value)
+        try:
+            data = json.loads(raw.decode("utf-8", "replace"), strict=False)
+        except (ValueError, RecursionError):
+            data = None
+        if isinstance(data, dict):
+            return Record(data, RowCite(self.path, table, key_column, key, column, raw))
+        self._problems.append(Problem(self.path, f"{table} row {key}: {column} is not a JSON object", code="damaged"))
+        return None
+
+
+def stored_bytes(value: Any) -> bytes:
+    """The bytes that a row citation hashes."""
+    if isinstance(value, bytes):
+        return value
+    return b"" if value is None else str(value).encode("utf-8", "surrogateescape")

@@ -1,0 +1,94 @@
+"""Opening a stored file as a stream of its bytes, through zstd where it is compressed."""
+
+import io
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+from _core import limits
+from _core.containers import fs
+from _core.errors import install_hint
+from _core.evidence import Problem
+
+_BUFFER = 1 << 18
+_FEED = 1024  # zstd can expand its input 32,000 times, and a decompressor's output cannot be capped
+
+
+def is_compressed(path: str) -> bool:
+    return path.endswith((".zst", ".zstd"))
+
+
+def open_stream(path: str, problems: list[Problem], *, unpack: bool = True) -> BinaryIO:
+    """The bytes of the file really named `path`. Raises OSError; damage met on the way is added to `problems`.
+
+    Without `unpack` only an archive's own compression is undone, which gives the file as its harness wrote it.
+    """
+    stream: BinaryIO = io.BufferedReader(io.FileIO(fs.open_regular(path)), _BUFFER)
+    layers = int(path.endswith(fs.KEPT)) + int(unpack and is_compressed(path.removesuffix(fs.KEPT)))
+    for _ in range(layers):
+        try:
+            stream = io.BufferedReader(_Zstd(stream, path, problems), _BUFFER)
+        except ImportError:
+            stream.close()
+            raise OSError(install_hint("zstandard")) from None
+    return stream
+
+
+def skip_to(stream: BinaryIO, offset: int) -> None:
+    """Move a freshly opened stream to an offset."""
+    if stream.seekable():
+        stream.seek(offset)
+        return
+    while offset > 0 and (skipped := len(stream.read(min(offset, _BUFFER)))):
+        offset -= skipped
+
+
+class _Zstd(io.RawIOBase):
+    """Every frame of a zstd file. The library's stream readers are silent about a cut, so frames are fed by hand."""
+
+    def __init__(self, source: BinaryIO, path: str, problems: list[Problem]) -> None:
+        self._source, self._path, self._problems = source, path, problems
+        import zstandard
+
+        self._error = zstandard.ZstdError
+        self._decompressor = zstandard.ZstdDecompressor(max_window_size=1 << 31)
+        self._pieces = self._decompress()
+        self._piece = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not self._piece:
+            self._piece = memoryview(next(self._pieces, b""))
+        size = min(len(buffer), len(self._piece))
+        buffer[:size] = self._piece[:size]
+        self._piece = self._piece[size:]
+        return size
+
+    def close(self) -> None:
+        self._source.close()
+        super().close()
+
+    def _decompress(self) -> Iterator[bytes]:
+        frame, consumed, produced = None, 0, 0
+        while data := self._source.read(_FEED):
+            consumed += len(data)
+            while data:
+                frame = frame or self._decompressor.decompressobj()
+                try:
+                    piece = frame.decompress(data)
+                except self._error as error:
+                    self._stop(f"the compressed data is damaged, and the rest is unread ({error})", produced, "damaged")
+                    return
+                data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
+                if piece:
+                    produced += len(piece)
+                    yield piece
+            if produced > max(limits.EXPANSION_FLOOR, consumed * limits.EXPANSION_RATIO):
+                self._stop(f"it expands over {limits.EXPANSION_RATIO} times, so the rest is unread", produced, "limit")
+                return
+        if frame is not None:
+            self._stop("the last compressed frame is cut short", produced, "tail")
+
+    def _stop(self, why: str, offset: int, code: str) -> None:
+        self._problems.append(Problem(self._path, why, offset=offset, code=code))

@@ -1,0 +1,155 @@
+"""Finding stores, and the sessions in them."""
+
+import os
+from collections.abc import Iterator
+
+from _core.adapters import harnesses
+from _core.containers.reader import Reader
+from _core.errors import Refusal, reason
+from _core.evidence import Problem
+from _core.scope import Scope
+from _core.stores import Harness, Session, Store, adapter_of
+
+
+class Discovery:
+    """The stores in scope and their sessions, one for each ref however many copies exist."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.harnesses = _chosen(scope)
+        self.looked: list[tuple[str, str]] = []
+        """Each (harness, path) that was tried."""
+        self.stores: list[Store] = []
+        self.counts: dict[Store, int] = {}
+        self.sessions: dict[str, Session] = {}
+        self.problems: list[Problem] = []
+        self._known: set[tuple[str, str]] = set()
+        for home in scope.homes:
+            self._add_explicit(os.path.abspath(os.path.expanduser(home)))
+        if not scope.homes:
+            self._add_home(os.path.expanduser("~"), own=True)
+        self._add_named()
+        for store in self.stores:
+            self._list(store)
+
+    def _add_home(self, home: str, *, own: bool) -> bool:
+        """Try every place under a user's home. The environment speaks only for the user's own."""
+        found = False
+        for harness in self.harnesses:
+            for root in _places(harness, home, own, self.problems):
+                self.looked.append((harness.name, root))
+                if self._reachable(root) and adapter_of(harness).recognises(root):
+                    self._add(Store(harness, root))
+                    found = True
+        return found
+
+    def _reachable(self, root: str) -> bool:
+        try:
+            os.stat(root)
+            if os.path.isdir(root):
+                os.scandir(root).close()
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        except OSError as error:
+            self.problems.append(Problem(root, f"cannot look inside it: {reason(error)}"))
+            return False
+        return True
+
+    def _add_explicit(self, home: str) -> None:
+        if not os.path.exists(home):
+            raise Refusal(f"--home {home} does not exist; give a user's home, a store's root or an archive")
+        known = len(self.problems)
+        if self._add_home(home, own=False):
+            return
+        if harness := self._owner(home):
+            self.looked.append((harness.name, home))
+            self._add(Store(harness, home))
+        elif self._reachable(home) and len(self.problems) == known:
+            which = " or ".join(self.scope.harnesses) or "session"
+            raise Refusal(f"--home {home} holds no {which} store; give a user's home, a store's root or an archive")
+
+    def _owner(self, root: str) -> Harness | None:
+        """The harness of a bare store root. Among harnesses that share a layout, the root's name decides."""
+        fitting = [harness for harness in self.harnesses if adapter_of(harness).recognises(root)]
+        spelled = root.replace(os.sep, "/")
+        for harness in harnesses().values():
+            usual = any(place[0] == "~" and spelled.endswith(place[1:]) for place in harness.places)
+            if usual and adapter_of(harness).recognises(root):
+                return harness if harness in fitting else None
+        if len(fitting) > 1:
+            names = ", ".join(harness.name for harness in fitting)
+            self.problems.append(
+                Problem(root, f"its layout fits {names}; read as the first, unless --harness names another", gap=False,
+                        code="note")
+            )  # fmt: skip
+        return fitting[0] if fitting else None
+
+    def _add_named(self) -> None:
+        """Add the stores that settings and registries name."""
+        for harness in self.harnesses:
+            own = [store for store in self.stores if store.harness is harness]
+            if own or self.scope.history_sources or self._has_place(harness):
+                reader = Reader()
+                for store in adapter_of(harness).more_stores(harness, own, self.scope, reader):
+                    self.looked.append((harness.name, store.root))
+                    self._add(store)
+                self.problems += reader.problems
+
+    def _has_place(self, harness: Harness) -> bool:
+        return any(name == harness.name and os.path.isdir(root) for name, root in self.looked)
+
+    def _add(self, store: Store) -> None:
+        key = (store.harness.name, os.path.realpath(store.root))
+        if key not in self._known and (self.scope.archived or not store.archive):
+            self._known.add(key)
+            self.stores.append(store)
+
+    def _list(self, store: Store) -> None:
+        adapter = adapter_of(store.harness)
+        reader = Reader(adapter.tables)
+        self.counts[store] = 0
+        found = 0
+        try:
+            for session in adapter.sessions(store, reader):
+                found += 1
+                first = self.sessions.setdefault(session.ref, session)
+                if first is not session:
+                    self._merge(first, session)
+        except Exception as error:
+            reader.gap(store.root, f"listing its sessions failed ({type(error).__name__}: {error})", "adapter")
+        self.counts[store] = found
+        self.problems += reader.problems
+
+    def _merge(self, first: Session, other: Session) -> None:
+        """A transcript goes before remains, and a live store before an archive."""
+        if (other.gone, other.store.archive) < (first.gone, first.store.archive):
+            other.copies, first.copies = [first, *first.copies], []
+            self.sessions[other.ref] = other
+        else:
+            first.copies.append(other)
+
+
+def _chosen(scope: Scope) -> list[Harness]:
+    known = harnesses()
+    for name in scope.harnesses:
+        if name not in known:
+            raise Refusal(f"unknown harness {name!r}; choose from: {', '.join(known)}")
+    return [harness for name, harness in known.items() if not scope.harnesses or name in scope.harnesses]
+
+
+def _places(harness: Harness, home: str, own: bool, problems: list[Problem]) -> Iterator[str]:
+    for place in harness.places:
+        start, *parts = place.split("/")
+        base = home if start == "~" else os.environ.get(start[1:]) if own else None
+        if not base:
+            continue
+        path = os.path.join(os.path.abspath(os.path.expanduser(base)), *parts)
+        if not parts or "*" not in parts[-1]:
+            yield path
+            continue
+        folder, (before, _, after) = os.path.dirname(path), parts[-1].partition("*")
+        found = Reader()
+        names = [name for names in found.listing(folder) for name in names]
+        problems += found.problems
+        matches = [os.path.join(folder, name) for name in names if name.startswith(before) and name.endswith(after)]
+        yield from matches or [path]

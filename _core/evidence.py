@@ -1,0 +1,84 @@
+"""Citations, and the warnings that say what could not be cited."""
+
+from typing import Any, NamedTuple
+
+
+def sha256(data: bytes) -> str:
+    import hashlib  # loading OpenSSL is a visible part of a warm listing, which hashes nothing
+
+    return hashlib.sha256(data).hexdigest()
+
+
+class Cite:
+    """A range of bytes in a file (in the decompressed stream, for zstd). Hashed only if someone asks."""
+
+    __slots__ = ("_digest", "_raw", "length", "line", "offset", "path")
+
+    def __init__(self, path: str, line: int, offset: int, raw: bytes) -> None:
+        self.path = path
+        self.line = line
+        self.offset = offset
+        self.length = len(raw)
+        self._raw = raw
+        self._digest = ""
+
+    @property
+    def sha256(self) -> str:
+        if not self._digest:
+            self._digest, self._raw = sha256(self._raw), b""
+        return self._digest
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "path": self.path,
+            "line": self.line,
+            "offset": self.offset,
+            "length": self.length,
+            "sha256": self.sha256,
+        }
+
+
+class RowCite(Cite):
+    """One column of one database row. The hash is of the stored value: a blob's bytes, or text as UTF-8."""
+
+    __slots__ = ("column", "key", "key_column", "table")
+
+    def __init__(self, path: str, table: str, key_column: str, key: Any, column: str, raw: bytes) -> None:
+        super().__init__(path, 0, 0, raw)
+        self.table = table
+        self.key_column = key_column
+        self.key = key
+        self.column = column
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "path": self.path,
+            "table": self.table,
+            "key": self.key,
+            "key_column": self.key_column,
+            "column": self.column,
+            "sha256": self.sha256,
+        }
+
+
+class Record(NamedTuple):
+    """One stored JSON object and where it came from."""
+
+    data: dict[str, Any]
+    cite: Cite
+
+
+class Problem(NamedTuple):
+    """A located warning. A gap is something left unread, so an empty answer beside it does not show absence."""
+
+    path: str
+    problem: str
+    line: int | None = None
+    offset: int | None = None
+    length: int | None = None
+    gap: bool = True
+    code: str = "unreadable"
+    """unreadable, damaged, tail, limit, unknown_type, no_messages, diverged, index, adapter or note."""
+
+    def as_json(self) -> dict[str, Any]:
+        return self._asdict()

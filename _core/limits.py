@@ -1,0 +1,14 @@
+"""Limits on what one file may ask of the reader. Each is far above real use; past one, the part is refused by name."""
+
+RECORD_BYTES = 48 << 20
+"""One JSONL line, or one piece of a text file."""
+
+DOCUMENT_BYTES = 512 << 20
+"""A file that has to be read whole: a JSON document or a backup."""
+
+EXPANSION_FLOOR = 1 << 30
+EXPANSION_RATIO = 1000
+"""A zstd stream is abandoned once it is past the floor and more than this many times its compressed size."""
+
+SHORTCUT_BYTES = 16 << 20
+"""Below this much input every record is parsed in one process, because no shortcut would pay for itself."""

@@ -1,0 +1,1 @@
+"""Answers as text and pages. Nothing here reads a store."""

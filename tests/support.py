@@ -1,0 +1,57 @@
+"""What the tests share: running a script, reading a session, and writing small stores."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from _core.catalog import Catalog
+from _core.reading import Reading
+from _core.scope import Scope
+
+ROOT = Path(__file__).resolve().parent.parent
+FIXTURE_HOME = ROOT / "fixtures" / "home"
+OUTER_ENVIRONMENT = dict(os.environ)
+"""The environment that pytest was started in, for the few settings that downloading a model or a package needs."""
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def run_script(script, *args, env=None, **options):
+    command = [sys.executable, str(ROOT / "scripts" / f"{script}.py"), *map(str, args)]
+    done = subprocess.run(command, capture_output=True, timeout=300, env={**os.environ, **(env or {})}, **options)
+    result = Result(done.returncode, done.stdout.decode("utf-8", "replace"), done.stderr.decode("utf-8", "replace"))
+    assert "Traceback" not in result.err, result.err
+    return result
+
+
+def read(ref, focus="all", **scope):
+    """The events of one session in the scratch home, and its Reading (facts, summary, problems)."""
+    reading = Reading(Catalog(Scope(**scope)).resolve(ref), focus)
+    return list(reading), reading
+
+
+def write_jsonl(path, records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lines = (json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n" for record in records)
+    path.write_bytes("".join(lines).encode("utf-8", "backslashreplace"))
+    return path
+
+
+def tree(root):
+    """Every path under a folder with its content's hash and its mtime, to show that nothing was touched."""
+    return {
+        path: (path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest(), path.lstat().st_mtime_ns)
+        for path in root.rglob("*")
+    }
