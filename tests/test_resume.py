@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from _core.adapters.claude_code.store import ClaudeCode
 from _core.catalog import Catalog
 from _core.errors import Refusal
 from _core.questions.resume import resume_command
@@ -96,7 +97,7 @@ def test_an_id_with_batch_syntax_has_no_command_on_windows(home):
 )
 def test_an_id_never_becomes_a_flag(home, monkeypatch, given, safe):
     session = saved(home, id="--yes")
-    monkeypatch.setattr(type(Catalog(Scope()).resolve(session.ref).adapter), "resume", lambda *_: Resume(given))
+    monkeypatch.setattr(ClaudeCode, "resume", lambda *_: Resume(given))
     found = way(session.ref)
     assert (found.argv, found.reason is None) == (safe, bool(safe))
 
@@ -113,7 +114,8 @@ def test_a_relative_folder_is_not_entered(home):
 
 
 def test_no_known_command_points_to_the_handoff(home, monkeypatch):
-    monkeypatch.setattr(type(Catalog(Scope()).resolve(saved(home).ref).adapter), "resume", lambda *_: None)
+    saved(home)
+    monkeypatch.setattr(ClaudeCode, "resume", lambda *_: None)
     assert way("s1").reason == (
         "no command is known that reopens this Claude Code session; handoff.py gives a digest to continue from"
     )
