@@ -12,7 +12,7 @@ from typing import NoReturn
 from _core.answer import REFUSED, Answer
 from _core.errors import Refusal, reason
 from _core.scope import Page, Scope
-from _core.text import inert
+from _core.text import inert, one_line
 from _core.times import parse_moment
 
 Renderer = Callable[[Answer], Iterable[str]]
@@ -41,6 +41,12 @@ def natural(text: str) -> int:
     if not text.isascii() or not text.isdigit():
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
     return int(text)
+
+
+def seconds(text: str) -> float:
+    if not re.fullmatch(r"\d{1,7}(\.\d+)?|\.\d+", text) or not float(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
+    return float(text)
 
 
 def names(values: Iterable[str] | None) -> tuple[str, ...]:
@@ -93,7 +99,9 @@ def page(args: argparse.Namespace) -> Page:
     return Page(args.limit, args.offset)
 
 
-def show(answer: Answer, args: argparse.Namespace, render: Renderer, *, table: bool = False) -> int:
+def show(
+    answer: Answer, args: argparse.Namespace, render: Renderer, *, table: bool = False, totals: Renderer | None = None
+) -> int:
     """Print an answer and give its exit code. A piped `table` keeps stdout for its rows; coverage goes to stderr."""
     if getattr(args, "redact", False):
         from _core.redaction import redacted
@@ -107,6 +115,7 @@ def show(answer: Answer, args: argparse.Namespace, render: Renderer, *, table: b
     sys.stdout.writelines(f"{inert(line)}\n" for line in render(answer))
     sys.stdout.flush()
     out = sys.stderr if table and not sys.stdout.isatty() else sys.stdout
+    out.writelines(f"# {inert(one_line(line))}\n" for line in (totals(answer) if totals else ()))
     out.writelines(f"{inert(line)}\n" for line in footer(answer))
     return answer.exit_code
 

@@ -1,4 +1,4 @@
-"""How a session ended, judged from the last events of its main thread."""
+"""How a session ended, judged from the last events of its main thread (or of one sub-agent's)."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,8 @@ _NOTHING = Ending("unknown", "no prompt or reply is recorded", None)
 class EndingTracker:
     """Feed it the main copy's events in order, then ask for the `final` ending."""
 
-    def __init__(self) -> None:
+    def __init__(self, agent: str | None = None) -> None:
+        self._agent = agent
         self.last_prompt: Event | None = None
         self.last_reply: Event | None = None
         """The last text since `last_prompt`."""
@@ -34,10 +35,10 @@ class EndingTracker:
         self._had_result = False
 
     def see(self, event: Event) -> None:
-        if event.agent is not None or event.marks.abandoned:
+        if event.agent != self._agent or event.marks.abandoned:
             return
         kind = event.kind
-        if kind == "prompt":
+        if kind in ("prompt", "task"):
             self._prompt(event)
         elif kind in ("assistant", "thinking", "tool_call"):
             self._model(event)

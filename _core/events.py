@@ -17,6 +17,7 @@ Kind = Literal[
     "summary",  # what replaced the context at a compaction
     "compaction",  # the moment of one; exactly one per compaction
     "rewind",  # the moment the person went back
+    "title",  # the record that names the session, where there is one to cite
     "notice",  # a message from the harness itself
     "error",  # a failed model request; status is the ending it gives, "quota" or "net_error"
     "interrupt",  # the person stopped the agent

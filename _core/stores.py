@@ -114,6 +114,9 @@ class Adapter:
     """The database tables that hold sessions; no other can be read. A value is a SQL condition that selects the session
     rows of a table that holds other things too. An archive keeps only these tables and rows."""
 
+    seams: tuple[bytes, ...] = ()
+    """Stored bytes that mark where an adapter joins two texts with nothing between. Search never skips them."""
+
     def recognises(self, root: str) -> bool:
         """Whether a path has this family's layout. Given by --home, it may be any store's root, so be strict."""
         raise NotImplementedError

@@ -29,6 +29,8 @@ def verdict(coverage: Coverage) -> str:
         return "No sessions were found. Give another home, a store's root or an archive with --home."
     if not coverage.sessions and (coverage.filtered_out or coverage.excluded):
         return "The filters selected no session, so nothing was looked at. Widen them."
+    if coverage.vacuous:
+        return "Nothing to show, but absence is not shown: see the notes."
     if coverage.complete:
         return "Nothing found, and everything in scope was read."
     return "Nothing found, but part of the scope could not be read, so absence is not shown."
@@ -62,4 +64,4 @@ def located(problem: Problem) -> str:
         if problem.offset is not None and problem.length
         else ""
     )
-    return f"{problem.path}{line}{span}: {problem.problem}"
+    return f"{problem.path}{line}{span}: {problem.problem}" if problem.path else problem.problem

@@ -9,12 +9,16 @@ from _core.answer import Row
 from _core.text import inert, one_line
 
 
+def on_terminal() -> bool:
+    return sys.stdout.isatty()
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
     """A piped table has no header line, so that `cut -f1` gives refs alone; its header goes to stderr."""
     cells = [["-" if value is None or value == "" else _cell(value) for value in row] for row in rows]
     if not cells:
         return
-    if not sys.stdout.isatty():
+    if not on_terminal():
         print("# " + "\t".join(header), file=sys.stderr)
         yield from ("\t".join(row) for row in cells)
         return

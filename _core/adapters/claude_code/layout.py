@@ -25,20 +25,21 @@ class Parts(NamedTuple):
     """Sub-agents' transcripts and the log of compaction requests."""
     folders: list[str]
     """projects/<slug>/<id>, where it exists."""
+    backups: list[str]
+    """file-history/<id>, where it exists."""
     logged: list[Line]
     """Its lines in the prompt log: all if the transcript is gone, else the commands."""
 
 
 def sessions(store: Store, reader: Reader) -> Iterator[Session]:
-    found: dict[str, Parts] = defaultdict(lambda: Parts([], [], [], []))
+    found: dict[str, Parts] = defaultdict(lambda: Parts([], [], [], [], []))
     projects = os.path.join(store.root, "projects")
     for slug in reader.listing(projects).folders:
         _add_project(os.path.join(projects, slug), found, reader)
     log, backups = os.path.join(store.root, LOG), os.path.join(store.root, "file-history")
     spoke = _add_log(log, found, reader) if fs.exists(log) else set()
-    backed_up = set(reader.listing(backups).folders)
-    for id in backed_up - found.keys():
-        found[id] = Parts([], [], [], [])
+    for id in reader.listing(backups).folders:
+        found[id].backups.append(os.path.join(backups, id))
     for id, parts in found.items():
         stamp = [tuple(line) for line in parts.logged] if parts.logged else None
         for path in parts.transcripts:
@@ -46,7 +47,7 @@ def sessions(store: Store, reader: Reader) -> Iterator[Session]:
                 yield Session(store, id, path, [path, *parts.agents], stamp=stamp, data=parts)
         if parts.transcripts:
             continue
-        if trace := _remains(parts, log if id in spoke else None, os.path.join(backups, id), reader):
+        if trace := _remains(parts, log if id in spoke else None, reader):
             files = [*parts.agents, *([log] if parts.logged else [])]
             yield Session(store, id, trace, files, gone=True, stamp=stamp, data=parts, size=1000 * len(parts.logged))
 
@@ -100,14 +101,14 @@ def _add_log(path: str, found: dict[str, Parts], reader: Reader) -> set[str]:
     return spoke
 
 
-def _remains(parts: Parts, log: str | None, backups: str, reader: Reader) -> str | None:
+def _remains(parts: Parts, log: str | None, reader: Reader) -> str | None:
     """The best trace of a session that has no transcript; None if there is only debris, such as a warm-up."""
     if log:
         return log
     for path in parts.agents:
         if not is_warm_up(path, reader):
             return path
-    for folder in (*(os.path.join(side, "tool-results") for side in parts.folders), backups):
+    for folder in (*(os.path.join(side, "tool-results") for side in parts.folders), *parts.backups):
         if reader.listing(folder).files:
             return folder
     return None

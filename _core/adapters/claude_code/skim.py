@@ -24,6 +24,7 @@ _TIME = re.compile(
     rb'(?!,"toolUseResult":\{"(?:questions|answers)")'
 ).search
 _SECOND_RECORD = b'{"parentUuid":'
+_PASTE = b"<pasted_content id="
 _COPY = b'{"type":"api-request-blob",'
 
 
@@ -51,7 +52,7 @@ class _Skim:
         number, end = 0, 0
         for raw in context.lines(path):
             number, offset, end = number + 1, end, end + len(raw)
-            if may_match and not wanted and may_match(raw):
+            if may_match and not wanted and (may_match(raw) or _PASTE in raw):
                 wanted = True
             if skipping and (head := _ROUTINE(raw)) and not (replies and head[1]):
                 at = raw.find(b'","timestamp":"', head.end())
@@ -87,7 +88,7 @@ class _Skim:
                 last_skipped = None
                 if skipping and _opens_turn(data):
                     yield from self._again(turn, offset) if wanted else held
-                    turn, held, wanted = Line(number, offset), [], bool(may_match and may_match(raw))
+                    turn, held, wanted = Line(number, offset), [], bool(may_match and (may_match(raw) or _PASTE in raw))
                 if not skipping or data.get("sessionId") != self._own_id:
                     skipping = self._is_own_reply(data)
             held += found

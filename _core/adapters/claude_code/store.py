@@ -22,6 +22,8 @@ _REGISTRY = "history-sources.json"
 
 
 class ClaudeCode(Adapter):
+    seams = (b"<pasted_content id=",)
+
     def recognises(self, root: str) -> bool:
         projects = os.path.join(root, "projects")
         if not fs.is_folder(projects):
@@ -57,12 +59,17 @@ class ClaudeCode(Adapter):
         root = session.store.root
         for folder in parts.folders:
             yield from (path for path in reader.walk(folder) if path not in session.files)
-        yield from reader.walk(os.path.join(root, "file-history", session.id))
-        if parts.logged:
+        for folder in parts.backups:
+            yield from reader.walk(folder)
+        if parts.logged and not session.gone:
+            yield os.path.join(root, layout.LOG)
+        elif parts.logged:
             from _core.adapters.claude_code.prompt_log import pastes
 
-            yield os.path.join(root, layout.LOG)
             yield from pastes(session)
+
+    def verbatim(self, session: Session) -> bool:
+        return not session.gone  # pastes are put back into logged prompts, which are few and quickly read
 
     def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
         log = os.path.join(store.root, layout.LOG)

@@ -42,6 +42,7 @@ class Transcript:
         self._threads: dict[str, str] = {}
         self._seen: set[str] = set()
         self._titles: dict[str, str] = {}
+        self._title_events: dict[str, Event] = {}
         self._leaf: str | None = None
         self._anchors: list[str] = []
         self._idle = True
@@ -63,6 +64,7 @@ class Transcript:
         self._agent = self._file_agent
         yield from self._queue.flush()
         if self._file_agent is None:
+            yield from self._title_events.values()
             self.facts.title = self._titles.get("customTitle") or self._titles.get("aiTitle")
             if not (self.facts.version or "").startswith("2.1") or self.facts.titles_for:
                 self.facts.anchors = [*self._anchors, *([self._leaf] if self._leaf else [])]
@@ -335,6 +337,7 @@ class Transcript:
             key = "aiTitle" if kind == "ai-title" else "customTitle"
             if name(data.get(key)) and data.get("sessionId", self.own_id) == self.own_id:
                 self._titles[key] = data[key]
+                self._title_events.setdefault(data[key], self._event(Piece("title", data[key], kind), record))
         elif kind == "summary":
             if name(data.get("leafUuid")) and name(data.get("summary")):
                 self.facts.titles_for[data["leafUuid"]] = data["summary"]

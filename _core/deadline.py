@@ -1,0 +1,47 @@
+"""A time limit on a block of work."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+
+_GRACE = 0.5
+
+
+class Limit:
+    def __init__(self, seconds: float | None) -> None:
+        self.at = None if seconds is None else time.time() + seconds
+        """When the work should stop by itself, keeping what it has."""
+        self.expired = False
+        """Whether it had to be broken off."""
+
+
+class _Expired(BaseException):
+    """Not an Exception, so that no guard around an adapter takes it for a fault."""
+
+
+@contextlib.contextmanager
+def deadline(seconds: float | None) -> Iterator[Limit]:
+    """Work that overruns, such as a runaway regular expression, is broken off where the system has timers."""
+    limit = Limit(seconds)
+    if seconds is None:
+        yield limit
+        return
+    import signal
+    import threading
+
+    if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
+        yield limit
+        return
+
+    def expire(*_: object) -> None:
+        raise _Expired
+
+    previous = signal.signal(signal.SIGALRM, expire)
+    signal.setitimer(signal.ITIMER_REAL, seconds + _GRACE)
+    try:
+        yield limit
+    except _Expired:
+        limit.expired = True
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)

@@ -1,0 +1,108 @@
+"""The state that a session was left in, gathered from its events in one pass."""
+
+from collections import Counter
+from typing import Any
+
+from _core import paths
+from _core.answer import Row
+from _core.endings import EndingTracker
+from _core.events import NOT_SENT, Agent, Event, FileOp
+from _core.questions.rows import shortened
+from _core.questions.triage import verdict, with_live_state
+from _core.reading import Reading
+from _core.times import iso
+
+_LISTED = 30
+_WIDTH = 200
+_CHANGES = ("write", "edit", "patch", "delete")
+CallKey = tuple[str | None, str | None]
+
+
+class Briefing:
+    """Show it every event of a Reading with focus "all", then ask for `as_json`."""
+
+    def __init__(self, reading: Reading, redact: bool = False) -> None:
+        self._reading, self._redact = reading, redact
+        self.tracker = EndingTracker()
+        self._threads: dict[str, EndingTracker] = {}
+        self._thread_events: Counter[str] = Counter()
+        self._open: dict[CallKey, Event] = {}
+        self._early: dict[CallKey, str | None] = {}
+        self._undelivered: list[Event] = []
+        self._files: dict[str, Counter[str]] = {}
+        self._todos: Event | None = None
+        self._kinds: Counter[str] = Counter()
+
+    def see(self, event: Event) -> None:
+        self._kinds[event.kind] += 1
+        if not self._reading.from_other_copy:
+            self.tracker.see(event)
+        if event.agent is not None:
+            self._threads.setdefault(event.agent, EndingTracker(event.agent)).see(event)
+            self._thread_events[event.agent] += event.kind != "usage"
+        key = (event.agent, event.call_id)
+        if event.kind == "tool_call" and event.status != "unrecorded":
+            if key in self._early:
+                self._count_files(event.files if self._early.pop(key) == "ok" else ())
+            else:
+                self._open[key] = event
+        elif event.kind == "tool_result":
+            call = self._open.pop(key, None)
+            if call is None:
+                self._early[key] = event.status
+            if event.status == "ok":
+                self._count_files(event.files or (call.files if call else ()))
+        elif event.kind == "file":
+            self._count_files(event.files)
+        elif event.kind == "prompt" and event.status in NOT_SENT:
+            self._undelivered.append(event)
+        if event.todos is not None and event.agent is None:
+            self._todos = event
+
+    def _count_files(self, ops: tuple[FileOp, ...]) -> None:
+        for op in ops:
+            if op.op in _CHANGES or op.op == "read":
+                self._files.setdefault(op.path, Counter())[op.op] += 1
+
+    def as_json(self) -> Row:
+        """Each list is cut to its last entries; `totals` has the whole counts."""
+        agents = {id: Agent(id) for id in self._threads if self._thread_events[id]} | self._reading.facts.agents
+        lists: dict[str, list[Any]] = {
+            "unresolved_calls": [self._quote(event) | {"tool": event.tool} for event in self._open.values()],
+            "undelivered_prompts": [self._quote(event) | {"status": event.status} for event in self._undelivered],
+            "subagents": [self._agent(agent) for agent in agents.values()],
+            "files": self._touched(),
+            "open_todos": [todo.text for todo in self._todos.todos or () if not todo.done] if self._todos else [],
+        }
+        return {
+            **with_live_state(self._reading.session, verdict(self.tracker, self._reading)),
+            **{key: entries[-_LISTED:] for key, entries in lists.items()},
+            "todos_cite": self._todos.cite.as_json() if self._todos else None,
+            "totals": {key: len(entries) for key, entries in lists.items()},
+            "events_by_kind": {kind: n for kind, n in self._kinds.most_common() if kind not in ("usage", "file")},
+            "extra": self._reading.facts.extra,
+        }
+
+    def _quote(self, event: Event) -> Row:
+        text = shortened(event.text, _WIDTH, self._redact)
+        return {**text, "time": iso(event.time), "agent": event.agent, "cite": event.cite.as_json()}
+
+    def _agent(self, agent: Agent) -> Row:
+        state, reason, event = self._threads.get(agent.id, EndingTracker()).final
+        return {
+            **agent._asdict(),
+            "state": state,
+            "reason": reason,
+            "events": self._thread_events[agent.id],
+            "cite": event.cite.as_json() if event else None,
+        }
+
+    def _touched(self) -> list[Row]:
+        """Files that were only read come first, so that a cut keeps the changed ones."""
+        files: dict[str, Counter[str]] = {}
+        for path, ops in self._files.items():
+            files.setdefault(paths.join(self._reading.facts.cwd, path), Counter()).update(ops)
+        rows = [
+            {"path": path, "changed": ops.keys() != {"read"}, "operations": dict(ops)} for path, ops in files.items()
+        ]
+        return sorted(rows, key=lambda row: bool(row["changed"]))

@@ -1,0 +1,175 @@
+"""Where was this said?"""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from _core.answer import Answer, Row
+from _core.catalog import Catalog
+from _core.deadline import deadline
+from _core.errors import Refusal
+from _core.events import Event, Marks
+from _core.evidence import Problem
+from _core.questions.rows import WHERE, WHERE_OF_KIND, where
+from _core.reading import Reading
+from _core.scope import EVERYTHING, Page, Scope
+from _core.search.matcher import Matcher
+from _core.search.prefilter import Prefilter
+from _core.search.probes import RecordFilter, required
+from _core.secrets import mask
+from _core.stores import Session
+from _core.summary import newest_first, session_row
+from _core.text import count
+from _core.times import iso
+
+_SESSIONS_LISTED = 50
+_MATCH_SHOWN = 400
+_KEYS = ("where", "kind", "author", "snippet", "terms", "time", "tool", "agent", "cite", "inherited", "abandoned")
+
+
+class Query(NamedTuple):
+    terms: Sequence[str]
+    any: bool = False
+    """One term is enough. Otherwise a session must hold them all, in any of its events."""
+    regex: bool = False
+    case_sensitive: bool = False
+    where: Sequence[str] = ()
+    agent_prompts: bool = False
+    context: int = 80
+    """Characters of the snippet on each side of the match."""
+    timeout: float | None = None
+    refs: Sequence[str] = ()
+    include_asker: bool = False
+
+
+class _Found(NamedTuple):
+    """One session's outcome."""
+
+    total: int
+    hits: list[tuple[Any, ...]]
+    """The first of them, as values for _KEYS."""
+    left_out: int
+    finished: bool
+
+
+def search(scope: Scope, query: Query, page: Page = EVERYTHING) -> Answer:
+    matcher = Matcher(query.terms, query.regex, query.case_sensitive)
+    if unknown := [place for place in query.where if place not in WHERE]:
+        raise Refusal(f"--where has no place {unknown[0]!r}; choose from: {', '.join(WHERE)}")
+    catalog = Catalog(scope)
+    run = _Run(catalog, matcher, query, page)
+    with deadline(query.timeout) as limit:
+        run.go(catalog.select(query.refs, without_asker=not query.include_asker), limit.at)
+    if limit.expired or not run.finished:
+        problem = f"the search was stopped by --timeout {query.timeout:g}, before all of the scope was read"
+        catalog.report([Problem("", problem, code="limit")])
+    return run.answer()
+
+
+class _Run:
+    def __init__(self, catalog: Catalog, matcher: Matcher, query: Query, page: Page) -> None:
+        self._catalog, self._matcher, self._query, self._page = catalog, matcher, query, page
+        self._keep = page.offset + page.limit if page.limit else None
+        self._found: list[tuple[Session, _Found]] = []
+        self._held = self._left_out = 0
+        self.finished = True
+
+    def go(self, sessions: list[Session], until: float | None) -> None:
+        prefilter = Prefilter(sessions)
+        if not self._catalog.pays_for_shortcuts(prefilter.size):
+            self._read(sessions, None, until)
+            return
+        terms = required(self._matcher)
+        candidates = prefilter.candidates(terms, not self._query.any)
+        self._read(candidates, RecordFilter(terms), until)
+        if not self._found and self.finished:  # before absence is claimed, look for damage in the rest
+            read = {session.ref for session in candidates}
+            self._read(prefilter.misframed(session for session in sessions if session.ref not in read), None, until)
+
+    def _read(self, sessions: list[Session], may_match: RecordFilter | None, until: float | None) -> None:
+        job = partial(_search_session, self._matcher, self._query, self._catalog.scope, self._keep, until)
+        for session, found in self._catalog.each(job, sessions, "text", may_match):
+            self._left_out += found.left_out
+            if found.total:
+                self._found.append((session, found))
+                self._held += len(found.hits)
+            if self._keep and self._held > self._keep + 20_000:
+                self._order()
+            if not found.finished:
+                self.finished = False
+                return
+
+    def _order(self) -> None:
+        """Sort the sessions, and let go of the hits that can no longer be on the page."""
+        summaries = self._catalog.summaries
+        self._found.sort(key=lambda pair: newest_first(pair[0], summaries[pair[0].ref]))
+        self._held = 0
+        for _, found in self._found if self._keep else ():
+            del found.hits[max((self._keep or 0) - self._held, 0) :]
+            self._held += len(found.hits)
+
+    def answer(self) -> Answer:
+        self._order()
+        catalog = self._catalog
+        hits = self._page.cut([(session.ref, hit) for session, found in self._found for hit in found.hits])
+        rows = [{"ref": ref, **dict(zip(_KEYS, hit, strict=True))} for ref, hit in hits]
+        on_page = {ref for ref, _ in hits}
+        sessions: list[Row] = [
+            {**session_row(session, catalog.summaries[session.ref]), "hits": found.total}
+            for position, (session, found) in enumerate(self._found)
+            if position < _SESSIONS_LISTED or session.ref in on_page
+        ]
+        if self._left_out:
+            catalog.notes.append(
+                f"left out {count(self._left_out, 'hit')} in prompts that an agent wrote to a sub-agent; "
+                "--agent-prompts shows them"
+            )
+        if self._query.where:
+            catalog.notes.append(f"only {', '.join(self._query.where)} was searched")
+        total = sum(found.total for _, found in self._found)
+        coverage = catalog.coverage(needs_sessions=True)
+        coverage = coverage._replace(vacuous=coverage.vacuous or not total and self._left_out > 0)
+        extra = {"sessions_total": len(self._found), "sessions": sessions, "agent_prompts_left_out": self._left_out}
+        return Answer(rows, total, coverage, self._page, extra)
+
+
+def _search_session(
+    matcher: Matcher, query: Query, scope: Scope, keep: int | None, until: float | None, reading: Reading
+) -> _Found:
+    hits: list[tuple[tuple[Any, ...], Marks]] = []
+    seen: set[int] = set()
+    total = left_out = 0
+    finished, tasks_wanted = True, query.agent_prompts or "agent_prompt" in query.where
+    for event in reading:
+        if until is not None and time.time() > until:
+            finished = False
+            break
+        matches = matcher.find(event.text) if event.text else None
+        if not matches or not scope.covers(event.time) or query.where and not _is_in(event, query.where):
+            continue
+        if event.kind == "task" and not tasks_wanted:
+            left_out += 1
+            continue
+        total += 1
+        seen.update(index for _, _, index in matches)
+        if keep is None or len(hits) < keep:
+            start, end, _ = min(matches)
+            text = snippet(event.text, start, end, query.context, scope.redact)
+            terms = [matcher.terms[index] for _, _, index in matches]
+            values = where(event), event.kind, event.author, text, terms, iso(event.time), event.tool, event.agent
+            hits.append(((*values, event.cite.as_json()), event.marks))
+    if not query.any and len(seen) < len(matcher.terms):
+        return _Found(0, [], left_out, finished)
+    return _Found(total, [(*hit, marks.inherited, marks.abandoned) for hit, marks in hits], left_out, finished)
+
+
+def _is_in(event: Event, places: Sequence[str]) -> bool:
+    """A sub-agent's event is in "subagent", and also in the place that it would have on the main thread."""
+    return WHERE_OF_KIND.get(event.kind, "notice") in places or event.agent is not None and "subagent" in places
+
+
+def snippet(text: str, start: int, end: int, context: int, redact: bool) -> str:
+    """The stored text around a match, verbatim, with an ellipsis where it was cut."""
+    first, last = max(start - context, 0), min(min(end, start + _MATCH_SHOWN) + context, len(text))
+    return "…" * (first > 0) + (mask(text, first, last) if redact else text[first:last]) + "…" * (last < len(text))

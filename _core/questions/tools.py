@@ -1,0 +1,133 @@
+"""Which tools, commands, skills and hooks ran, and how did they fare?"""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from _core.answer import Answer, Row
+from _core.catalog import Catalog
+from _core.errors import Refusal
+from _core.events import Event, Marks
+from _core.questions.rows import shortened
+from _core.reading import Reading
+from _core.scope import EVERYTHING, Page, Scope
+from _core.search.matcher import fold
+from _core.summary import newest_first
+from _core.times import iso
+
+CATEGORIES = ("tool", "skill", "command", "hook")
+STATUSES = ("ok", "error", "rejected", "interrupted", "unresolved", "unknown")
+
+
+class ToolFilter(NamedTuple):
+    refs: Sequence[str] = ()
+    tools: Sequence[str] = ()
+    categories: Sequence[str] = ()
+    statuses: Sequence[str] = ()
+    containing: str = ""
+    width: int = 300
+
+
+class _Calls(NamedTuple):
+    rows: list[Row]
+    """The first ones."""
+    counts: Counter[tuple[str, str, str]]
+    """Of all, by category, tool and status."""
+    copies: int
+
+
+def tool_calls(scope: Scope, wanted: ToolFilter, page: Page = EVERYTHING) -> Answer:
+    for values, known, flag in ((wanted.categories, CATEGORIES, "--category"), (wanted.statuses, STATUSES, "--status")):
+        if unknown := [value for value in values if value not in known]:
+            raise Refusal(f"{flag} has no value {unknown[0]!r}; choose from: {', '.join(known)}")
+    catalog = Catalog(scope)
+    sessions = catalog.select(wanted.refs)
+    summaries = catalog.summarise(sessions)
+    sessions.sort(key=lambda session: newest_first(session, summaries[session.ref]))
+    keep = page.offset + page.limit if page.limit else None
+    place = {session.ref: position for position, session in enumerate(sessions)}
+    parents = {f"{s.store.harness.name}:{summaries[s.ref].forked_from}" for s in sessions if not s.gone} & place.keys()
+    counts: Counter[tuple[str, str, str]] = Counter()
+    rows: list[Row] = []
+    copies = 0
+    for _, calls in catalog.each(partial(_session_calls, wanted, scope, keep, parents), sessions, "text"):
+        counts += calls.counts
+        copies += calls.copies
+        rows += calls.rows
+        if keep and len(rows) > keep + 10_000:
+            rows = sorted(rows, key=lambda row: place[row["ref"]])[:keep]
+    rows.sort(key=lambda row: place[row["ref"]])
+    if copies:
+        catalog.notes.append(f"calls that forks copied ({copies:,}) are given once, at the parent")
+    return Answer(page.cut(rows), counts.total(), catalog.coverage(), page, {"counts": _tally(counts)})
+
+
+def _tally(counts: Counter[tuple[str, str, str]]) -> list[Row]:
+    tools: dict[tuple[str, str], Counter[str]] = {}
+    for (category, tool, status), number in sorted(counts.items()):
+        tools.setdefault((category, tool), Counter())[status] = number
+    ranked = sorted(tools.items(), key=lambda item: -item[1].total())
+    return [{"category": c, "tool": t, "calls": by.total(), "statuses": dict(by)} for (c, t), by in ranked]
+
+
+def _session_calls(wanted: ToolFilter, scope: Scope, keep: int | None, parents: set[str], reading: Reading) -> _Calls:
+    calls: list[tuple[str, str, list[str], Marks, Row | None]] = []
+    statuses: dict[tuple[str | None, str | None], list[str]] = {}  # a result can be stored before its call
+    tools, part = {fold(tool) for tool in wanted.tools}, fold(wanted.containing)
+    for event in reading:
+        if event.kind == "tool_result" and event.call_id:
+            statuses.setdefault((event.agent, event.call_id), ["", ""])[0] = event.status or "unknown"
+        described = _describe(event)
+        if not described or not scope.covers(event.time) or part not in fold(event.text if part else ""):
+            continue
+        category, tool = described
+        if (
+            tools
+            and not tools & {fold(tool), fold(event.tool or "")}
+            or wanted.categories
+            and category not in wanted.categories
+        ):
+            continue
+        status = ["", ""]
+        if event.kind == "tool_call" and event.call_id:
+            status = statuses.setdefault((event.agent, event.call_id), status)
+        status[1] = "unresolved" if event.kind == "tool_call" and event.status != "unrecorded" else "unknown"
+        needed = (
+            keep is None or len(calls) < keep or wanted.statuses or event.marks.inherited or reading.facts.forked_from
+        )
+        calls.append((category, tool, status, event.marks, _row(event, reading, wanted, scope) if needed else None))
+    has_parent = f"{reading.session.store.harness.name}:{reading.facts.forked_from}" in parents
+    result = _Calls([], Counter(), sum(has_parent and call[3].inherited for call in calls))
+    for category, tool, (recorded, otherwise), marks, row in calls:
+        outcome = recorded or otherwise
+        if not (has_parent and marks.inherited) and (not wanted.statuses or outcome in wanted.statuses):
+            result.counts[category, tool, outcome] += 1
+            if row and (keep is None or len(result.rows) < keep):
+                facts = {"tool": tool, "category": category, "status": outcome}
+                result.rows.append(row | facts | {"inherited": marks.inherited, "abandoned": marks.abandoned})
+    return result
+
+
+def _describe(event: Event) -> tuple[str, str] | None:
+    if event.skill:
+        return "skill", event.skill
+    if event.kind == "tool_call":
+        return "tool", event.tool or "unnamed"
+    if event.kind == "hook":
+        return "hook", event.tool or "unnamed"
+    if event.form == "command" and event.text.strip():
+        return "command", "!" if event.text.startswith("!") else event.text.split()[0]
+    return None
+
+
+def _row(event: Event, reading: Reading, wanted: ToolFilter, scope: Scope) -> Row:
+    text = shortened(event.text, wanted.width, scope.redact)
+    return {
+        "ref": reading.session.ref,
+        "input": text["text"],
+        "cut": text["cut"],
+        "time": iso(event.time),
+        "agent": event.agent,
+        "cite": event.cite.as_json(),
+    }

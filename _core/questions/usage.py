@@ -1,0 +1,128 @@
+"""What was spent? Each request counts once, and what a store does not record stays unknown."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from _core.answer import Answer, Row
+from _core.catalog import Catalog
+from _core.errors import Refusal
+from _core.paths import normalise
+from _core.reading import Reading
+from _core.scope import EVERYTHING, Page, Scope
+from _core.stores import Session
+from _core.text import count
+
+GROUPS = ("session", "day", "project", "model", "harness")
+AMOUNTS = ("input", "output", "cache_read", "cache_write", "cost")
+
+Request = tuple[Any, ...]
+"""The AMOUNTS, then model, time, id and whether it is inherited. There are very many, so it is a plain tuple."""
+_MODEL, _TIME, _ID, _INHERITED = range(5, 9)
+
+
+def usage(scope: Scope, by: str = "session", page: Page = EVERYTHING, refs: Sequence[str] = ()) -> Answer:
+    if by not in GROUPS:
+        raise Refusal(f"--by has no value {by!r}; choose from: {', '.join(GROUPS)}")
+    catalog = Catalog(scope)
+    selected = catalog.select(refs)
+    found = catalog.run(_requests, selected, "usage")
+    sessions = catalog.listed(selected)
+    own = _once_each(sessions, found, catalog)
+    groups: dict[str | None, _Group] = {}
+    for session in sessions:
+        requests = own[session.ref]
+        if scope.since is not None or scope.until is not None:
+            requests = [request for request in requests if scope.covers(request[_TIME])]
+        whole = len(requests) == len(found[session.ref])
+        for label, part in _split(session, requests, by, catalog).items():
+            key = normalise(label) if by == "project" and label else label
+            groups.setdefault(key, _Group(label)).add(session, part, _session_cost(session, catalog, whole, by))
+    rows = [group.row(by, catalog) for group in groups.values()]
+    if by == "day":
+        rows.sort(key=lambda row: row["day"] or "", reverse=True)
+    elif by != "session":
+        rows.sort(key=lambda row: -sum(row[amount] or 0 for amount in AMOUNTS[:4]))
+    if silent := sum(not found[session.ref] for session in sessions):
+        catalog.notes.append(f"no usage is recorded for {count(silent, 'session')}; that is unknown, not zero")
+    if any(row["cost"] is not None for row in rows):
+        catalog.notes.append("cost is in US dollars, and only where the harness recorded it")
+    totals = {amount: _total(row[amount] for row in rows) for amount in (*AMOUNTS, "requests")}
+    return Answer(page.cut(rows), len(rows), catalog.coverage(), page, {"by": by, "totals": totals})
+
+
+def _requests(reading: Reading) -> list[Request]:
+    latest = {}
+    for position, event in enumerate(reading):
+        if event.usage is not None:
+            latest[event.id or position] = (event.usage, event.time, event.id, event.marks)
+    return [(*counts, moment, id, marks.inherited) for counts, moment, id, marks in latest.values()]
+
+
+def _once_each(sessions: list[Session], found: dict[str, list[Request]], catalog: Catalog) -> dict[str, list[Request]]:
+    """Each session's own requests. A copy counts only where its original is stored nowhere."""
+    own: dict[str, list[Request]] = {}
+    counted: dict[str, set[str]] = {}
+    for session in reversed(sessions):
+        seen = counted.setdefault(session.store.harness.name, set())
+        mine = own[session.ref] = [r for r in found[session.ref] if not r[_INHERITED] and r[_ID] not in seen]
+        seen.update(request[_ID] for request in mine if request[_ID])
+    for session in reversed(sessions):
+        harness, parent = session.store.harness.name, catalog.summaries[session.ref].forked_from
+        original = catalog.found.sessions.get(f"{harness}:{parent}")
+        if parent and (original is None or original.gone):
+            orphans = [r for r in found[session.ref] if r[_INHERITED] and r[_ID] and r[_ID] not in counted[harness]]
+            counted[harness].update(request[_ID] for request in orphans)
+            own[session.ref] += orphans
+    return own
+
+
+def _split(session: Session, requests: list[Request], by: str, catalog: Catalog) -> dict[str | None, list[Request]]:
+    labels = {
+        "session": session.ref,
+        "project": catalog.summaries[session.ref].cwd,
+        "harness": session.store.harness.name,
+    }
+    if by in labels:
+        return {labels[by]: requests}
+    parts: dict[str | None, list[Request]] = {}
+    for request in requests:
+        day = by == "day" and request[_TIME] and time.strftime("%Y-%m-%d", time.localtime(request[_TIME]))
+        parts.setdefault(request[_MODEL] if by == "model" else day or None, []).append(request)
+    return parts
+
+
+def _session_cost(session: Session, catalog: Catalog, whole: bool, by: str) -> float | None:
+    """The harness's own total. It cannot be divided, so it is unknown for a part of a session, and for a fork."""
+    summary = catalog.summaries[session.ref]
+    return summary.cost if whole and not summary.forked_from and by not in ("day", "model") else None
+
+
+def _total(values: Iterable[Any]) -> Any:
+    known = [value for value in values if value is not None]
+    return round(sum(known), 8) if known else None
+
+
+class _Group:
+    def __init__(self, label: str | None) -> None:
+        self._label = label
+        self._sums: list[list[Any]] = []
+        self._requests = self._priced = 0
+
+    def add(self, session: Session, requests: list[Request], session_cost: float | None) -> None:
+        sums = [_total(column) for column in [*zip(*requests, strict=True)][: len(AMOUNTS)]] or [None] * len(AMOUNTS)
+        if sums[-1] is None:
+            sums[-1] = session_cost
+        self._sums.append(sums)
+        self._requests += len(requests)
+        self._priced += sums[-1] is not None
+
+    def row(self, by: str, catalog: Catalog) -> Row:
+        row: Row = {"ref": self._label if by == "session" else None}
+        if by == "session":
+            summary = catalog.summaries[self._label or ""]
+            row |= {"title": summary.shown_title, "cwd": summary.cwd}
+        else:
+            row |= {by: self._label, "sessions": len(self._sums), "sessions_with_cost": self._priced}
+        row |= dict(zip(AMOUNTS, map(_total, zip(*self._sums, strict=True)), strict=True))
+        return row | {"requests": self._requests}

@@ -1,0 +1,71 @@
+"""Search hits, usage and tool calls as text."""
+
+from collections.abc import Iterator
+
+from _core.answer import Answer, Row
+from _core.render.quoting import bracketed, flags
+from _core.render.table import place, session_marks, table
+from _core.text import count, one_line
+from _core.times import local, zone
+
+_OTHER_SESSIONS = 10
+_TOOLS_COUNTED = 15
+
+
+def hits(answer: Answer) -> Iterator[str]:
+    if not answer.total:
+        return
+    sessions = {session["ref"]: session for session in answer.extra["sessions"]}
+    yield f"{count(answer.total, 'hit')} in {count(answer.extra['sessions_total'], 'session')}, newest first (times in {zone()})"
+    shown: set[str] = set()
+    for row in answer.results:
+        session, cite = sessions[row["ref"]], row["cite"]
+        if row["ref"] not in shown:
+            shown.add(row["ref"])
+            yield from ("", _session(session), one_line(f"source: {session['path']}"))
+        at = f"line {cite['line']}" if cite["path"] == session["path"] and "line" in cite else place(cite)
+        label = " ".join(part for part in (row["where"], row["tool"]) if part)
+        yield "  " + one_line(f"{local(row['time'])} {label}{bracketed(flags(row))} ({at})")
+        yield f"    {one_line(row['snippet'])}"
+    if others := [session for ref, session in sessions.items() if ref not in shown][:_OTHER_SESSIONS]:
+        yield from (
+            "",
+            f"Sessions on other pages ({answer.extra['sessions_total'] - len(shown):,}); --session REF searches one:",
+        )
+        yield from map(_session, others)
+
+
+def _session(session: Row) -> str:
+    facts = f"{session['cwd'] or 'unknown project'}, {local(session['updated'])}, {count(session['hits'], 'hit')}"
+    return one_line(f"{session['ref']} {session['title'] or ''}{bracketed(session_marks(session))} ({facts})")
+
+
+def usage(answer: Answer) -> Iterator[str]:
+    by = answer.extra["by"]
+    amounts = ("requests", "input", "output", "cache_read", "cache_write", "cost")
+    columns = ("ref", *amounts, "title") if by == "session" else (by, *amounts, "sessions")
+    rows = [*answer.results, *([{columns[0]: "TOTAL", **answer.extra["totals"]}] if answer.total > 1 else [])]
+    rows = [{**row, "cost": None if row["cost"] is None else f"{row['cost']:.4f}"} for row in rows]
+    return table(columns, ([row.get(column) for column in columns] for row in rows))
+
+
+def tools(answer: Answer) -> Iterator[str]:
+    header = ("ref", f"time {zone()}", "category", "tool", "status", "input", "cite")
+    return table(
+        header,
+        (
+            (r["ref"], local(r["time"]), r["category"], r["tool"], r["status"], r["input"], place(r["cite"]))
+            for r in answer.results
+        ),
+    )
+
+
+def tool_counts(answer: Answer) -> list[str]:
+    counts = answer.extra["counts"]
+    parts = (
+        f"{row['tool']} {row['calls']:,}"
+        + bracketed([f"{n} {s}" for s, n in row["statuses"].items() if s not in ("ok", "unknown")])
+        for row in counts[:_TOOLS_COUNTED]
+    )
+    more = f"; {len(counts) - _TOOLS_COUNTED} more in --json" if len(counts) > _TOOLS_COUNTED else ""
+    return [f"Calls: {'; '.join(parts)}{more}"] if counts else []

@@ -1,0 +1,34 @@
+"""Prompts as text."""
+
+from collections.abc import Iterator
+
+from _core.answer import Answer, Row
+from _core.render.quoting import bracketed, flags, quoted
+from _core.render.table import place
+from _core.text import one_line
+from _core.times import local, zone
+
+
+def prompts(answer: Answer) -> Iterator[str]:
+    by_session = answer.extra["group_by"] == "session"
+    group = source = None
+    for row in answer.results:
+        if row["group"] != group:
+            group, source = row["group"], row["cite"]["path"] if by_session else None
+            yield from [""] * (row is not answer.results[0])
+            yield one_line(f"== {heading(row, answer)} (times in {zone()})")
+            yield from [one_line(f"source: {source}")] if source else []
+        at = (
+            f"line {row['cite']['line']}"
+            if row["cite"]["path"] == source and "line" in row["cite"]
+            else place(row["cite"])
+        )
+        ref = "" if by_session else f" {row['ref']}"
+        yield one_line(f"#{row['index']} {local(row['time'])} {row['kind']}{bracketed(flags(row))}{ref} ({at})")
+        yield from quoted(row["text"])
+
+
+def heading(row: Row, answer: Answer) -> str:
+    if answer.extra["group_by"] != "session":
+        return str(row["group"])
+    return f"{row['ref']}  {answer.extra['titles'][row['ref']] or ''}  {row['cwd'] or ''}"

@@ -1,0 +1,1 @@
+"""Exact search: what matches, and which stored bytes cannot."""

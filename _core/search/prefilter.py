@@ -1,0 +1,123 @@
+"""Which sessions are worth parsing for a search. Whatever cannot be scanned is parsed, and so reported."""
+
+import os
+import stat
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from _core import limits
+from _core.containers import fs
+from _core.containers.reader import Reader
+from _core.containers.streams import is_compressed, open_stream
+from _core.evidence import Problem
+from _core.search import ripgrep
+from _core.search.bytescan import contains
+from _core.search.probes import Choice
+from _core.stores import Session
+from _core.workers import spread
+
+_CHUNK = 1 << 18
+_OVERLAP = 512  # longer than any probe's word, escape or seam
+
+
+class _File(NamedTuple):
+    path: str
+    size: int
+
+
+class Prefilter:
+    def __init__(self, sessions: Iterable[Session]) -> None:
+        self._sessions = list(sessions)
+        self._files: dict[str, list[_File]] = {}
+        """By ref, for the sessions that can be judged by their bytes."""
+        self._seams: set[bytes] = set()
+        self.size = 0
+        for session in self._sessions:
+            if (files := self._list(session)) is not None:
+                self._files[session.ref] = files
+                self.size += sum(file.size for file in files)
+
+    def _list(self, session: Session) -> list[_File] | None:
+        files = []
+        for copy in (session, *session.copies):
+            adapter = copy.adapter
+            if not adapter.verbatim(copy):
+                return None
+            reader = Reader(adapter.tables)
+            self._seams.update(adapter.seams)
+            for path in (*copy.files, *adapter.side_files(copy, reader)):
+                try:
+                    status = os.stat(path)
+                except (OSError, ValueError):
+                    if not fs.exists(path) and path != copy.path:
+                        continue
+                    path += fs.KEPT
+                    if (kept := fs.status(path)) is None:
+                        return None
+                    status = kept
+                if not stat.S_ISREG(status.st_mode):
+                    return None
+                files.append(_File(path, status.st_size * (8 if is_compressed(path) else 1)))
+            if reader.problems:
+                return None
+        return files
+
+    def candidates(self, terms: Sequence[list[Choice]], every_term: bool = True) -> list[Session]:
+        """The sessions whose bytes could match every term, or any."""
+        if every_term:
+            passed = self._meeting([choice for choices in terms for choice in choices], set(self._files))
+        else:
+            passed = set()
+            for choices in terms:
+                passed |= self._meeting(choices, self._files.keys() - passed)
+        return [session for session in self._sessions if session.ref in passed or session.ref not in self._files]
+
+    def _meeting(self, choices: list[Choice], refs: set[str]) -> set[str]:
+        for choice in choices:
+            passing = self._scan({file for ref in refs for file in self._files[ref]}, choice)
+            refs = {ref for ref in refs if any(file.path in passing for file in self._files[ref])}
+        return refs
+
+    def _scan(self, files: set[_File], choice: Choice) -> set[str]:
+        plain, seams = [file for file in files if not is_compressed(file.path)], sorted(self._seams)
+        passing = None
+        if sum(file.size for file in plain) >= limits.SHORTCUT_BYTES and (rg := ripgrep.program()):
+            plain.sort(key=lambda file: -file.size)
+            passing = ripgrep.passing(rg, [file.path for file in plain], choice, seams)
+        rest = list(files if passing is None else files.difference(plain))
+        results = spread(partial(_passes, choice, seams), [f.path for f in rest], [f.size for f in rest], "scanning")
+        return {path for path, passed in results if passed} | (passing or set())
+
+    def misframed(self, sessions: Iterable[Session]) -> list[Session]:
+        """Those of these sessions that have a JSONL line which is visibly not a record: cut, garbled or NUL."""
+        known = [session for session in sessions if session.ref in self._files]
+        files = list({file for session in known for file in self._files[session.ref] if ".jsonl" in file.path[-30:]})
+        results = spread(_is_framed, [file.path for file in files], [file.size for file in files], "checking")
+        broken = {path for path, framed in results if not framed}
+        return [session for session in known if any(file.path in broken for file in self._files[session.ref])]
+
+
+def _passes(choice: Choice, seams: list[bytes], path: str) -> bool:
+    problems: list[Problem] = []
+    try:
+        with open_stream(path, problems) as stream:
+            tail = b""
+            while chunk := stream.read(_CHUNK):
+                for data in (chunk, tail + chunk[:_OVERLAP]) if tail else (chunk,):
+                    if any(probe.passes(data) for probe in choice) or any(contains(data, seam) for seam in seams):
+                        return True
+                tail = chunk[-_OVERLAP:]
+    except OSError:
+        return True
+    return bool(problems)
+
+
+def _is_framed(path: str) -> bool:
+    reader = Reader()
+    for line in reader.lines(path):
+        if not (line.startswith(b'{"') and line.endswith((b"}\n", b"}\r\n")) and 0 not in line):
+            reader.parse(path, 0, 0, line)
+            if reader.problems:
+                break
+    return not reader.problems
