@@ -18,7 +18,7 @@ UNFINISHED = ".unfinished-"
 
 
 def refuse_inside_stores(target: str, stores: Iterable[Store]) -> None:
-    """Refuse a file or folder that lies in one of these stores, or in one under the user's home that is out of scope."""
+    """Refuse a file or folder in one of these stores, or in any of the user's own, in scope or not."""
     for store in (*stores, *_StoresOnly(Scope()).stores):
         if paths.really_within(target, store.root) or _beside_database(target, store.root):
             raise Refusal(

@@ -1,0 +1,192 @@
+"""Which files can be had back, what was one file's history, and how do two of its versions differ?"""
+
+import difflib
+import os
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+from _core import limits
+from _core.answer import Answer, Row
+from _core.catalog import Catalog
+from _core.containers import fs
+from _core.errors import Refusal, reason
+from _core.recovery.destinations import MANIFEST
+from _core.recovery.forms import Form, plain
+from _core.recovery.ledger import Ledger, open_ledger
+from _core.recovery.patches import lines_of
+from _core.recovery.plan import Plan, Request, make_plan
+from _core.recovery.rows import local_path, on_disk, recorded_path, step_row, version_row
+from _core.recovery.selector import Selector
+from _core.recovery.versions import History, Version
+from _core.recovery.writer import check_folder, write_plan
+from _core.scope import EVERYTHING, Page, Scope
+from _core.secrets import mask, spans
+from _core.text import count
+
+DISK = "disk"
+"""Stands in a diff for the file as it is now."""
+_ASIDES_SHOWN = 50
+
+
+def report(scope: Scope, request: Request, page: Page = EVERYTHING) -> Answer:
+    """What `recover` would write. The page bounds the rows, never the plan."""
+    with _open(scope, request.refs, request.paths) as ledger:
+        plan, blocked = make_plan(ledger, request), None
+        try:
+            if plan.out:
+                check_folder(ledger, plan, plan.out)
+        except Refusal as refusal:
+            blocked = str(refusal)
+        extra: Row = {"blocked": blocked}
+        if request.paths and not request.refs and not request.all_versions and len(ledger.histories) == 1:
+            history = ledger.histories[0]
+            extra["history"] = [_row(history, version) for version in history.versions[-_ASIDES_SHOWN:]]
+        return _answer(ledger, plan, page, extra)
+
+
+def recover(scope: Scope, request: Request, approve: str, page: Page = EVERYTHING) -> Answer:
+    """Work the plan out again, and write it if its digest is the approved one."""
+    with _open(scope, request.refs, request.paths) as ledger:
+        plan = make_plan(ledger, request)
+        if plan.out is None:
+            raise Refusal("give the folder to recover into with --out")
+        check_folder(ledger, plan, plan.out)
+        if approve != plan.digest:
+            raise Refusal(
+                "--approve is not the digest of this plan, so nothing was written. The arguments or the sessions differ "
+                "from the report's: run `report` with these arguments, review it, and approve the plan that it gives"
+            )
+        if plan.items and not plan.written:
+            raise Refusal("only partial versions are recorded, so nothing was written; report again with --partial")
+        if plan.written:
+            write_plan(ledger, plan, plan.out)
+        return _answer(ledger, plan, page, {"manifest": os.path.join(plan.out, MANIFEST) if plan.written else None})
+
+
+def file_history(scope: Scope, path: str, refs: Sequence[str] = (), page: Page = EVERYTHING) -> Answer:
+    """Every version of the files that a name, path or glob matches, oldest first."""
+    with _open(scope, refs, (path,)) as ledger:
+        found = [(h, version) for h in ledger.histories for version in h.versions if scope.covers(version.origin.time)]
+        rows = [_row(history, version) for history, version in page.cut(found)]
+        return Answer(rows, len(found), ledger.catalog.coverage(), page, _unrecoverable(ledger))
+
+
+def file_diff(
+    scope: Scope,
+    path: str,
+    old: int | str | None = None,
+    new: int | str | None = None,
+    refs: Sequence[str] = (),
+    page: Page = EVERYTHING,
+) -> Answer:
+    """One result, whose `diff` is a page of the lines of a unified diff. A side is a version's number or DISK.
+
+    By default `new` is the last version, and `old` the version before `new`.
+    """
+    with _open(scope, refs, (path,)) as ledger:
+        histories = [history for history in ledger.histories if history.versions]
+        if not histories:
+            return Answer([], 0, ledger.catalog.coverage(), extra=_unrecoverable(ledger))
+        history = _only(histories, path)
+        new = len(history.versions) if new is None else new
+        if old is None:
+            old = max(new - 1, 1) if isinstance(new, int) else len(history.versions)
+        (before, old_row), (after, new_row) = _side(ledger, history, old), _side(ledger, history, new)
+        lines = _diff(before, after, scope.redact)
+        shown = page.cut(lines)
+        end = page.offset + len(shown)
+        cited = new_row if new != DISK else old_row
+        row = {
+            "ref": cited.get("ref"), "path": recorded_path(history), "from": old_row, "to": new_row,
+            "same": before == after, "binary": _is_binary(before) or _is_binary(after),
+            "form_differs": Form.of(before) != Form.of(after), "diff": shown, "diff_lines": len(lines),
+            "next_line_offset": end if end < len(lines) else None, "cite": cited.get("cite"),
+        }  # fmt: skip
+        return Answer([row], 1, ledger.catalog.coverage())
+
+
+def _open(scope: Scope, refs: Sequence[str], patterns: Sequence[str]) -> AbstractContextManager[Ledger]:
+    return open_ledger(Catalog(scope), refs, Selector.of(patterns))
+
+
+def _row(history: History, version: Version, at: float | None = None) -> Row:
+    return {**version_row(history, version, at), "on_disk": on_disk(history, version)}
+
+
+def _answer(ledger: Ledger, plan: Plan, page: Page, extra: Row) -> Answer:
+    rows = [{**_row(h, version, plan.request.at), "destination": to} for h, version, to in page.cut(plan.items)]
+    written = plan.written
+    totals = {
+        "plan": plan.digest,
+        "out": plan.out,
+        "plan_files": len(written),
+        "plan_bytes": sum(item.version.size for item in written),
+        "partial_withheld": len(plan.items) - len(written),
+    }
+    return Answer(rows, len(plan.items), ledger.catalog.coverage(), page, totals | extra | _unrecoverable(ledger))
+
+
+def _unrecoverable(ledger: Ledger) -> Row:
+    """Files that were changed, but of which no state is recorded."""
+    lost = [(h.path, h.baseless) for h in ledger.histories if h.baseless and not h.versions]
+    rows = [{"path": path, **step_row(step)} for path, step in lost[:_ASIDES_SHOWN]]
+    return {"unrecoverable": rows, "unrecoverable_total": len(lost)}
+
+
+def _only(histories: list[History], pattern: str) -> History:
+    if len(histories) > 1:
+        names = [history.path.lstrip("\0") for history in histories[:20]]
+        raise Refusal("\n  ".join([f"{pattern!r} matches {count(len(histories), 'file')}; give one, such as:", *names]))
+    return histories[0]
+
+
+def _side(ledger: Ledger, history: History, which: int | str) -> tuple[bytes, Row]:
+    if which == DISK:
+        return _read_disk(history), {"version": DISK}
+    if not isinstance(which, int) or not 1 <= which <= len(history.versions):
+        raise Refusal(f"there is no version {which}; give a number from 1 to {len(history.versions)}, or {DISK}")
+    found: list[bytes] = []
+    ledger.contents(
+        [history], lambda h, version, data: found.extend([data] * ((h.key, version.number) == (history.key, which)))
+    )
+    return found[0], _row(history, history.versions[which - 1])
+
+
+def _read_disk(history: History) -> bytes:
+    if (path := local_path(history)) is None:
+        raise Refusal("the file has no path on this machine; compare two recorded versions")
+    try:
+        with open(fs.open_regular(path), "rb") as stream:
+            data = stream.read(limits.RECORD_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise Refusal(f"cannot read {path}: {reason(error)}; compare two recorded versions") from None
+    if len(data) > limits.RECORD_BYTES:
+        raise Refusal(f"{path} is too large to compare here; recover the version, and use diff")
+    return data
+
+
+def _is_binary(data: bytes) -> bool:
+    return "\0" in plain(data[:8192])
+
+
+def _diff(before: bytes, after: bytes, redact: bool) -> list[str]:
+    if _is_binary(before) or _is_binary(after):
+        return []
+    old, new = (lines_of(_masked(plain(data)) if redact else plain(data)) for data in (before, after))
+    lines = []
+    for line in list(difflib.unified_diff(old, new))[2:]:
+        lines += [line[:-1]] if line.endswith("\n") else [line, "\\ No newline at end of file"]
+    return lines
+
+
+def _masked(text: str) -> str:
+    """Secrets are masked before the comparison, since one line of a key is not known for one. Line numbers hold."""
+    parts, at = [], 0
+    for span in spans(text):
+        parts += [
+            text[at : span.start],
+            mask(text, span.start, span.end),
+            "\n" * text.count("\n", span.start, span.end),
+        ]
+        at = span.end
+    return "".join(parts) + text[at:]

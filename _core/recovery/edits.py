@@ -1,0 +1,27 @@
+"""Replaying literal replacements."""
+
+from collections.abc import Sequence
+
+from _core.events import Edit
+
+
+class Misfit(Exception):
+    """A change cannot have been made to this text. The message says why."""
+
+
+def apply_edits(text: str, edits: Sequence[Edit]) -> str:
+    if not edits:
+        raise Misfit("the change itself is not recorded")
+    for old, new, every in edits:
+        if not old:
+            if text.strip():
+                raise Misfit("it creates the file, which already had content")
+            text = new
+            continue
+        found = text.count(old)
+        if not found:
+            raise Misfit("the text that it replaces is not there")
+        if found > 1 and not every:
+            raise Misfit(f"the text that it replaces is there {found} times")
+        text = text.replace(old, new)
+    return text

@@ -1,0 +1,107 @@
+"""Every file's steps from all the sessions in scope, each once, and the histories that they replay to."""
+
+import contextlib
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+from _core import paths
+from _core.catalog import Catalog
+from _core.recovery import spool
+from _core.recovery.gather import NAMELESS, gather
+from _core.recovery.selector import Selector
+from _core.recovery.shell import KnownFiles
+from _core.recovery.spool import Step
+from _core.recovery.timeline import Sink, replay
+from _core.recovery.versions import History
+from _core.stores import Session
+from _core.summary import Summary
+from _core.text import count
+
+
+class Ledger:
+    def __init__(self, catalog: Catalog, steps: list[Step], selector: Selector) -> None:
+        self.catalog = catalog
+        self._groups = _grouped(steps, catalog.summaries)
+        found = (history for key, group in self._groups.items() if key == _key(group[0]) for history in replay(group))
+        self.histories = sorted(
+            (history for history in found if selector.wants(history.path)),
+            key=lambda history: (history.key.startswith(NAMELESS), history.key),
+        )
+        if unsettled := sum(step.op == "unsettled" and not step.inherited for step in steps):
+            catalog.notes.append(f"not applied, because no result is recorded: {count(unsettled, 'change')}")
+
+    def contents(self, histories: Sequence[History], sink: Sink) -> None:
+        """Replay these files again, to give the bytes of their versions to the sink."""
+        for group in {id(group): group for group in (self._groups[history.key] for history in histories)}.values():
+            replay(group, sink)
+
+
+@contextlib.contextmanager
+def open_ledger(catalog: Catalog, refs: Sequence[str], selector: Selector) -> Iterator[Ledger]:
+    sessions = catalog.select(refs)
+    with tempfile.TemporaryDirectory(prefix="session-forensics-") as folder:
+        while True:
+            gathered = catalog.run(partial(gather, folder, selector), _candidates(catalog, sessions, selector), "all")
+            steps = [step for ref in list(gathered) for step in gathered.pop(ref)]
+            sources = {_key(step) for step in steps if step.moved_to and not selector.needs(step.path)}
+            if not sources:
+                break
+            selector = selector._replace(also=selector.also | sources)
+        yield Ledger(catalog, steps, selector)
+
+
+def _candidates(catalog: Catalog, sessions: list[Session], selector: Selector) -> list[Session]:
+    return sessions
+
+
+def _key(step: Step) -> str:
+    return paths.normalise(step.path)
+
+
+def _grouped(steps: list[Step], summaries: Mapping[str, Summary]) -> dict[str, list[Step]]:
+    """Ordered steps by normalised path. Files that were moved onto each other share one list."""
+    groups: dict[str, list[Step]] = defaultdict(list)
+    for step in steps:
+        if step.op != "shell":
+            groups[_key(step)].append(step)
+    moves = [(_key(step), paths.normalise(step.moved_to)) for step in steps if step.moved_to]
+    known = KnownFiles({*groups, *(target for _, target in moves)})
+    for step in steps if groups else ():
+        if step.op == "shell" and isinstance(command := spool.load(step).op.content, str):
+            for key, removed in known.touched_by(command, step.path).items():
+                groups[key].append(step._replace(path=key, op="rm" if removed and step.succeeded else "shell"))
+    for key, group in groups.items():
+        groups[key] = _once(group, summaries)
+    for source, target in moves:
+        if groups[source] is not groups[target]:
+            merged = sorted(groups[source] + groups[target])
+            groups.update(dict.fromkeys({source, target, *map(_key, merged), *_targets(merged)}, merged))
+    return groups
+
+
+def _targets(steps: list[Step]) -> Iterator[str]:
+    return (paths.normalise(step.moved_to) for step in steps if step.moved_to)
+
+
+def _once(steps: list[Step], summaries: Mapping[str, Summary]) -> list[Step]:
+    """One file's steps in order, less a fork's copies: those marked so, or equal to another session's to the instant."""
+    if len({step.ref for step in steps}) == 1:
+        return sorted(steps)
+    kept: list[Step] = []
+    owners: dict[tuple[bytes, float | None], str] = {}
+    total: Counter[bytes] = Counter()
+    own: Counter[tuple[bytes, str]] = Counter()
+    copied: Counter[tuple[bytes, str]] = Counter()
+    for step in sorted(steps, key=lambda step: (step.inherited, bool(summaries[step.ref].forked_from), step)):
+        mine = (step.digest, step.ref)
+        if step.time is not None and owners.setdefault((step.digest, step.time), step.ref) != step.ref:
+            continue
+        if step.inherited and copied[mine] < total[step.digest] - own[mine]:
+            copied[mine] += 1
+            continue
+        total[step.digest] += 1
+        own[mine] += 1
+        kept.append(step)
+    return sorted(kept)

@@ -1,0 +1,117 @@
+"""Recovery reports, file histories and diffs as text."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from _core.answer import Answer, Row
+from _core.render.table import place
+from _core.text import count, inert
+from _core.times import local, zone
+
+_SECONDS = "%Y-%m-%d %H:%M:%S"
+_DISK = {"same": "same as on disk", "different": "differs from disk", "gone": "not on disk"}
+
+
+def report(answer: Answer) -> Iterator[str]:
+    extra = answer.extra
+    if earlier := extra.get("history"):
+        yield "History" + " (earlier versions: the history command)" * (earlier[0]["version"] > 1)
+        yield from _files(earlier)
+        yield from ["", "To recover"] * bool(answer.results)
+    yield from history(answer)
+    if extra["partial_withheld"]:
+        yield f"Not in the plan: {count(extra['partial_withheld'], 'partial version')}. --partial adds them."
+    if not extra["plan_files"]:
+        return
+    if extra["plan"] is None:
+        yield "Nothing was written. Add --out DIR to get a plan to approve."
+        return
+    yield f"Plan {extra['plan']}: {_size(answer)} into {_name(extra['out'])}. Nothing was written."
+    if len(answer.results) < answer.total:
+        yield f"This report is cut, but the plan is not: it covers all {answer.total:,} results. --limit 0 shows them."
+    if extra["blocked"]:
+        yield f"write will refuse this: {extra['blocked']}."
+    else:
+        yield f"To write it, repeat these arguments with: write --approve {extra['plan']}"
+
+
+def written(answer: Answer) -> Iterator[str]:
+    yield from history(answer)
+    if answer.extra["manifest"]:
+        yield f"Wrote {_size(answer)} into {_name(answer.extra['out'])}. Manifest: {_name(answer.extra['manifest'])}"
+
+
+def history(answer: Answer) -> Iterator[str]:
+    yield from _files(answer.results)
+    if answer.results:
+        yield f"\nTimes are {zone()}. A file's last version is its last recorded state, not necessarily its last."
+    for row in answer.extra.get("unrecoverable", ()):
+        yield f"Changed, but no content is recorded: {_name(row['path'])} ({place(row['cite'])})"
+    if (more := answer.extra.get("unrecoverable_total", 0) - len(answer.extra.get("unrecoverable", ()))) > 0:
+        yield f"Likewise {count(more, 'other file')}; narrow the report with --path."
+
+
+def diff(answer: Answer) -> Iterator[str]:
+    if not answer.results:
+        yield from history(answer)
+    for row in answer.results:
+        for sign, side in (("---", row["from"]), ("+++", row["to"])):
+            label = f"v{side['version']} {side['fidelity']} {place(side['cite'])}" if "cite" in side else "on disk now"
+            yield f"{sign} {_name(row['path'])}\t{label}"
+        yield from row["diff"]
+        if row["same"]:
+            yield "# The two are the same."
+        elif row["binary"]:
+            yield "# They differ, and are not text."
+        elif row["form_differs"]:
+            yield "# Their line ends, byte order mark or encoding differ, which the lines do not show."
+        elif not row["diff_lines"]:
+            yield "# They differ only in line ends, in bytes that are not text, or in what was masked."
+        if row["next_line_offset"]:
+            yield f"# The diff has {row['diff_lines']:,} lines; next: --offset {row['next_line_offset']}; all: --limit 0"
+
+
+def _size(answer: Answer) -> str:
+    return f"{count(answer.extra['plan_files'], 'file')}, {count(answer.extra['plan_bytes'], 'byte')},"
+
+
+def _name(path: str | None) -> str:
+    return "(a backup whose path is not recorded)" if path is None else inert(path).replace("\n", "\\n")
+
+
+def _files(rows: Sequence[Row]) -> Iterator[str]:
+    for _, group in groupby(rows, lambda row: row["path"] or row["cite"]["path"]):
+        versions = list(group)
+        yield _name(versions[0]["path"]) + _deletion(versions[-1]["deletion"])
+        for row in versions:
+            yield from _version(row)
+
+
+def _deletion(deletion: Row | None) -> str:
+    if not deletion:
+        return ""
+    if deletion["moved_to"]:
+        return f"  [moved to {_name(deletion['moved_to'])}]"
+    return "  [deleted, inferred from a command]" if deletion["inferred"] else "  [deleted]"
+
+
+def _version(row: Row) -> Iterator[str]:
+    who = f"{row['how']} in {row['ref']}" + f" (sub-agent {row['agent']})" * bool(row["agent"])
+    facts = (
+        f"v{row['version']} of {row['versions']}", row["fidelity"], f"{row['size']:,} B", row["sha256"][:12],
+        local(row["time"], _SECONDS), who + " (rewound)" * row["abandoned"], _DISK.get(row["on_disk"]),
+    )  # fmt: skip
+    yield "  " + "  ".join(filter(None, facts))
+    if "destination" in row:
+        yield f"    to {row['destination']}" if row["destination"] else "    not written without --partial"
+    yield f"    from {row['source']} {place(row['cite'])}" + (f", on v{row['base']['version']}" if row["base"] else "")
+    if row["caveat"]:
+        yield f"    caveat: {row['caveat']}"
+    if stop := row["replay_stopped"]:
+        yield f"    replay stopped: a later change does not fit, since {stop['why']} ({place(stop['cite'])})"
+    if row["unsettled"]:
+        yield f"    not applied: a later change with no recorded result ({place(row['unsettled']['cite'])})"
+    for command in row["later_commands"]:
+        yield f"    later command: {command['command']} ({place(command['cite'])})"
+    if (more := row["later_commands_total"] - len(row["later_commands"])) > 0:
+        yield f"    and {count(more, 'command')} before those"
