@@ -1,1 +1,16 @@
-HARNESSES = ()
+"""DeepSeek Harness (dsh). The format is described in references/formats/deepseek.md."""
+
+from _core.stores import Harness
+
+HARNESSES = (
+    Harness(
+        "deepseek",
+        "DeepSeek Harness",
+        "deepseek.store:DeepSeek",
+        places=("$DSH_HOME", "~/.dsh"),
+        evidence="recorded",
+        versions="0.1.0-rc.8",
+        supports=("titles", "archive", "subagents", "forks", "usage", "files", "resume"),
+        skills="~/.dsh/skills",
+    ),
+)

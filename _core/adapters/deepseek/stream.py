@@ -1,0 +1,45 @@
+"""A reply's stream. It repeats the finished message, and is all that is left of one that never finished."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from _core.adapters.values import integer, items, obj, string
+from _core.containers.reader import Reader
+from _core.containers.streams import skip_to
+from _core.events import Kind
+from _core.evidence import Cite
+
+_KINDS: dict[str, Kind] = {"text": "assistant", "reasoning": "thinking"}
+
+
+class Stream:
+    def __init__(self) -> None:
+        self._blocks: dict[tuple[Kind, int | None], tuple[list[str], list[Cite]]] = {}
+        self.usage: tuple[dict[str, Any], Cite] | None = None
+
+    def add(self, kind: str, data: dict[str, Any], cite: Cite) -> None:
+        """Take one chunk, or one packed row of deltas."""
+        if "chunk" in data:
+            data = obj(data["chunk"])
+            kind = string(data.get("type"))
+        if kind == "usage":
+            self.usage = obj(data.get("usage")), cite
+        elif block := _KINDS.get(kind.partition("-")[0]):
+            texts, cites = self._blocks.setdefault((block, integer(data.get("index"))), ([], []))
+            texts += map(string, items(data.get("texts")) or [data.get("text")])
+            cites[1:] = [cite]
+
+    def blocks(self) -> Iterator[tuple[Kind, str, Cite]]:
+        for (kind, _), (texts, cites) in self._blocks.items():
+            if text := "".join(texts):
+                yield kind, text, _spanning(cites[0], cites[-1])
+
+
+def _spanning(first: Cite, last: Cite) -> Cite:
+    """One citation from the first of a block's rows to the last."""
+    stream = Reader().open(first.path) if first is not last else None
+    if stream is None:
+        return first
+    with stream:
+        skip_to(stream, first.offset)
+        return Cite(first.path, first.line, first.offset, stream.read(last.offset + last.length - first.offset))
