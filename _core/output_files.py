@@ -19,12 +19,16 @@ UNFINISHED = ".unfinished-"
 
 def refuse_inside_stores(target: str, stores: Iterable[Store]) -> None:
     """Refuse a file or folder in one of these stores, or in any of the user's own, in scope or not."""
-    for store in (*stores, *_StoresOnly(Scope()).stores):
-        if paths.really_within(target, store.root) or _beside_database(target, store.root):
-            raise Refusal(
-                f"{target} is inside the {store.harness.name} store {store.root}, and stores are never written to; "
-                "choose another place"
-            )
+    if store := store_holding(target, stores):
+        raise Refusal(
+            f"{target} is inside the {store.harness.name} store {store.root}, and stores are never written to; "
+            "choose another place"
+        )
+
+
+def store_holding(path: str, stores: Iterable[Store]) -> Store | None:
+    every = (*stores, *_StoresOnly(Scope()).stores)
+    return next((s for s in every if paths.really_within(path, s.root) or _beside_database(path, s.root)), None)
 
 
 class _StoresOnly(Discovery):

@@ -10,6 +10,7 @@ from _core.answer import Answer, Row
 from _core.catalog import Catalog
 from _core.containers import fs
 from _core.errors import Refusal, reason
+from _core.output_files import store_holding
 from _core.recovery.destinations import MANIFEST
 from _core.recovery.forms import Form, plain
 from _core.recovery.ledger import Ledger, open_ledger
@@ -53,8 +54,8 @@ def recover(scope: Scope, request: Request, approve: str, page: Page = EVERYTHIN
         check_folder(ledger, plan, plan.out)
         if approve != plan.digest:
             raise Refusal(
-                "--approve is not the digest of this plan, so nothing was written. The arguments or the sessions differ "
-                "from the report's: run `report` with these arguments, review it, and approve the plan that it gives"
+                "--approve is not the digest of this plan, so nothing was written. The arguments or the sessions "
+                "differ from the report's: run `report` with these arguments, review it, and approve its plan"
             )
         if plan.items and not plan.written:
             raise Refusal("only partial versions are recorded, so nothing was written; report again with --partial")
@@ -142,7 +143,7 @@ def _only(histories: list[History], pattern: str) -> History:
 
 def _side(ledger: Ledger, history: History, which: int | str) -> tuple[bytes, Row]:
     if which == DISK:
-        return _read_disk(history), {"version": DISK}
+        return _read_disk(ledger, history), {"version": DISK}
     if not isinstance(which, int) or not 1 <= which <= len(history.versions):
         raise Refusal(f"there is no version {which}; give a number from 1 to {len(history.versions)}, or {DISK}")
     found: list[bytes] = []
@@ -152,9 +153,11 @@ def _side(ledger: Ledger, history: History, which: int | str) -> tuple[bytes, Ro
     return found[0], _row(history, history.versions[which - 1])
 
 
-def _read_disk(history: History) -> bytes:
+def _read_disk(ledger: Ledger, history: History) -> bytes:
     if (path := local_path(history)) is None:
         raise Refusal("the file has no path on this machine; compare two recorded versions")
+    if store := store_holding(path, ledger.catalog.found.stores):
+        raise Refusal(f"{path} is inside the {store.harness.name} store, which may hold credentials; it is not shown")
     try:
         with open(fs.open_regular(path), "rb") as stream:
             data = stream.read(limits.RECORD_BYTES + 1)

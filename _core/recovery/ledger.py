@@ -15,6 +15,8 @@ from _core.recovery.shell import KnownFiles
 from _core.recovery.spool import Step
 from _core.recovery.timeline import Sink, replay
 from _core.recovery.versions import History
+from _core.search.prefilter import Prefilter
+from _core.search.probes import Probe, words
 from _core.stores import Session
 from _core.summary import Summary
 from _core.text import count
@@ -43,17 +45,34 @@ def open_ledger(catalog: Catalog, refs: Sequence[str], selector: Selector) -> It
     sessions = catalog.select(refs)
     with tempfile.TemporaryDirectory(prefix="session-forensics-") as folder:
         while True:
-            gathered = catalog.run(partial(gather, folder, selector), _candidates(catalog, sessions, selector), "all")
-            steps = [step for ref in list(gathered) for step in gathered.pop(ref)]
+            steps, skipped = _gathered(catalog, sessions, selector, folder, prefilter=not refs)
             sources = {_key(step) for step in steps if step.moved_to and not selector.needs(step.path)}
             if not sources:
                 break
             selector = selector._replace(also=selector.also | sources)
+        if skipped:
+            catalog.notes.append(
+                f"{count(skipped, 'session')} whose bytes never name the file were not parsed, so a command there that "
+                "reaches it by a folder or a glob is not seen; --thorough parses them"
+            )
         yield Ledger(catalog, steps, selector)
 
 
-def _candidates(catalog: Catalog, sessions: list[Session], selector: Selector) -> list[Session]:
-    return sessions
+def _gathered(
+    catalog: Catalog, sessions: list[Session], selector: Selector, folder: str, *, prefilter: bool
+) -> tuple[list[Step], int]:
+    """The steps, and how many sessions were ruled out by their bytes alone."""
+    job, names, chosen = partial(gather, folder, selector), selector.words(), sessions
+    scan = Prefilter(sessions) if prefilter and names else None
+    if scan and catalog.pays_for_shortcuts(scan.size):
+        terms = [[[Probe(word)] for word in sorted(words(name), key=len)[-1:]] for name in names]
+        chosen = scan.candidates(terms, every_term=False)
+    found = catalog.run(job, chosen, "all")
+    if scan and len(chosen) < len(sessions) and all(step.op == "shell" for steps in found.values() for step in steps):
+        rest = (session for session in sessions if session.ref not in found)
+        found |= catalog.run(job, scan.misframed(rest), "all")  # damage is reported before absence is claimed
+    skipped = len(sessions) - len(found)
+    return [step for ref in list(found) for step in found.pop(ref)], skipped
 
 
 def _key(step: Step) -> str:
@@ -86,7 +105,7 @@ def _targets(steps: list[Step]) -> Iterator[str]:
 
 
 def _once(steps: list[Step], summaries: Mapping[str, Summary]) -> list[Step]:
-    """One file's steps in order, less a fork's copies: those marked so, or equal to another session's to the instant."""
+    """One file's steps in order, less a fork's copies: marked so, or equal to another session's to the instant."""
     if len({step.ref for step in steps}) == 1:
         return sorted(steps)
     kept: list[Step] = []

@@ -94,7 +94,7 @@ def _apply_sections(text: str, patch: str) -> str:
         position = start + len(old)
     if not changes:
         raise Misfit("the change itself is not recorded")
-    for start, length, new in reversed(sorted(changes, key=lambda change: change[0])):
+    for start, length, new in sorted(changes, key=lambda change: change[0])[::-1]:
         lines[start : start + length] = new
     return "\n".join(lines if lines[-1:] == [""] else [*lines, ""])
 

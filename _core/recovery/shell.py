@@ -18,6 +18,7 @@ _WORD = re.compile(r"""[^\s'"`;&|()<>=,]+""")
 _SEPARATORS = ("&&", "||", ";", "&", "|", "\n", "(", ")")
 _CONTROL = ("if", "for", "while", "until", "case", "function", "{", "(", ")")
 _REMOVERS = ("rm", "unlink", "del", "remove-item")
+_MAKERS = ("cp", "mv", "touch", "tee", "ln")
 _SPARING = ("--cached", "-n", "--dry-run", "-i", "-whatif")
 
 
@@ -32,7 +33,7 @@ class KnownFiles:
         """The normalised paths that a command names, each with whether it removes that file."""
         found = {key: False for word in set(_WORD.findall(command)) for key in self._named(word, cwd)}
         certain = True
-        for separator, words in _simple_commands(command):
+        for separator, words, redirected in _simple_commands(command):
             certain = certain and separator not in _CONTROL and words[0] not in _CONTROL
             for word in words:
                 found |= {key: False for key in self._named(word, cwd) if key not in found}
@@ -40,6 +41,8 @@ class KnownFiles:
                 cwd = paths.join(cwd, words[-1]) if len(words) > 1 else "~"
             for word in _removed(words):
                 found |= dict.fromkeys(self._covered(paths.join(cwd, word)), certain and separator != "||")
+            for word in redirected + words[-1:] * (words[0] in _MAKERS):
+                found |= dict.fromkeys(self._named(word, cwd), False)
         return found
 
     def _named(self, word: str, cwd: str) -> Iterator[str]:
@@ -73,17 +76,20 @@ def _globs(name: str, pattern: str) -> bool:
     return name == pattern or fnmatchcase(name, pattern) and (pattern[:1] == "." or name[:1] != ".")
 
 
-def _simple_commands(command: str) -> Iterator[tuple[str, list[str]]]:
-    """Each command's words without quotes or redirections, and the separator before it."""
+def _simple_commands(command: str) -> Iterator[tuple[str, list[str], list[str]]]:
+    """For each command: the separator before it, its words without quotes, and the files that it is redirected to."""
     separator, redirected = "", False
     words: list[str] = []
+    targets: list[str] = []
     for token in [*_TOKEN.findall(_HERE_DOCUMENT.sub(r"\1", command).replace("\\\n", " ")), ";"]:
         if token in _SEPARATORS:
-            if words:
-                yield separator, words
-            separator, words = token, []
-        elif token[0] not in "<>#" and not redirected:
-            words.append(_QUOTED.sub(lambda match: match[1] or match[2] or match[3] or "", token))
+            if words or targets:
+                yield separator, words or [":"], targets
+            separator, words, targets = token, [], []
+        elif token[0] not in "<>#":
+            (targets if redirected else words).append(
+                _QUOTED.sub(lambda match: match[1] or match[2] or match[3] or "", token)
+            )
         redirected = token[0] in "<>"
 
 

@@ -17,7 +17,7 @@ Sink = Callable[[History, Version, bytes], None]
 
 _RANK = {"partial": 0, "replayed": 1, "exact": 2}
 _UNCUT_LINE = 500  # tools shorten longer lines in a read
-_LATE_BACKUP = 1.0  # seconds by which a backup's time can trail the change that it was taken for
+_LATE_BACKUP = 0.1  # seconds by which a backup's time can trail the change that it was taken for
 
 
 def replay(steps: Sequence[Step], sink: Sink | None = None) -> list[History]:
@@ -41,15 +41,22 @@ def replay(steps: Sequence[Step], sink: Sink | None = None) -> list[History]:
 
 
 def _backups_first(steps: list[Step]) -> list[Step]:
-    """Put a backup before the change that it trails, if it holds what that change recorded as the earlier text."""
+    """Put a backup before the change that it was taken for, where it was stamped an instant too late."""
     for index in range(1, len(steps)):
         change, backup = steps[index - 1 : index + 1]
-        late = backup.op == "backup" and backup.offset > change.offset and backup.order - change.order < _LATE_BACKUP
-        if late and change.op in ("write", "edit", "patch") and change.ref == backup.ref:
-            before = spool.load(change).op.before
-            if before is not None and plain(before) == plain(spool.load(backup).op.content or b""):
-                steps[index - 1 : index + 1] = backup._replace(order=change.order), change
+        if change.ref == backup.ref and backup.order - change.order < _LATE_BACKUP and _precedes(backup, change):
+            steps[index - 1 : index + 1] = backup._replace(order=change.order), change
     return steps
+
+
+def _precedes(backup: Step, change: Step) -> bool:
+    """Whether a backup holds what the change recorded as the earlier state."""
+    if backup.op not in ("backup", "absent") or change.op not in ("write", "edit"):
+        return False
+    before = spool.load(change).op.before
+    if backup.op == "absent":
+        return change.op == "write" and not before and backup.time != change.time
+    return before is not None and plain(before) == plain(spool.load(backup).op.content or b"")
 
 
 def _first_form(steps: Sequence[Step]) -> Form:
@@ -80,7 +87,7 @@ class _Timeline:
             self._remark(step)
             return
         op, self.history.path = spool.load(step).op, step.path
-        if op.before is not None and (op.before or self._current and op.op != "write" or op.edits and op.edits[0].old):
+        if op.before:
             self._seen(step, op.before)
         if op.op in ("edit", "patch") or target is not self:
             self._change(step, op, target)
@@ -180,7 +187,7 @@ class _Timeline:
             self._gone(step)
 
     def _changed(self, step: Step, op: FileOp) -> tuple[Version, bytes]:
-        fresh = creates(op) and (not self._current or self._current.deletion)
+        fresh = creates(op) and (not self._current or self._current.deletion or op.before == "")
         base = None if fresh else self._current
         recorded = op.after if op.op != "write" else decode(_bytes(op))
         try:

@@ -68,7 +68,7 @@ def diff(answer: Answer) -> Iterator[str]:
         elif not row["diff_lines"]:
             yield "# They differ only in line ends, in bytes that are not text, or in what was masked."
         if row["next_line_offset"]:
-            yield f"# The diff has {row['diff_lines']:,} lines; next: --offset {row['next_line_offset']}; all: --limit 0"
+            yield f"# Cut from {row['diff_lines']:,} lines; next: --offset {row['next_line_offset']}; all: --limit 0"
 
 
 def _size(answer: Answer) -> str:

@@ -40,7 +40,7 @@ def result_files(asked: tuple[FileOp, ...], twin: dict[str, Any]) -> tuple[FileO
             lines = integer(file.get("numLines"))
             whole = file.get("startLine") == 1 and lines is not None and lines == file.get("totalLines")
             return (FileOp("read", path, content, whole=whole),)
-    if not asked:
+    if not asked or not twin:
         return ()
     op = asked[0]
     before = twin.get("originalFile", twin.get("originalFileContents"))
