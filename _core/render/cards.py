@@ -1,10 +1,60 @@
-"""Candidate sessions as cards, and how to reopen them."""
+"""Candidate sessions as cards, the command that reopens one, and the state of the index."""
 
 from collections.abc import Iterator
 
-from _core.answer import Answer
+from _core.answer import Answer, Row
+from _core.render.table import place, session_marks
+from _core.text import brief, count, one_line
+
+_GOAL_WIDTH = 160
+
+
+def cards(answer: Answer) -> Iterator[str]:
+    if notice := answer.extra["notice"]:
+        yield one_line(notice)
+    tier = None
+    for number, row in enumerate(answer.results, answer.page.offset + 1):
+        if row["tier"] != tier:
+            tier = row["tier"]
+            yield f"== {tier.capitalize()} =="
+        yield f"{number}. {one_line(row['title'] or '(no title)')}"
+        yield from (f"   {label + ':':8}{one_line(value)}" for label, value in _details(row) if value)
+        yield f"   open:   {row['resume']['command'] or row['resume']['reason']}"  # white space in a path matters here
+        if row["resume"]["note"]:
+            yield f"   note:   {one_line(row['resume']['note'])}"
+        yield ""
+
+
+def _details(row: Row) -> Iterator[tuple[str, str | None]]:
+    when = f"{row['updated_ago']} ({row['updated_local']})" if row["updated"] else "time not recorded"
+    project = (row["cwd"] or "project not recorded") + " (this project)" * row["current_project"]
+    yield "ref", row["ref"]
+    yield "about", " | ".join([row["harness"], project, when, *session_marks(row)])
+    if row["first_prompt"] not in (None, row["title"]):
+        yield "goal", brief(row["first_prompt"], _GOAL_WIDTH)
+    yield "why", f"{row['match_via']}: {row['why']}"
+    yield "match", row["snippet"] and f"[{row['where']}] {row['snippet']}"
+    cited_here = row["cite"] and row["cite"]["path"] == row["path"]
+    yield "path", place(row["cite"]) if cited_here else row["path"]
+    yield "cite", row["cite"] and not cited_here and place(row["cite"])
 
 
 def resume(answer: Answer) -> Iterator[str]:
     way = answer.results[0]["resume"]
     yield way["command"] or f"# No command: {way['reason']}."
+
+
+def index_state(answer: Answer) -> Iterator[str]:
+    index = answer.extra["index"]
+    if built := answer.extra.get("built"):
+        yield (
+            f"Indexed {count(built['sessions_indexed'], 'session')}, dropped {built['sessions_dropped']:,}, "
+            f"embedded {count(built['chunks_embedded'], 'chunk')}."
+        )
+    size = "no usable index" if index["bytes"] is None else f"{index['bytes'] / 1e6:.1f} MB"
+    yield f"Index: {index['path']} ({size}); model: {index['model'] or 'none'}"
+    for row in answer.results:
+        yield (
+            f"{row['harness']}: {row['current']:,} of {count(row['sessions'], 'session')} up to date, "
+            f"{row['changed']:,} changed, {row['missing']:,} not indexed; {row['embedded']:,} with all vectors"
+        )

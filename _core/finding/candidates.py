@@ -1,0 +1,101 @@
+"""From a ranker's candidates to an answer: their order, their tiers, and the rows that cards are made from."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from _core import refs
+from _core.answer import Answer, Row
+from _core.catalog import Catalog, in_project
+from _core.finding.excerpts import Excerpt
+from _core.finding.hints import Period, ago
+from _core.reopen import reopening
+from _core.scope import Page, Scope
+from _core.stores import Session
+from _core.summary import newest_first, session_row
+from _core.times import iso, local, zone
+
+MOST, POSSIBLY = "most relevant", "possibly related"
+
+
+class Candidate(NamedTuple):
+    session: Session
+    via: str
+    score: float
+    strong: bool
+    """Whether it belongs among the most relevant."""
+    why: str
+    excerpt: Callable[[], Excerpt | None]
+    """Called only for candidates on the page."""
+
+
+Ranker = Callable[[Catalog, Sequence[Session]], list[Candidate]]
+"""Gives the candidates among the selected sessions, and leaves each one's summary in the catalog."""
+
+
+def answer(rank: Ranker, scope: Scope, page: Page, around: Period | None, project: str | None) -> Answer:
+    """If the harnesses that the scope names have no candidate, the notice says so and the others are tried."""
+    catalog = _catalog(scope)
+    found = rank(catalog, catalog.select(without_asker=True))
+    notice = None
+    if scope.harnesses and not found:
+        notice = f"Nothing matched in {', '.join(scope.harnesses)}."
+        wider = Catalog(scope._replace(harnesses=()))
+        if elsewhere := rank(wider, wider.select(without_asker=True)):
+            notice += " These are from other harnesses, so they are only possibly related."
+            catalog, found = wider, [candidate._replace(strong=False) for candidate in elsewhere]
+    summaries = catalog.summaries
+    is_here = cache(lambda cwd: project is not None and in_project(cwd, project))
+
+    def score(candidate: Candidate) -> float:
+        return round(candidate.score + (around.lift(summaries[candidate.session.ref]) if around else 0), 2)
+
+    def order(candidate: Candidate) -> tuple[object, ...]:
+        summary = summaries[candidate.session.ref]
+        return (
+            not candidate.strong,
+            -score(candidate),
+            not is_here(summary.cwd),
+            newest_first(candidate.session, summary),
+        )
+
+    rows = [
+        _row(candidate._replace(score=score(candidate)), catalog, around, is_here(summaries[candidate.session.ref].cwd))
+        for candidate in page.cut(sorted(found, key=order))
+    ]
+    return Answer(rows, len(found), catalog.coverage(needs_sessions=True), page, {"notice": notice})
+
+
+def _catalog(scope: Scope) -> Catalog:
+    """An excluded session may be of another harness than those named, since an answer may have offered one."""
+    catalog = Catalog(scope)
+    if scope.harnesses and (
+        foreign := [ref for ref in scope.exclude if not refs.matching(ref, catalog.found.sessions)]
+    ):
+        wider = Catalog(scope._replace(harnesses=()))
+        for ref in foreign:
+            wider.resolve(ref)
+        catalog = Catalog(scope._replace(exclude=tuple(ref for ref in scope.exclude if ref not in foreign)))
+    return catalog
+
+
+def _row(candidate: Candidate, catalog: Catalog, around: Period | None, here: bool) -> Row:
+    session, excerpt = candidate.session, candidate.excerpt()
+    summary = catalog.summaries[session.ref]
+    days = around.days_from(summary) if around else None
+    timing = "" if days is None else f"; {days:.1f} days from the time given" if days else "; at the time given"
+    return {
+        **session_row(session, summary),
+        "tier": MOST if candidate.strong else POSSIBLY,
+        "match_via": candidate.via,
+        "score": candidate.score,
+        "why": candidate.why + timing,
+        "snippet": excerpt and excerpt.snippet(catalog.scope.redact),
+        "where": excerpt and excerpt.where,
+        "time": excerpt and iso(excerpt.time),
+        "cite": excerpt and excerpt.cite,
+        "current_project": here,
+        "updated_ago": ago(summary.updated),
+        "updated_local": summary.updated and f"{local(summary.updated)} {zone()}",
+        "resume": reopening(session, summary).as_json(),
+    }

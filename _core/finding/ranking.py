@@ -1,0 +1,143 @@
+"""Ranking sessions by where a query's words are found: the title first, then prompts, then anywhere."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from _core import paths
+from _core.finding import excerpts
+from _core.finding.candidates import Candidate
+from _core.finding.excerpts import Excerpt
+from _core.finding.typos import corrections
+from _core.finding.words import PHRASE, Query, Term, locate, split
+from _core.search.matcher import fold
+from _core.stores import Session
+from _core.summary import Summary
+
+SOME, NEARLY_ALL = 0.5, 0.75
+"""The share of a query that makes a session possibly related, and that makes it relevant."""
+
+_PARTIAL_SCORE = 30
+
+
+class Grade(NamedTuple):
+    via: str
+    score: float
+    why: str
+    strong: bool = True
+
+
+class Clues:
+    """What one session holds of a query."""
+
+    def __init__(self, query: Query, session: Session, summary: Summary, prompts: Sequence[Sequence[Any]]) -> None:
+        self.query, self.session, self._prompts = query, session, prompts
+        self.title = summary.title or summary.shown_title or ""
+        self.typed = [fold(prompt[1]) for prompt in prompts]
+        self.in_title = _found(query, fold(self.title))
+        self.in_prompts = _found(query, "\n".join(self.typed))
+        self.in_project = _found(query, fold(f"{paths.base_name(summary.cwd or '')}\n{summary.branch or ''}"))
+        self.elsewhere: set[Term] = set()
+        self.deep: tuple[float, Excerpt] | None = None
+        """The strength and the place of the best match in any event."""
+
+    @property
+    def found(self) -> set[Term]:
+        return self.in_title | self.in_prompts | self.in_project | self.elsewhere
+
+    def excerpt(self) -> Excerpt | None:
+        """A prompt goes before the title, which has no citation."""
+        stored = (Excerpt(*prompt) for prompt in self._prompts)
+        if self.deep and self.elsewhere - self.in_prompts - self.in_title:
+            return self.deep[1]
+        return excerpts.best(self.query, stored) or (Excerpt("title", self.title) if self.title else None)
+
+
+def _found(query: Query, folded: str) -> set[Term]:
+    return {term for term in query.terms if term.place_in(folded) >= 0}
+
+
+def ranked(query: Query, sessions: Sequence[Clues]) -> list[Candidate]:
+    holders = Counter(term for clues in sessions for term in clues.found)
+    rarity = {term: term.weight * math.log(2 + len(sessions) / (holders[term] + 1)) for term in query.terms}
+    graded = (
+        (clues, _by_title(query, clues, holders) or _by_text(query, clues) or _by_part(query, clues, rarity))
+        for clues in sessions
+    )
+    return [
+        Candidate(clues.session, grade.via, grade.score, grade.strong, grade.why, clues.excerpt)
+        for clues, grade in graded
+        if grade
+    ]
+
+
+def _by_title(query: Query, clues: Clues, holders: Counter[Term]) -> Grade | None:
+    title = " ".join(fold(clues.title).split())
+    words, typed = split(title), split(query.phrase)
+    if title == query.phrase or typed and words == typed:
+        return Grade("title-exact", 100, "the title is these words")
+    if locate(query.phrase, title) >= 0:
+        return Grade("title-substr", 90, "the title holds this phrase")
+    if query.share(clues.in_title) == 1:
+        return Grade("title-tokens", 70, "the title holds every word")
+    lacking = [word for word in query.words if not clues.in_title.issuperset(query.terms_of[word])]
+    fixes = corrections(lacking, words)
+    if not lacking or len(fixes) < len(lacking):
+        return None
+    why = "the title matches with " + ", ".join(f"{word} read as {fix}" for word, fix in fixes.items())
+    if any(all(holders[term] for term in query.terms_of[word]) for word in fixes):
+        # Some session holds the word as it was typed, so it is probably no slip: batch is not patch.
+        return None if query.share(clues.found) == 1 else Grade("title-fuzzy", _PARTIAL_SCORE, why, strong=False)
+    return Grade("title-fuzzy", 80, why)
+
+
+def _by_text(query: Query, clues: Clues) -> Grade | None:
+    if query.share(clues.found) < 1:
+        return None
+    whole = query.share(clues.in_prompts) == 1
+    strength = max((match.strength for text in clues.typed if (match := query.match(text))), default=0) if whole else 0
+    if strength == PHRASE:
+        return Grade("prompts", 60, "a prompt holds this phrase")
+    if strength == 1:
+        return Grade("prompts", 55, "one prompt holds every word")
+    if query.share(clues.in_prompts | clues.in_title | clues.in_project) == 1:
+        return Grade(_via(clues), 50 if clues.in_prompts or clues.in_title else 45, _places(query, clues))
+    if clues.deep and clues.deep[0] >= 1:
+        what = "this phrase" if clues.deep[0] == PHRASE else "every word"
+        return Grade(
+            "full-text", 44 if clues.deep[0] == PHRASE else 40, f"one event ({clues.deep[1].where}) holds {what}"
+        )
+    said = bool(clues.in_title or clues.in_prompts)
+    return Grade("full-text", 37 if said else 33, _places(query, clues), strong=said)
+
+
+def _by_part(query: Query, clues: Clues, rarity: dict[Term, float]) -> Grade | None:
+    """Rare words count for more than common ones, and words of the title for more than words elsewhere."""
+    found = clues.found
+    if query.share(found) < SOME or found == clues.in_project:
+        return None
+    said = clues.in_title | clues.in_prompts | clues.in_project
+    worth = sum(rarity[term] * (1 if term in clues.in_title else 0.85 if term in said else 0.6) for term in found)
+    why = f"{_places(query, clues)}; not found: {query.spell(set(query.terms) - found)}"
+    via = "full-text" if found - said else _via(clues)
+    return Grade(via, round(_PARTIAL_SCORE * worth / sum(rarity.values())), why, query.share(said) >= NEARLY_ALL)
+
+
+def _via(clues: Clues) -> str:
+    return "prompts" if clues.in_prompts - clues.in_title else "title-tokens" if clues.in_title else "path"
+
+
+def _places(query: Query, clues: Clues) -> str:
+    places = {
+        "the title": clues.in_title,
+        "prompts": clues.in_prompts,
+        "the project or branch name": clues.in_project,
+        "other events": clues.elsewhere,
+    }
+    parts, told = [], set[Term]()
+    for place, terms in places.items():
+        if terms - told:
+            parts.append(f"{query.spell(terms - told)} in {place}")
+        told |= terms
+    return "; ".join(parts)

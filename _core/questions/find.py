@@ -1,0 +1,81 @@
+"""Which session was that? Ranked candidates from a few remembered words, with no index."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+from _core.answer import Answer
+from _core.catalog import Catalog, in_project
+from _core.finding import candidates
+from _core.finding.candidates import Candidate
+from _core.finding.hints import current_project, period
+from _core.finding.names import by_name
+from _core.finding.ranking import Clues, ranked
+from _core.finding.words import Query
+from _core.questions.rows import where
+from _core.scope import EVERYTHING, Page, Scope
+from _core.stores import Session
+
+if TYPE_CHECKING:
+    from _core.reading import Reading
+
+
+def find(
+    scope: Scope,
+    text: str = "",
+    page: Page = EVERYTHING,
+    *,
+    deep: bool = False,
+    around: str | None = None,
+    project: str | None = None,
+) -> Answer:
+    """`project` wins ties, and is what is listed when there are no words. By default it is the current one."""
+    query, project = Query(text), project or scope.cwd or current_project()
+    rank = partial(_matching, query, text.strip(), deep) if query.text else partial(_recent, project, bool(around))
+    answer = candidates.answer(rank, scope, page, period(around), project)
+    notices = [answer.extra["notice"]]
+    if not query.text and answer.results and not page.offset and not any(r["current_project"] for r in answer.results):
+        notices.append(f"None of these is from this project ({project}).")
+    if query.text and not answer.total and answer.coverage.sessions:
+        notices.append(
+            "Next, try other words, or history_index.py recall for a match by meaning."
+            if deep
+            else "No title or prompt matches. Add --deep to look in replies, tool calls and their output too."
+        )
+    return answer._replace(extra={"notice": " ".join(filter(None, notices)) or None})
+
+
+def _recent(project: str | None, dated: bool, catalog: Catalog, sessions: Sequence[Session]) -> list[Candidate]:
+    """This project's sessions. Other projects' follow if it has none, or if the person gave a time instead."""
+    summaries = catalog.summarise(sessions)
+    listed = catalog.listed(sessions)
+    is_here = cache(lambda cwd: project is not None and in_project(cwd, project))
+    here = {session.ref for session in listed if is_here(summaries[session.ref].cwd)}
+    if here and not dated and len(here) < len(listed):
+        catalog.notes.append(f"only sessions of {project} are listed; give words, or use list_history.py, for the rest")
+    return [
+        Candidate(s, "recent", 0, s.ref in here, f"from {'this' if s.ref in here else 'another'} project", lambda: None)
+        for s in listed
+        if s.ref in here or dated or not here
+    ]
+
+
+def _matching(query: Query, text: str, deep: bool, catalog: Catalog, sessions: Sequence[Session]) -> list[Candidate]:
+    prompts = catalog.run_cached("prompts-to-find", _prompts, sessions, "prompts")
+    clues = [Clues(query, s, catalog.summaries[s.ref], prompts[s.ref]) for s in catalog.listed(sessions)]
+    if deep:
+        from _core.finding.deep import look_everywhere
+
+        look_everywhere(query, catalog, clues)
+    else:
+        catalog.notes.append("only ids, paths, titles and prompts were searched; --deep searches every event")
+    named = by_name(text, catalog, [each.session for each in clues])
+    found = sorted([*named, *ranked(query, clues)], key=lambda candidate: (candidate.strong, candidate.score))
+    return list({candidate.session.ref: candidate for candidate in found}.values())
+
+
+def _prompts(reading: Reading) -> list[tuple[Any, ...]]:
+    """Each prompt as the first fields of an Excerpt."""
+    return [(where(event), event.text, event.time, event.cite.as_json()) for event in reading if event.kind == "prompt"]

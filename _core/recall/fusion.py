@@ -1,0 +1,79 @@
+"""One ranking from the ranking by words and the ranking by meaning."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from _core.finding import excerpts
+from _core.finding.candidates import Candidate
+from _core.finding.excerpts import Excerpt
+from _core.finding.words import Query
+from _core.recall.bm25 import WordHit
+from _core.recall.database import Index
+from _core.recall.passages import chunks
+from _core.stores import Session
+
+if TYPE_CHECKING:
+    from _core.recall.vectors import VectorHit
+
+DEPTH = 100
+"""How many sessions each ranking proposes."""
+
+_DAMPING = 10
+_LEADING = 3
+_MOST_WORDS = 0.6
+_RELATED, _CLOSE = 0.3, 0.5  # cosines, on the default model's scale
+
+
+def fuse(
+    index: Index,
+    query: Query,
+    sessions: Mapping[int, Session],
+    words: dict[int, WordHit],
+    meaning: dict[int, VectorHit],
+) -> list[Candidate]:
+    """Reciprocal rank fusion, scaled so that a first place is worth 50.
+
+    A place by words counts by the share of the query that the session holds. Otherwise one common word, or any text in
+    the query's language, would outvote the right session in another language.
+    """
+    word_ranks = {id: rank for rank, id in enumerate(islice(words, DEPTH))}
+    vector_ranks = {id: rank for rank, id in enumerate(islice(meaning, DEPTH)) if meaning[id].similarity >= _RELATED}
+    candidates = []
+    for id in word_ranks | vector_ranks:
+        word, vector = words[id] if id in word_ranks else None, meaning[id] if id in vector_ranks else None
+        share = query.share(word.found) if word else 0
+        by_word, by_vector = share * _points(word_ranks.get(id)), _points(vector_ranks.get(id))
+        strong = share >= _MOST_WORDS and word_ranks[id] < _LEADING
+        strong = strong or bool(vector and vector.similarity >= _CLOSE and vector_ranks[id] < _LEADING)
+        reasons = [
+            word and f"holds {query.spell(word.found)}",
+            vector and f"near in meaning (cosine {vector.similarity:.2f})",
+        ]
+        candidates.append(
+            Candidate(
+                sessions[id],
+                "bm25+vector" if word and vector else "bm25" if word else "vector",
+                by_word + by_vector,
+                strong,
+                "; ".join(filter(None, reasons)),
+                partial(_excerpt, index, query, word if by_word >= by_vector else None, vector),
+            )
+        )
+    return candidates
+
+
+def _points(rank: int | None) -> float:
+    return 0 if rank is None else 50 * _DAMPING / (_DAMPING + rank)
+
+
+def _excerpt(index: Index, query: Query, word: WordHit | None, vector: VectorHit | None) -> Excerpt | None:
+    if word:
+        stored = index.excerpts(word.passage)
+        return excerpts.best(query, stored) or next(iter(stored), None)
+    if vector:
+        return next((found for found, _ in islice(chunks(index.excerpts(vector.passage)), vector.chunk, None)), None)
+    return None
