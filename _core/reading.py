@@ -83,10 +83,8 @@ class Reading:
                     extra += event.kind in _CONVERSATION and event.status != "logged"
                     yield event
             if self.from_other_copy and extra and not copy.gone:
-                problem = (
-                    f"this copy of {copy.ref} diverges from {copies[0].path}: it holds {count(extra, 'event')} that the "
-                    "other lacks; both were read"
-                )
+                more = f"it holds {count(extra, 'event')} that the other lacks"
+                problem = f"this copy of {copy.ref} diverges from {copies[0].path}: {more}; both were read"
                 self.problems.append(Problem(copy.path, problem, gap=False, code="diverged"))
             seen |= here
 

@@ -44,7 +44,8 @@ def spans(text: str) -> list[Span]:
 def mask(text: str, start: int = 0, end: int | None = None) -> str:
     """`text[start:end]` with secrets masked. They are found in the whole text, so a cut cannot expose part of one."""
     end = len(text) if end is None else end
-    parts, at = [], start
+    parts: list[str] = []
+    at = start
     for span in spans(text):
         if span.end > start and span.start < end:
             parts += (text[at : max(span.start, at)], f"[REDACTED:{span.kind}]")

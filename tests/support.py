@@ -1,12 +1,19 @@
 """What the tests share: running a script, reading a session, and writing small stores."""
 
+import contextlib
 import hashlib
+import io
 import json
 import os
+import shutil
+import sqlite3
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
+
+import zstandard
 
 from _core.catalog import Catalog
 from _core.reading import Reading
@@ -55,3 +62,27 @@ def tree(root):
         path: (path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest(), path.lstat().st_mtime_ns)
         for path in root.rglob("*")
     }
+
+
+def unpacked(path):
+    raw = path.read_bytes()
+    if path.suffix in (".zst", ".zstd"):
+        return zstandard.ZstdDecompressor().stream_reader(io.BytesIO(raw), read_across_frames=True).read()
+    return raw
+
+
+def cited_bytes(cite):
+    """The bytes that a citation names, found without any of the product's code."""
+    path = Path(cite["path"])
+    if "table" not in cite:
+        raw = unpacked(path)
+        assert raw.count(b"\n", 0, cite["offset"]) + 1 == cite["line"]
+        return raw[cite["offset"] :][: cite["length"]]
+    with tempfile.TemporaryDirectory() as folder:
+        for suffix in ("", "-wal"):
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copyfile(f"{path}{suffix}", f"{folder}/db{suffix}")
+        with contextlib.closing(sqlite3.connect(f"{folder}/db")) as database:
+            query = f"""SELECT "{cite["column"]}" FROM "{cite["table"]}" WHERE "{cite["key_column"]}" = ?"""
+            ((value,),) = database.execute(query, (cite["key"],))
+    return value if isinstance(value, bytes) else b"" if value is None else str(value).encode()

@@ -6,7 +6,8 @@ from typing import Any
 from _core import paths
 from _core.answer import Row
 from _core.endings import EndingTracker
-from _core.events import NOT_SENT, Agent, Event, FileOp
+from _core.events import NOT_SENT, Agent, Event
+from _core.evidence import Cite
 from _core.questions.rows import shortened
 from _core.questions.triage import verdict, with_live_state
 from _core.reading import Reading
@@ -21,8 +22,8 @@ CallKey = tuple[str | None, str | None]
 class Briefing:
     """Show it every event of a Reading with focus "all", then ask for `as_json`."""
 
-    def __init__(self, reading: Reading, redact: bool = False) -> None:
-        self._reading, self._redact = reading, redact
+    def __init__(self, reading: Reading, redact: bool = False, listed: int | None = _LISTED) -> None:
+        self._reading, self._redact, self._listed = reading, redact, listed
         self.tracker = EndingTracker()
         self._threads: dict[str, EndingTracker] = {}
         self._thread_events: Counter[str] = Counter()
@@ -30,6 +31,7 @@ class Briefing:
         self._early: dict[CallKey, str | None] = {}
         self._undelivered: list[Event] = []
         self._files: dict[str, Counter[str]] = {}
+        self._cites: dict[str, Cite] = {}
         self._todos: Event | None = None
         self._kinds: Counter[str] = Counter()
 
@@ -43,7 +45,7 @@ class Briefing:
         key = (event.agent, event.call_id)
         if event.kind == "tool_call" and event.status != "unrecorded":
             if key in self._early:
-                self._count_files(event.files if self._early.pop(key) == "ok" else ())
+                self._count_files(event if self._early.pop(key) == "ok" else None)
             else:
                 self._open[key] = event
         elif event.kind == "tool_result":
@@ -51,18 +53,20 @@ class Briefing:
             if call is None:
                 self._early[key] = event.status
             if event.status == "ok":
-                self._count_files(event.files or (call.files if call else ()))
+                self._count_files(call if call and not event.files else event)
         elif event.kind == "file":
-            self._count_files(event.files)
+            self._count_files(event)
         elif event.kind == "prompt" and event.status in NOT_SENT:
             self._undelivered.append(event)
         if event.todos is not None and event.agent is None:
             self._todos = event
 
-    def _count_files(self, ops: tuple[FileOp, ...]) -> None:
-        for op in ops:
+    def _count_files(self, event: Event | None) -> None:
+        for op in event.files if event else ():
             if op.op in _CHANGES or op.op == "read":
                 self._files.setdefault(op.path, Counter())[op.op] += 1
+                if event and (op.op != "read" or op.path not in self._cites):
+                    self._cites[op.path] = event.cite
 
     def as_json(self) -> Row:
         """Each list is cut to its last entries; `totals` has the whole counts."""
@@ -76,7 +80,7 @@ class Briefing:
         }
         return {
             **with_live_state(self._reading.session, verdict(self.tracker, self._reading)),
-            **{key: entries[-_LISTED:] for key, entries in lists.items()},
+            **{key: entries[-(self._listed or 0) :] for key, entries in lists.items()},
             "todos_cite": self._todos.cite.as_json() if self._todos else None,
             "totals": {key: len(entries) for key, entries in lists.items()},
             "events_by_kind": {kind: n for kind, n in self._kinds.most_common() if kind not in ("usage", "file")},
@@ -99,10 +103,12 @@ class Briefing:
 
     def _touched(self) -> list[Row]:
         """Files that were only read come first, so that a cut keeps the changed ones."""
-        files: dict[str, Counter[str]] = {}
-        for path, ops in self._files.items():
-            files.setdefault(paths.join(self._reading.facts.cwd, path), Counter()).update(ops)
+        files: dict[str, tuple[Counter[str], Cite]] = {}
+        for recorded, ops in self._files.items():
+            path = paths.join(self._reading.facts.cwd, recorded)
+            files[path] = (ops + files[path][0] if path in files else ops, self._cites[recorded])
         rows = [
-            {"path": path, "changed": ops.keys() != {"read"}, "operations": dict(ops)} for path, ops in files.items()
+            {"path": path, "changed": ops.keys() != {"read"}, "operations": dict(ops), "cite": cite.as_json()}
+            for path, (ops, cite) in files.items()
         ]
         return sorted(rows, key=lambda row: bool(row["changed"]))

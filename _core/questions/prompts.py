@@ -22,7 +22,7 @@ class Selection(NamedTuple):
     refs: Sequence[str] = ()
     kinds: Sequence[str] = ()
     order: str = "oldest"
-    count: int = 0
+    most: int = 0
     """Only this many, from the end that `order` starts at; 0 is all."""
     group_by: str = "session"
 
@@ -51,7 +51,7 @@ def extract_prompts(scope: Scope, selection: Selection, page: Page = EVERYTHING)
         if (not selection.kinds or row["kind"] in selection.kinds) and (row["time"] is None or scope.covers(moment))
     ]
     rows = _arranged(timed, selection)
-    if selection.count and len(timed) > len(rows):
+    if selection.most and len(timed) > len(rows):
         catalog.notes.append(f"--count kept the {selection.order} {len(rows):,} of {count(len(timed), 'prompt')}")
     shown = page.cut(rows)
     titles = {ref: catalog.summaries[ref].shown_title for ref in dict.fromkeys(row["ref"] for row in shown)}
@@ -121,10 +121,10 @@ def _arranged(timed: list[tuple[float, Row]], selection: Selection) -> list[Row]
     """`timed` is by session, each in its own order. Groups follow the same direction as the prompts in them."""
     newest = selection.order == "newest"
     positions = list(range(len(timed)))
-    if selection.count or selection.group_by != "session":
+    if selection.most or selection.group_by != "session":
         positions.sort(key=lambda position: timed[position][0])
-    if selection.count:
-        positions = positions[-selection.count :] if newest else positions[: selection.count]
+    if selection.most:
+        positions = positions[-selection.most :] if newest else positions[: selection.most]
     if selection.group_by == "session":
         positions.sort()
     groups: dict[str, list[Row]] = {}

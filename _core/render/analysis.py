@@ -16,14 +16,15 @@ def hits(answer: Answer) -> Iterator[str]:
     if not answer.total:
         return
     sessions = {session["ref"]: session for session in answer.extra["sessions"]}
-    yield f"{count(answer.total, 'hit')} in {count(answer.extra['sessions_total'], 'session')}, newest first (times in {zone()})"
+    amount = f"{count(answer.total, 'hit')} in {count(answer.extra['sessions_total'], 'session')}"
+    yield f"{amount}, newest first (times in {zone()})"
     shown: set[str] = set()
     for row in answer.results:
         session, cite = sessions[row["ref"]], row["cite"]
         if row["ref"] not in shown:
             shown.add(row["ref"])
             yield from ("", _session(session), one_line(f"source: {session['path']}"))
-        at = f"line {cite['line']}" if cite["path"] == session["path"] and "line" in cite else place(cite)
+        at = place(cite, session["path"])
         label = " ".join(part for part in (row["where"], row["tool"]) if part)
         yield "  " + one_line(f"{local(row['time'])} {label}{bracketed(flags(row))} ({at})")
         yield f"    {one_line(row['snippet'])}"

@@ -18,11 +18,7 @@ def prompts(answer: Answer) -> Iterator[str]:
             yield from [""] * (row is not answer.results[0])
             yield one_line(f"== {heading(row, answer)} (times in {zone()})")
             yield from [one_line(f"source: {source}")] if source else []
-        at = (
-            f"line {row['cite']['line']}"
-            if row["cite"]["path"] == source and "line" in row["cite"]
-            else place(row["cite"])
-        )
+        at = place(row["cite"], source)
         ref = "" if by_session else f" {row['ref']}"
         yield one_line(f"#{row['index']} {local(row['time'])} {row['kind']}{bracketed(flags(row))}{ref} ({at})")
         yield from quoted(row["text"])

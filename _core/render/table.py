@@ -38,10 +38,12 @@ def _width(text: str) -> int:
     return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
 
 
-def place(cite: Row | None) -> str:
-    """A citation in short: path:line, or the database row."""
+def place(cite: Row | None, known_path: str | None = None) -> str:
+    """A citation in short: path:line, or the database row. A path that the reader has been told is left out."""
     if not cite:
         return "-"
+    if cite["path"] == known_path:
+        return f"{cite['table']}[{cite['key']}]" if "table" in cite else f"line {cite['line']}"
     return f"{cite['path']} {cite['table']}[{cite['key']}]" if "table" in cite else f"{cite['path']}:{cite['line']}"
 
 

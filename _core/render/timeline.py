@@ -8,6 +8,14 @@ from _core.render.table import place, session_marks
 from _core.text import brief, count, one_line
 from _core.times import local, zone
 
+_SECTIONS = {
+    "unresolved_calls": "Unresolved calls",
+    "undelivered_prompts": "Undelivered prompts",
+    "subagents": "Sub-agents",
+    "files": "Files touched",
+    "open_todos": "Open todos",
+}
+
 
 def timeline(answer: Answer, with_briefing: bool = True) -> Iterator[str]:
     session = answer.extra["session"]
@@ -36,23 +44,24 @@ def _workspace(session: Row) -> Iterator[str]:
 
 
 def _state(briefing: Row, main: str) -> Iterator[str]:
-    yield one_line(f"Ending: {briefing['ending']}: {briefing['reason']} ({_at(briefing['cite'], main)})")
-    sections = {
-        "unresolved_calls": ("Unresolved calls", lambda e: f"{e['tool']}: {brief(e['text'], 120)} ({_at(e['cite'], main)})"),
-        "undelivered_prompts": ("Undelivered prompts", lambda e: f"{e['text']} ({e['status']}, {_at(e['cite'], main)})"),
-        "subagents": ("Sub-agents", lambda e: f"{e['id']}: {e['state']}, {count(e['events'], 'event')}  {e['description'] or ''}"),
-        "files": ("Files touched", lambda e: f"{e['path']} ({', '.join(f'{op} {n}' for op, n in e['operations'].items())})"),
-        "open_todos": ("Open todos", str),
-    }  # fmt: skip
-    for key, (heading, line) in sections.items():
+    yield one_line(f"Ending: {briefing['ending']}: {briefing['reason']} ({place(briefing['cite'], main)})")
+    for key, heading in _SECTIONS.items():
         if entries := briefing[key]:
             total = briefing["totals"][key]
             yield f"{heading}:" if total == len(entries) else f"{heading} (the last {len(entries)} of {total:,}):"
-            yield from (f"  {one_line(line(entry))}" for entry in entries)
+            yield from (f"  {one_line(_entry(key, entry, main))}" for entry in entries)
 
 
-def _at(cite: Row | None, main: str) -> str:
-    return f"line {cite['line']}" if cite and cite["path"] == main and "line" in cite else place(cite)
+def _entry(key: str, entry: Row, main: str) -> str:
+    if key == "unresolved_calls":
+        return f"{entry['tool']}: {brief(entry['text'], 120)} ({place(entry['cite'], main)})"
+    if key == "undelivered_prompts":
+        return f"{entry['text']} ({entry['status']}, {place(entry['cite'], main)})"
+    if key == "subagents":
+        return f"{entry['id']} ({entry['state']}, {count(entry['events'], 'event')}) {entry['description'] or ''}"
+    if key == "files":
+        return f"{entry['path']} ({', '.join(f'{op} {number}' for op, number in entry['operations'].items())})"
+    return str(entry)
 
 
 def _event(row: Row, main: str) -> Iterator[str]:
@@ -61,7 +70,7 @@ def _event(row: Row, main: str) -> Iterator[str]:
     marks = [f"sub-agent {row['agent']}"] * bool(row["agent"]) + flags(row)
     why = f": {row['why']}" if row["why"] and row["kind"] != "prompt" else ""
     yield one_line(
-        f"#{row['n']} {local(row['time'], '%H:%M:%S')} {label}{why}{bracketed(marks)} ({_at(row['cite'], main)})"
+        f"#{row['n']} {local(row['time'], '%H:%M:%S')} {label}{why}{bracketed(marks)} ({place(row['cite'], main)})"
     )
     yield from quoted(row["text"])
     if row["cut"]:

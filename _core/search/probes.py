@@ -6,6 +6,7 @@ is, in another case, or with characters written as JSON escapes. Bytes that hold
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from _core.search.bytescan import contains
@@ -13,6 +14,7 @@ from _core.search.matcher import Matcher, fold
 
 _WORD = r"[^\s\x00-\x2c/:-@\[-^`{-\xa0\u0307\u2026\ud800-\udfff\ufeff\ufffd]+"
 _LOOK_ALIKES = {"i": "İı", "k": "\u212a", "s": "ſ"}  # the only other characters that fold to ASCII
+_END: list[Any] = [("END", None)]
 _WORDS_TRIED = 3
 _WORD_LENGTH = 64
 
@@ -80,7 +82,7 @@ def _in_regex(pattern: str) -> list[list[str]]:
 
 def _in_nodes(nodes: Any) -> Iterator[list[str]]:
     run = ""
-    for operator, value in [*nodes, ("END", None)]:
+    for operator, value in chain(nodes, _END):
         if str(operator) == "LITERAL":
             run += chr(value)
             continue

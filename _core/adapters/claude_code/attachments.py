@@ -20,7 +20,7 @@ BOILERPLATE = frozenset(
 def describe(attachment: dict[str, Any]) -> tuple[Kind, str, str | None]:
     """The kind, text and tool of an attachment that is not boilerplate. One of a new type is still an attachment."""
     kind = string(attachment.get("type"))
-    if kind.startswith("hook_") or kind.startswith("async_hook"):
+    if kind.startswith(("hook_", "async_hook")):
         fields = ("command", "content", "stdout", "stderr", "message", "blockingError", "response")
         texts = dict.fromkeys(flatten(attachment.get(field)).strip() for field in fields)
         return "hook", "\n".join(text for text in texts if text), name(attachment.get("hookName"))

@@ -32,7 +32,8 @@ def events(session: Session, context: Context) -> Iterator[Event]:
             yield event
     for event in prompt_log.logged(session, context) if parts.logged else ():
         commands[_command_key(event.text)] -= 1
-        if session.gone or commands[_command_key(event.text)] < 0:
+        in_next_session = event.text.strip() == "/clear"  # the transcript that it opens has it
+        if session.gone or commands[_command_key(event.text)] < 0 and not in_next_session:
             yield event
     if session.gone or context.focus not in ("prompts", "ending"):
         for path, agent in agents.items():
@@ -87,7 +88,7 @@ def _noting_workspace(path: str, session: Session, context: Context) -> Iterator
 
 
 def _prompts_in_threads(agents: dict[str, str | None], session: Session, context: Context) -> Iterator[Event]:
-    """What the person typed on refusing a sub-agent's call, or straight to it. It is rare, so the bytes are tried first."""
+    """What the person typed on refusing a sub-agent's call, or to it. That is rare, so the bytes are tried first."""
     for path, agent in agents.items():
         if agent and any(
             b"the user said:" in line or b'"kind":"human"' in line for line in context.lines(fs.stored(path))

@@ -46,7 +46,8 @@ class _Skim:
     def records(self) -> Iterator[Record]:
         path, context = self._path, self._context
         parse, may_match, replies = context.parse, context.may_match, context.focus == "usage"
-        turn, held, wanted = Line(), [], False  # where the turn starts, its parsed records, whether all are needed
+        held: list[Record] = []  # the parsed records of the current turn
+        turn, wanted = Line(), False  # where that turn starts, and whether all of it is needed
         skipping, earliest, latest = False, b"~", b""
         last_skipped = None
         number, end = 0, 0

@@ -2,15 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from _core.adapters.values import blocks_text, flatten, integer, items, name, obj, objects, string
 from _core.events import Edit, FileOp, Form, Todo
 from _core.paths import base_name
+from _core.recovery.edits import Cut
 
 _REFUSED = "The user doesn't want to proceed with this tool use."
 _FEEDBACK = re.compile(r"the user said:\s?(.*?)(?:\n\nNote: The user's next message may contain .*)?\Z", re.DOTALL)
 _STOPPED = ("[Request interrupted by user", "[Tool call interrupted")
+_NUMBERED = re.compile(r" *(\d+)[\t→](.*)", re.DOTALL)
+_READ_LIMIT = 2000  # Read silently cuts at this many lines, and at this many characters of a line
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
 def call_files(tool: str | None, arguments: dict[str, Any], cwd: str | None) -> tuple[FileOp, ...]:
@@ -27,29 +32,81 @@ def call_files(tool: str | None, arguments: dict[str, Any], cwd: str | None) -> 
 def _edits(arguments: dict[str, Any]) -> tuple[Edit, ...]:
     steps = objects(arguments.get("edits")) or [arguments]
     return tuple(
-        Edit(string(step.get("old_string")), string(step.get("new_string")), step.get("replace_all") is True)
+        _edit(string(step.get("old_string")), string(step.get("new_string")), step.get("replace_all") is True)
         for step in steps
     )
 
 
-def result_files(asked: tuple[FileOp, ...], twin: dict[str, Any]) -> tuple[FileOp, ...]:
-    """What a call did, by its structured result where there is one: the person or the tool may have changed it."""
-    if file := obj(twin.get("file")):
-        path, content = name(file.get("filePath")), file.get("content")
-        if path and isinstance(content, str) and twin.get("type") == "text":
-            lines = integer(file.get("numLines"))
-            whole = file.get("startLine") == 1 and lines is not None and lines == file.get("totalLines")
-            return (FileOp("read", path, content, whole=whole),)
-    if not asked or not twin:
+def _edit(old: str, new: str, every: bool) -> Edit:
+    return (Edit if new else Cut)(old, new, every)
+
+
+def asked_read(tool: str | None, arguments: dict[str, Any]) -> tuple[FileOp, ...]:
+    """A Read call, for `result_files` to fill in."""
+    path = name(arguments.get("file_path"))
+    return (FileOp("read", path, whole=arguments.get("limit") is None),) if path and tool == "Read" else ()
+
+
+def file_read(result: dict[str, Any]) -> tuple[FileOp, ...]:
+    """The text in a Read's structured result, or in the attachment of a mentioned file, which has the same shape."""
+    file = obj(result.get("file"))
+    path, content, lines = name(file.get("filePath")), file.get("content"), integer(file.get("numLines"))
+    if not path or not isinstance(content, str) or result.get("type") != "text":
         return ()
+    whole = file.get("startLine") == 1 and lines is not None and lines == file.get("totalLines")
+    return (FileOp("read", path, content, whole=whole),)
+
+
+def result_files(asked: tuple[FileOp, ...], twin: dict[str, Any], text: str = "") -> tuple[FileOp, ...]:
+    """What a call did, by its structured result where there is one: the person or the tool may have changed it."""
+    if not twin:
+        return _numbered(asked[0], text) if asked and asked[0].op == "read" else ()
+    if "file" in twin or not asked or asked[0].op == "read":
+        return file_read(twin)
     op = asked[0]
     before = twin.get("originalFile", twin.get("originalFileContents"))
     op = op._replace(before=before if isinstance(before, str) else None)
     if op.op == "write" and isinstance(twin.get("content"), str):
-        op = op._replace(content=twin["content"])
-    elif op.op == "edit" and isinstance(twin.get("oldString"), str) and isinstance(twin.get("newString"), str):
-        op = op._replace(edits=(Edit(twin["oldString"], twin["newString"], twin.get("replaceAll") is True),))
+        return (_written(op, twin["content"]),)
+    if op.op == "edit" and isinstance(twin.get("oldString"), str) and isinstance(twin.get("newString"), str):
+        new = _with_quotes_as_written(twin["oldString"], twin["newString"], twin)
+        op = op._replace(edits=(_edit(twin["oldString"], new, twin.get("replaceAll") is True),))
+    elif op.op == "edit" and objects(twin.get("edits")):
+        op = op._replace(edits=_edits(twin))
     return (op,)
+
+
+def _numbered(asked: FileOp, text: str) -> tuple[FileOp, ...]:
+    """A read from its numbered lines, which is all that a sub-agent's transcript keeps."""
+    lines = text.partition("\n\n<system-reminder>")[0].split("\n")
+    rows = [(match[1], match[2]) for match in takewhile(bool, map(_NUMBERED.fullmatch, lines)) if match]
+    if not rows:
+        return ()
+    uncut = len(lines) == len(rows) < _READ_LIMIT and all(len(line) < _READ_LIMIT for _, line in rows)
+    whole = asked.whole and uncut and rows[0][0] == "1"
+    return (asked._replace(content="\n".join(line for _, line in rows), whole=whole),)
+
+
+def _written(op: FileOp, content: str) -> FileOp:
+    """Release 2.0, whose Write records the earlier text with its CRLF, gives the new text the same line ends."""
+    before = op.before or ""
+    if before.count("\r\n") * 2 > before.count("\n") and "\n" in content:
+        return FileOp("edit", op.path, before=before, after=content.replace("\n", "\r\n"))
+    return op._replace(content=content)
+
+
+def _with_quotes_as_written(old: str, new: str, twin: dict[str, Any]) -> str:
+    """Release 2.1 curls the quotes of a replacement for curly ones, which only the displayed patch shows."""
+    if old.translate(_STRAIGHT) == old:
+        return new
+    patch = (string(line) for hunk in objects(twin.get("structuredPatch")) for line in items(hunk.get("lines")))
+    shown = "\n".join(sorted((line for line in patch if line[:1] != "-"), key=lambda line: line[:1] != "+"))
+    straight, lines = shown.translate(_STRAIGHT), []
+    for line in new.split("\n"):
+        words = line.strip()
+        at = straight.find(words.translate(_STRAIGHT))
+        lines.append(line if at < 0 or words in shown else line.replace(words, shown[at : at + len(words)]))
+    return "\n".join(lines)
 
 
 def todos(tool: str | None, arguments: dict[str, Any]) -> tuple[Todo, ...] | None:

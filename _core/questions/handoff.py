@@ -1,0 +1,149 @@
+"""What does the next agent need in order to carry on? Quotations only: nothing here is summarised."""
+
+from typing import NamedTuple
+
+from _core.answer import Answer, Row
+from _core.catalog import Catalog
+from _core.errors import Refusal
+from _core.events import NOT_SENT, Event
+from _core.questions.briefing import Briefing
+from _core.questions.rows import shortened
+from _core.reading import Reading
+from _core.scope import Scope
+from _core.summary import session_row
+from _core.times import iso
+
+DEFAULT_BUDGET = 1000
+SMALLEST_BUDGET = 300
+_FRAME_TOKENS = 190  # the heading, workspace, source, ending and coverage lines
+_ENTRY_TOKENS = 14  # an entry's label and citation
+_LEAST_TOKENS = 22  # a quotation shorter than this says too little to be worth its label
+_ORDER = (
+    "goal",
+    "later_prompt",
+    "summary",
+    "latest_request",
+    "undelivered",
+    "last_reply",
+    "unresolved_call",
+    "todo",
+    "file",
+)
+
+
+class _Entry(NamedTuple):
+    kind: str
+    text: str
+    cite: Row | None
+    time: str | None = None
+    label: str | None = None
+    weight: int = 1
+    """Its share of the budget when there is not enough for every text."""
+
+
+def tokens(text: str) -> int:
+    """An estimate that needs no tokenizer: four ASCII characters, or one other, to a token."""
+    wide = len(text) - len(text.encode("ascii", "ignore"))
+    return wide + (len(text) - wide + 3) // 4
+
+
+def handoff(scope: Scope, ref: str | None = None, budget: int = DEFAULT_BUDGET) -> Answer:
+    """The digest of one session; without `ref`, of the newest in scope other than the asking one."""
+    if budget < SMALLEST_BUDGET:
+        raise Refusal(f"a budget of {budget} tokens cannot hold a handoff; give {SMALLEST_BUDGET} or more")
+    catalog = Catalog(scope)
+    sessions = catalog.select(without_asker=True) if ref is None else [catalog.resolve(ref)]
+    catalog.summarise(sessions)
+    sessions = catalog.listed(sessions) if ref is None else sessions
+    if not sessions:
+        return Answer([], 0, catalog.coverage())
+    session = sessions[0]
+    catalog.selected = catalog.selected or [session]
+    reading = Reading(session)
+    entries, state = _gather(reading, scope)
+    catalog.report(reading.problems)
+    rows, omitted = _fit(entries, budget - _FRAME_TOKENS, scope.redact)
+    extra = {
+        "session": session_row(session, catalog.summaries[session.ref]),
+        "ending": {key: state[key] for key in ("ending", "reason", "detail", "cite")},
+        "budget": budget,
+        "omitted": omitted,
+    }
+    return Answer([{"ref": session.ref, **row} for row in rows], len(rows), catalog.coverage(), extra=extra)
+
+
+def _gather(reading: Reading, scope: Scope) -> tuple[list[_Entry], Row]:
+    """Everything that could go in the digest, the most needed first."""
+    briefing, prompts, summary, reply = Briefing(reading, scope.redact, listed=None), [], None, None
+    for event in reading:
+        briefing.see(event)
+        if event.kind == "prompt" and event.status != "local":
+            prompts.append(event)
+        elif event.agent is None and event.kind == "summary":
+            summary = event
+    standing = [event for event in prompts if not event.marks.abandoned and event.status != "withdrawn"]
+    typed = [event for event in standing if event.form != "command" or event.status is None] or standing
+    sent = [event for event in typed if event.status not in NOT_SENT]
+    reply, state = briefing.tracker.last_reply, briefing.as_json()
+    files = [file for file in reversed(state["files"]) if file["changed"]]
+    entries = [_quote("goal", event, 3) for event in sent[:1]]
+    entries += [_quote("latest_request", event, 4) for event in sent[1:][-1:]]
+    entries += [_quote("undelivered", event, 2) for event in typed if event.status in NOT_SENT][-3:]
+    entries += [
+        _Entry("unresolved_call", c["text"], c["cite"], c["time"], c["tool"]) for c in state["unresolved_calls"][-2:]
+    ]
+    entries += [
+        _quote(kind, event, weight)
+        for kind, event, weight in (("summary", summary, 5), ("last_reply", reply, 2))
+        if event
+    ]
+    later = [_quote("later_prompt", event, 1) for event in reversed(sent[1:-1])]
+    later.sort(key=lambda entry: entry.label is None)  # words typed in the middle of work are most often corrections
+    todos = [_Entry("todo", text, state["todos_cite"]) for text in state["open_todos"]]
+    changed = [_Entry("file", file["path"], file["cite"], label=", ".join(file["operations"])) for file in files]
+    for position in range(max(len(later), len(todos), len(changed))):
+        entries += (group[position] for group in (later, todos, changed) if position < len(group))
+    return entries, state
+
+
+def _quote(kind: str, event: Event, weight: int) -> _Entry:
+    label = event.form if event.form not in (None, "prompt", "headless") else None
+    return _Entry(kind, event.text, event.cite.as_json(), iso(event.time), label, weight)
+
+
+def _fit(entries: list[_Entry], budget: int, redact: bool) -> tuple[list[Row], dict[str, int]]:
+    """Admit entries while each can have its least, then share out the rest by weight, the shortest texts first."""
+    admitted: list[tuple[_Entry, int]] = []
+    omitted: dict[str, int] = {}
+    for entry in entries:
+        need = tokens(entry.text[: budget * 4 + 4] if budget > 0 else entry.text[:400])
+        least = need if entry.kind == "file" else min(need, _LEAST_TOKENS * entry.weight)
+        if least + _ENTRY_TOKENS <= budget or entry.kind in ("goal", "latest_request"):
+            least = max(min(least, (budget - _ENTRY_TOKENS) // (2 if not admitted else 1)), min(need, 8))
+            admitted.append((entry, least))
+            budget -= least + _ENTRY_TOKENS
+        else:
+            omitted[entry.kind] = omitted.get(entry.kind, 0) + 1
+    rows, weights = [], sum(entry.weight for entry, _ in admitted)
+    for entry, least in sorted(admitted, key=lambda pair: len(pair[0].text) / pair[0].weight):
+        allowed = least + max(budget, 0) * entry.weight // weights
+        text = shortened(entry.text, _characters(entry.text, allowed), redact)
+        budget, weights = budget - max(tokens(text["text"]) - least, 0), weights - entry.weight
+        rows.append(
+            (
+                entries.index(entry),
+                {"kind": entry.kind, **text, "label": entry.label, "time": entry.time, "cite": entry.cite},
+            )
+        )
+    rows.sort(key=lambda pair: (_ORDER.index(pair[1]["kind"]), pair[1]["time"] or "", pair[0]))
+    return [row for _, row in rows], omitted
+
+
+def _characters(text: str, allowed: int) -> int:
+    """How many of a text's first characters fit in so many tokens."""
+    left = allowed * 4
+    for position, char in enumerate(text):
+        left -= 1 if char.isascii() else 4
+        if left < 0:
+            return max(position, 1)
+    return max(len(text), 1)

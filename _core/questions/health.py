@@ -1,0 +1,115 @@
+"""Is every store being read, and is anything about to be lost?"""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from _core import paths
+from _core.answer import Answer, Row
+from _core.catalog import Catalog
+from _core.containers import fs
+from _core.containers.reader import Reader
+from _core.evidence import Problem
+from _core.reading import Reading
+from _core.scope import Scope
+from _core.stores import Harness, Session, Store, adapter_of
+from _core.times import iso
+
+SOON_DAYS = 7
+_LISTED = 20
+_DAY = 86400
+
+
+def doctor(scope: Scope) -> Answer:
+    """One result for each harness in scope. Every record is parsed, so all damage is found."""
+    catalog = Catalog(scope._replace(thorough=True))
+    sessions = catalog.select()
+    read = {session.ref: found for session, found in catalog.each(_inspect, sessions, "all")}
+    rows = [
+        _harness(harness, [session for session in sessions if session.store.harness is harness], read, catalog)
+        for harness in catalog.found.harnesses
+    ]
+    rows.sort(key=lambda row: not row["stores"])
+    return Answer(rows, len(rows), catalog.coverage())
+
+
+def _inspect(reading: Reading) -> tuple[list[Problem], Counter[str]]:
+    unknown = Counter((event.why or "").removeprefix("unknown type ") for event in reading if event.kind == "unknown")
+    return reading.problems, unknown
+
+
+def _harness(
+    harness: Harness, sessions: list[Session], read: dict[str, tuple[list[Problem], Counter[str]]], catalog: Catalog
+) -> Row:
+    found = catalog.found
+    places = list(dict.fromkeys(place for name, place in found.looked if name == harness.name))
+    stores = [_store(store, catalog) for store in found.stores if store.harness is harness]
+    problems = [p for p in found.problems if any(paths.within(p.path, place) for place in places)]
+    problems = list(dict.fromkeys([*problems, *(problem for session in sessions for problem in read[session.ref][0])]))
+    gaps = [problem for problem in problems if problem.gap]
+    notes = [problem for problem in problems if not problem.gap and problem.code != "unknown_type"]
+    unknown = sum((read[session.ref][1] for session in sessions), Counter[str]())
+    return {
+        "harness": harness.name,
+        "product": harness.product,
+        "status": "gaps" if gaps else "drift" if unknown else "ok" if stores else "absent",
+        "evidence": harness.evidence,
+        "known_versions": harness.versions or None,
+        "versions": sorted({version for s in sessions if (version := catalog.summaries[s.ref].version)}),
+        "looked": places,
+        "stores": stores,
+        "sessions": len(catalog.listed(sessions)),
+        "transcripts_gone": sum(session.gone for session in sessions),
+        "unreadable": [problem.as_json() for problem in gaps[:_LISTED]],
+        "unreadable_total": len(gaps),
+        "warnings": [problem.as_json() for problem in notes[:_LISTED]],
+        "warnings_total": len(notes),
+        "unknown_types": dict(unknown.most_common()),
+    }
+
+
+def _store(store: Store, catalog: Catalog) -> Row:
+    adapter = adapter_of(store.harness)
+    reader = Reader(adapter.tables)
+    copies = (copy for session in catalog.found.sessions.values() for copy in (session, *session.copies))
+    held = [copy for copy in copies if copy.store == store and not copy.gone]
+    row = {
+        "path": store.root,
+        "label": store.label,
+        "archive": store.archive,
+        "sessions": catalog.found.counts[store],
+        "index": _index(adapter.indexed(store, reader), held),
+        "retention": None if store.archive else _retention(store, held, reader, catalog),
+    }
+    catalog.report(reader.problems)
+    return row
+
+
+def _index(indexed: set[str] | None, held: Sequence[Session]) -> Row | None:
+    """The files decide what exists; this is where the harness's own list differs."""
+    if indexed is None:
+        return None
+    ids = {session.id for session in held}
+    differences = {"not_indexed": sorted(ids - indexed), "indexed_but_missing": sorted(indexed - ids)}
+    return {
+        **{key: values[:_LISTED] for key, values in differences.items()},
+        **{f"{key}_total": len(values) for key, values in differences.items()},
+    }
+
+
+def _retention(store: Store, held: Sequence[Session], reader: Reader, catalog: Catalog) -> Row | None:
+    retention = adapter_of(store.harness).retention(store, reader)
+    if retention is None:
+        return None
+    days = min(max(retention.days, 0), 36500)
+    ends = sorted((status.st_mtime + days * _DAY, s.ref) for s in held if (status := fs.status(s.path)))
+    soon = [(end, ref) for end, ref in ends if end < time.time() + SOON_DAYS * _DAY]
+    listed = [
+        {
+            "ref": ref,
+            "swept_after": iso(end),
+            "title": summary.shown_title if (summary := catalog.summaries.get(ref)) else None,
+        }
+        for end, ref in soon[:_LISTED]
+    ]
+    return {"days": retention.days, "source": retention.source, "expiring": listed, "expiring_total": len(soon)}

@@ -1,0 +1,121 @@
+"""Prompts as a Markdown file and a self-contained HTML page."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from _core.answer import Answer, Row
+from _core.discovery import Discovery
+from _core.errors import Refusal
+from _core.output_files import refuse_inside_stores, write_file
+from _core.redaction import redacted
+from _core.render import pages
+from _core.render.coverage import footer
+from _core.render.quoting import bracketed, flags
+from _core.render.table import place
+from _core.scope import Scope
+from _core.secrets import spans
+from _core.text import count, inert, one_line
+from _core.times import local, zone
+
+
+class Group(NamedTuple):
+    title: str
+    detail: str
+    rows: list[Row]
+
+
+def export(answer: Answer, base: str, scope: Scope, *, replace: bool = False) -> Answer:
+    """Write BASE.md and BASE.html, unless there is nothing to put in them. The answer gains `written`."""
+    targets = _targets(base, scope, replace)
+    if not answer.results:
+        return answer._replace(extra={**answer.extra, "written": []})
+    shown = redacted(answer) if scope.redact else answer
+    for path, text in zip(targets, (_markdown(shown), _html(shown)), strict=True):
+        write_file(path, text.encode("utf-8", "backslashreplace"), replace=replace)
+    secrets = Counter(span.kind for row in answer.results if not scope.redact for span in spans(row["text"]))
+    kinds = ", ".join(f"{number} {kind}" for kind, number in sorted(secrets.items()))
+    warning = [f"WARNING: the export holds likely secrets ({kinds}); --redact masks them"] if secrets else []
+    coverage = answer.coverage._replace(notes=[*answer.coverage.notes, *warning])
+    return answer._replace(extra={**answer.extra, "written": targets, "secrets": dict(secrets)}, coverage=coverage)
+
+
+def written(answer: Answer) -> Iterator[str]:
+    if answer.extra["written"]:
+        yield f"Wrote {count(len(answer.results), 'prompt')}. They are private: read them before you share them."
+        yield from answer.extra["written"]
+
+
+def _targets(base: str, scope: Scope, replace: bool) -> list[str]:
+    if not os.path.basename(base) or os.path.isdir(base):
+        raise Refusal(f"--out takes the files' name without its ending, such as {os.path.join(base, 'prompts')}")
+    base = os.path.abspath(os.path.expanduser(re.sub(r"\.(md|html)$", "", base)))
+    targets, stores = [f"{base}.md", f"{base}.html"], Discovery(scope).stores
+    for path in targets:
+        refuse_inside_stores(path, stores)
+        if os.path.lexists(path) and not replace:
+            raise Refusal(f"{path} exists; choose another --out, or replace it with --force")
+    return targets
+
+
+def _groups(answer: Answer) -> list[Group]:
+    groups = []
+    for label, grouped in groupby(answer.results, key=lambda row: str(row["group"])):
+        rows = list(grouped)
+        if answer.extra["group_by"] == "session":
+            groups.append(Group(answer.extra["titles"][label] or label, f"{rows[0]['cwd'] or '?'} · {label}", rows))
+        else:
+            groups.append(Group(label, _amount(rows), rows))
+    return groups
+
+
+def _amount(rows: list[Row]) -> str:
+    return f"{count(len(rows), 'prompt')} from {count(len({row['ref'] for row in rows}), 'session')}"
+
+
+def _lead(answer: Answer) -> str:
+    times = [row["time"] for row in answer.results if row["time"]]
+    span = f", {local(min(times))} to {local(max(times))} {zone()}" if times else ""
+    return (
+        f"{_amount(answer.results)}{span}. {answer.extra['order'].capitalize()} first, by {answer.extra['group_by']}."
+    )
+
+
+def _coverage(answer: Answer) -> list[str]:
+    return [line.removeprefix("# ") for line in footer(answer)]
+
+
+def _html(answer: Answer) -> str:
+    return pages.render(
+        "export.html.j2",
+        lead=_lead(answer),
+        groups=_groups(answer),
+        by_session=answer.extra["group_by"] == "session",
+        titles=answer.extra["titles"],
+        flags=flags,
+        complete=answer.coverage.complete,
+        coverage=_coverage(answer),
+    )
+
+
+def _markdown(answer: Answer) -> str:
+    lines = ["# Prompts", "", _lead(answer), ""]
+    for group in _groups(answer):
+        lines += (f"## {_plain(group.title)}", "", _plain(group.detail), "")
+        for row in group.rows:
+            text = inert(row["text"])
+            fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+            lines += (f"### {row['index']}. {local(row['time'])} {row['kind']}{_plain(bracketed(flags(row)))}", "")
+            lines += (f"{fence}text", text, fence, "")
+            lines += (_plain(f"{row['ref']}, {place(row['cite'])}, sha256 {row['cite']['sha256']}"), "")
+    lines += ("## Coverage", "", *(f"- {_plain(line)}" for line in _coverage(answer)), "")
+    return "\n".join(lines)
+
+
+def _plain(text: str) -> str:
+    """One line that no Markdown renderer takes for markup."""
+    line = " " * text.startswith(" ") + one_line(inert(text))
+    return re.sub(r"([\\`*_\[\]#|])", r"\\\1", line).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -1,0 +1,101 @@
+"""HTML pages: the template environment, and Markdown that can only ever produce inert markup."""
+
+import base64
+import os
+import re
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from _core.errors import Refusal, install_hint
+from _core.evidence import sha256
+from _core.render.table import place
+from _core.text import inert
+from _core.times import local
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+    import jinja2
+    from markupsafe import Markup
+
+TEMPLATES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "templates")
+_MARKDOWN_CHARS = 50_000  # longer text is shown verbatim: it is a paste or a log, and parsing it is slow
+
+
+@cache
+def environment() -> "jinja2.Environment":
+    try:
+        import jinja2
+    except ImportError:
+        raise Refusal(install_hint("jinja2")) from None
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: inert(value) if type(value) is str else value,
+    )
+    templates.filters.update(markdown=markdown_html, local=local, place=place)
+    templates.globals.update(asset=asset, policy=policy)
+    return templates
+
+
+def render(template: str, **values: Any) -> str:
+    return environment().get_template(template).render(**values)
+
+
+@cache
+def asset(*names: str) -> "Markup":
+    """Style sheets or scripts from the templates folder, to be put inline."""
+    from markupsafe import Markup
+
+    parts = []
+    for name in names:
+        with open(os.path.join(TEMPLATES, name), encoding="utf-8") as file:
+            parts.append(file.read())
+    return Markup("\n".join(parts))
+
+
+def policy(style: str, script: str) -> str:
+    """A Content-Security-Policy under which a page can use its own inline style and script, and nothing else."""
+    hashes = (base64.b64encode(bytes.fromhex(sha256(text.encode()))).decode() for text in (style, script))
+    return "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'; base-uri 'none'".format(*hashes)
+
+
+def markdown_html(text: str) -> "Markup":
+    """Markdown's structure is rendered. Raw HTML stays text, images are not loaded, and only web links are links."""
+    from markupsafe import Markup
+
+    try:
+        import markdown
+    except ImportError:
+        raise Refusal(install_hint("markdown")) from None
+    text = inert(text)
+    if len(text) <= _MARKDOWN_CHARS:
+        converter = markdown.Markdown(
+            extensions=["fenced_code", "tables", "nl2br", "sane_lists"],
+            extension_configs={"tables": {"use_align_attribute": True}},
+        )
+        converter.preprocessors.deregister("html_block")
+        converter.parser.blockprocessors.deregister("reference")  # it would swallow a line such as "[todo]: later"
+        for pattern in ("html", "entity", "image_link", "image_reference", "short_image_ref", "automail"):
+            converter.inlinePatterns.deregister(pattern)
+        disarm = markdown.treeprocessors.Treeprocessor(converter)
+        disarm.run = _disarm  # type: ignore[method-assign]
+        converter.treeprocessors.register(disarm, "disarm", -10)
+        try:
+            return Markup(re.sub(r"<pre [^>]*><code[^>]*>|<pre><code [^>]*>", "<pre><code>", converter.convert(text)))
+        except RecursionError:
+            pass
+    return Markup('<pre class="verbatim">\n{}</pre>').format(text)
+
+
+def _disarm(root: "Element") -> None:
+    for link in root.iter("a"):
+        target = link.get("href", "")
+        link.attrib.clear()
+        if target.startswith(("http://", "https://")):
+            link.attrib.update(href=target, rel="noopener noreferrer", title=target)
+        else:
+            link.tag, link.tail = "span", f" ({target}){link.tail or ''}"

@@ -1,0 +1,29 @@
+#!/usr/bin/env python3
+# /// script
+# requires-python = ">=3.11"
+# dependencies = ["zstandard"]
+# ///
+"""Check every harness: where it was looked for, what was found, what is unreadable or new, and what is about to go."""
+
+import _bootstrap
+from _core import cli
+from _core.questions.health import doctor
+from _core.questions.shapes import fingerprint
+from _core.render.health import health, outline
+
+
+def main() -> int:
+    parser = cli.parser(__doc__)
+    parser.add_argument(
+        "--fingerprint", action="store_true", help="outline the records' shapes, without content, for a bug report"
+    )
+    cli.add_scope(parser)
+    cli.add_output(parser, limit=None)
+    args = parser.parse_args()
+    if args.fingerprint:
+        return cli.show(fingerprint(cli.scope(args)), args, outline)
+    return cli.show(doctor(cli.scope(args)), args, health)
+
+
+if __name__ == "__main__":
+    cli.run(main)
