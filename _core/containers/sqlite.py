@@ -11,21 +11,19 @@ import atexit
 import contextlib
 import json
 import os
-import shutil
 import sqlite3
-import tempfile
 import threading
+import time
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from _core.containers import fs
-from _core.containers.streams import open_stream
+from _core.containers import fs, sqlite_damage
 from _core.errors import reason
 from _core.evidence import Problem, Record, RowCite
 
 COPY_BELOW = 32 << 20
-_ATTEMPTS = 6
+_ATTEMPTS = 12
 _KEPT_OPEN = 8
 _SCHEMA_TABLES = ("sqlite_master", "sqlite_schema", "sqlite_temp_master", "json_each", "json_tree")
 
@@ -34,17 +32,17 @@ class Snapshot:
     """A connection to a database as it stood at one moment."""
 
     def __init__(self, path: str) -> None:
-        self.path, self.owner, self.users = path, os.getpid(), 0
+        self.path = path if path.endswith(fs.KEPT) else os.path.realpath(path)  # the logs are not beside a link
+        self.owner, self.users = os.getpid(), 0
         self.folder: str | None = None
         self.in_place = False
-        for _ in range(_ATTEMPTS):
-            self.state = _state(path)
-            try:
-                self.connection = self._connect()
-            except BaseException:
-                self._remove_copy()
-                raise
-            if _state(path) == self.state:
+        self.allowed: Collection[str] | None = None
+        self.damage: list[str] = []
+        for attempt in range(_ATTEMPTS):
+            time.sleep(attempt * 0.005)
+            self.state = _state(self.path)
+            self.connection = self._connect()
+            if _state(self.path) == self.state:
                 break
             self.close()
         else:
@@ -54,30 +52,61 @@ class Snapshot:
 
     def _connect(self) -> sqlite3.Connection:
         os.close(fs.open_regular(self.path))
-        logs = [suffix for suffix in ("-wal", "-journal") if _size(self.path + suffix)]
+        logs = [suffix for suffix in ("-wal", "-journal") if _size(_log(self.path, suffix))]
         if not logs and not self.path.endswith(fs.KEPT):
-            self.in_place = True
+            self.in_place, self.damage = True, sqlite_damage.in_database(self.path)
             return _open(self.path, "mode=ro&immutable=1")
-        self.folder = tempfile.mkdtemp(prefix="session-forensics-")
-        copy = os.path.join(self.folder, "db")
-        connection = None
-        if logs == ["-wal"] and os.name == "posix" and _size(self.path) >= COPY_BELOW:
-            connection = _borrow(self.path, copy)
+        from _core.containers import scratch
+
+        with scratch.termination_deferred():
+            self.folder = scratch.private_folder()
+            try:
+                connection = self._connect_copy(os.path.join(self.folder, "db"), logs)
+            except BaseException:
+                self._remove_copy()
+                raise
+            if os.name == "posix":
+                self._remove_copy()  # the open descriptors outlive the names, so a later kill leaves nothing behind
+        return connection
+
+    def _connect_copy(self, copy: str, logs: list[str]) -> sqlite3.Connection:
+        from _core.containers import scratch
+
+        large = _size(self.path) >= COPY_BELOW and not self.path.endswith(fs.KEPT)
+        connection = _borrow(self.path, copy) if large and logs == ["-wal"] and os.name == "posix" else None
         self.in_place = connection is not None
-        for suffix in logs if connection else ["", *logs]:
+        if not connection:
+            scratch.copy(self.path, copy)
+        self.damage = sqlite_damage.in_database(self.path if connection else copy)
+        for suffix in logs:
             with contextlib.suppress(FileNotFoundError):  # a log that vanished changes the state, and we try again
-                _copy(self.path + suffix, copy + suffix)
+                scratch.copy(_log(self.path, suffix), copy + suffix)
+                if suffix == "-wal":
+                    self.damage += sqlite_damage.in_log(copy + suffix, _log(self.path, suffix))
         connection = connection or _open(copy, "mode=rw")
         with contextlib.suppress(sqlite3.Error):  # a damaged database is reported by the first query
             connection.execute("PRAGMA locking_mode=EXCLUSIVE")  # keeps the WAL's index in memory: no -shm file
             connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
-        if os.name == "posix":
-            self._remove_copy()  # the open descriptors outlive the names, so not even a kill leaves a copy behind
+            connection.execute("PRAGMA query_only=ON")
         return connection
+
+    def restrict(self, tables: Collection[str]) -> None:
+        """Let the next queries read only these tables."""
+
+        def authorize(action: int, table: str | None, *_: object) -> int:
+            undeclared = action == sqlite3.SQLITE_READ and table not in tables and table not in _SCHEMA_TABLES
+            return sqlite3.SQLITE_DENY if undeclared or action == sqlite3.SQLITE_ATTACH else sqlite3.SQLITE_OK
+
+        if tables is not self.allowed:
+            self.connection.set_authorizer(authorize)
+            self.allowed = tables
 
     def overtaken(self) -> bool:
         """Whether the harness changed pages of a file that is being read in place."""
-        return self.in_place and _state(self.path)[0] != self.state[0]
+        try:
+            return self.in_place and _identity(self.path) != self.state[0]
+        except OSError:
+            return True
 
     def close(self) -> None:
         if self.owner == os.getpid():
@@ -87,8 +116,14 @@ class Snapshot:
 
     def _remove_copy(self) -> None:
         if self.folder:
-            shutil.rmtree(self.folder, ignore_errors=True)
+            from _core.containers import scratch
+
+            scratch.remove(self.folder)
             self.folder = None
+
+
+def _log(path: str, suffix: str) -> str:
+    return fs.stored(path.removesuffix(fs.KEPT) + suffix)
 
 
 def _open(path: str, options: str) -> sqlite3.Connection:
@@ -100,7 +135,8 @@ def _open(path: str, options: str) -> sqlite3.Connection:
 def _borrow(path: str, copy: str) -> sqlite3.Connection | None:
     """Open an empty file named `copy`, then put the real database, read-only, behind SQLite's descriptor.
 
-    SQLite looks for the WAL beside the name that it opened, and the unix-none VFS takes no locks.
+    SQLite looks for the WAL beside the name that it opened, and the unix-none VFS takes no locks. It never learns the
+    real name, and the descriptor cannot write, so the checkpoint that it tries on closing changes nothing.
     """
     os.close(os.open(copy, os.O_CREAT | os.O_WRONLY, 0o600))
     placeholder = os.stat(copy)
@@ -119,14 +155,6 @@ def _borrow(path: str, copy: str) -> sqlite3.Connection | None:
     return None
 
 
-def _copy(source: str, target: str) -> None:
-    problems: list[Problem] = []
-    with open_stream(source, problems) as stream, open(os.open(target, os.O_CREAT | os.O_WRONLY, 0o600), "wb") as out:
-        shutil.copyfileobj(stream, out, 1 << 20)
-    if problems:
-        raise OSError(problems[0].problem)
-
-
 def _size(path: str) -> int:
     try:
         return os.stat(path).st_size
@@ -136,13 +164,18 @@ def _size(path: str) -> int:
 
 def _state(path: str) -> tuple[tuple[int, int, int], bytes]:
     """What must hold still during a copy. A growing WAL does no harm; a checkpoint or a restarted WAL does."""
-    status = os.stat(path)
+    identity = _identity(path)
     try:
         with open(fs.open_regular(path + "-wal"), "rb") as log:
             header = log.read(32)
     except OSError:
         header = b""
-    return (status.st_size, status.st_mtime_ns, status.st_ino), header
+    return identity, header
+
+
+def _identity(path: str) -> tuple[int, int, int]:
+    status = os.stat(path)
+    return status.st_size, status.st_mtime_ns, status.st_ino
 
 
 _snapshots: dict[tuple[int, int, str], Snapshot] = {}
@@ -162,6 +195,18 @@ def _snapshot(path: str) -> Snapshot:
     return _snapshots[key]
 
 
+@contextlib.contextmanager
+def _in_use(path: str) -> Iterator[Snapshot]:
+    snapshot = _snapshot(path)
+    snapshot.users += 1
+    try:
+        yield snapshot
+    finally:
+        snapshot.users -= 1
+        if snapshot.overtaken():
+            raise OSError("it changed while it was read; try again")
+
+
 @atexit.register
 def release() -> None:
     """Close every snapshot but those of other running threads, so that the next read sees the stores afresh."""
@@ -175,33 +220,30 @@ class Database:
     """Queries over the session tables of one database. A failed query is a problem, and yields what it had."""
 
     def __init__(self, path: str, tables: Collection[str], problems: list[Problem]) -> None:
-        self.path, self._allowed, self._problems = path, tables, problems
-        self._snapshot = _snapshot(path)
-        self._connection = self._snapshot.connection
-        self._connection.set_authorizer(self._authorize)
-        self.tables: set[str] = {
-            row[0] for row in self._connection.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
-        }
-
-    def _authorize(self, action: int, table: str | None, *_: object) -> int:
-        if action == sqlite3.SQLITE_READ and table not in self._allowed and table not in _SCHEMA_TABLES:
-            return sqlite3.SQLITE_DENY
-        return sqlite3.SQLITE_OK
+        self.path, self.allowed, self._problems = path, tables, problems
+        snapshot = _snapshot(path)
+        names = snapshot.connection.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
+        self.tables: set[str] = {row[0] for row in names}
+        for damage in snapshot.damage:
+            self._report(damage, "damaged")
 
     def columns(self, table: str) -> set[str]:
         """A table's columns; none if there is no such table."""
         return {row["name"] for row in self.rows(f'PRAGMA table_info("{table}")')}
 
     def rows(self, query: str, parameters: Sequence[Any] = ()) -> Iterator[sqlite3.Row]:
-        self._snapshot.users += 1
+        """Each query sees one moment. If the harness has overwritten that moment's pages, the next sees a later one."""
         try:
-            yield from self._connection.execute(query, parameters)
-            if self._snapshot.overtaken():
-                self._problems.append(Problem(self.path, "the database changed while it was read; try again"))
-        except (sqlite3.Error, UnicodeError) as error:
-            self._problems.append(Problem(self.path, f"cannot read the database: {reason(error)}"))
-        finally:
-            self._snapshot.users -= 1
+            with _in_use(self.path) as snapshot:
+                snapshot.restrict(self.allowed)
+                # not the cursor itself: `yield from` would close it, which fails once its connection is released
+                yield from iter(snapshot.connection.execute(query, parameters).fetchone, None)
+        except (OSError, sqlite3.Error, UnicodeError, OverflowError) as error:
+            self._report(f"cannot read the database: {reason(error)}")
+
+    def _report(self, problem: str, code: str = "unreadable") -> None:
+        if (found := Problem(self.path, problem, code=code)) not in self._problems[-4:]:
+            self._problems.append(found)
 
     def cite(self, table: str, key_column: str, key: Any, column: str, value: Any) -> RowCite:
         """Cite `value`, which is `column` of the row whose `key_column` equals `key`. "rowid" is a key column too."""

@@ -1,1 +1,47 @@
-HARNESSES = ()
+"""OpenCode and the products built on its tables. The formats are described in references/formats/opencode.md."""
+
+from _core.stores import Harness
+
+HARNESSES = (
+    Harness(
+        "opencode",
+        "OpenCode",
+        "opencode.store:OpenCode",
+        places=(
+            "$XDG_DATA_HOME/opencode",
+            "~/.local/share/opencode",
+            "~/Library/Application Support/opencode",
+            "~/AppData/Local/opencode",
+            "~/AppData/Roaming/opencode",
+            "$LOCALAPPDATA/opencode",
+            "$APPDATA/opencode",
+            "$OPENCODE_DB",
+        ),
+        evidence="recorded",
+        versions="1.19.5",
+        supports=("titles", "archive", "subagents", "forks", "usage", "cost", "files", "backups", "resume"),
+        skills="~/.config/opencode/skills",
+    ),
+    Harness(
+        "zcode",
+        "ZCode",
+        "opencode.store:ZCode",
+        places=("$ZCODE_HOME", "~/.zcode", "$ZCODE_SESSION_DB_PATH", "$ZCODE_SESSION_DB"),
+        evidence="reported",
+        supports=("titles", "archive", "subagents", "forks", "usage", "files", "remains", "resume"),
+    ),
+    Harness(
+        "codearts-agent",
+        "CodeArts Agent",
+        "opencode.store:CodeArts",
+        places=(
+            "~/.codeartsdoer/codearts-data",
+            "~/.codeartsdoer/cli-data",
+            "~/.codeartsdoer/vscode-data",
+            "$XDG_DATA_HOME/codeartsdoer",
+            "~/.local/share/codeartsdoer",
+        ),
+        evidence="reported",
+        supports=("titles", "archive", "subagents", "forks", "usage", "files"),
+    ),
+)

@@ -1,0 +1,100 @@
+"""A tool part: its status, its file operations, and the person's words inside it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from _core.adapters import file_tools
+from _core.adapters.values import decoded, flatten, items, name, obj, objects, string, without_base64
+from _core.events import FileOp, Form, Todo
+
+TELLING = ("following feedback", '"answers"', 'essionId"', 'essionID"', "agentId")
+"""A part holds one of these if it holds the person's words or starts a sub-agent."""
+_REFUSED = ("The user rejected permission", "The user dismissed this question")
+_STOPPED = ("Tool execution aborted", "Tool execution interrupted", "[Tool execution was interrupted")
+_FEEDBACK = re.compile(r"The user rejected permission [\w ]+ with the following feedback: (.+)", re.DOTALL)
+_NUMBERED = re.compile(r"^ *(\d+)(\| |: |\t|→)(.*)$", re.MULTILINE)
+_CUT_LINE = 2000
+
+
+class Call:
+    def __init__(self, tool: str | None, state: dict[str, Any], cwd: str | None) -> None:
+        self._tool, self._state, self._cwd = (tool or "").lower(), state, cwd
+        self._arguments, self._metadata = obj(state.get("input")), obj(state.get("metadata"))
+        error = state.get("error")
+        self._error = string(error) or string(obj(error).get("message"))
+
+    def text(self) -> str:
+        return flatten(self._state.get("input")) or string(self._state.get("raw"))
+
+    def output(self) -> str:
+        """A call that did not complete has its output so far in the metadata."""
+        output = string(self._state.get("output")) or string(self._metadata.get("output"))
+        return without_base64("\n".join(filter(None, (output, self._error))))
+
+    def status(self) -> str | None:
+        """None while there is no result."""
+        status, error = self._state.get("status"), self._error.removeprefix("Error: ")
+        if status == "completed":
+            stopped = re.search(r"_metadata>\s*User aborted the command", string(self._state.get("output"))[-300:])
+            return "interrupted" if stopped else "ok"
+        if status != "error":
+            return None
+        aborted = self._metadata.get("interrupted") or obj(self._state.get("error")).get("type") == "aborted"
+        if aborted or error.startswith(_STOPPED):
+            return "interrupted"
+        return "rejected" if error.startswith(_REFUSED) else "error"
+
+    def is_question(self) -> bool:
+        return self._tool in ("question", "askuserquestion", "plan_exit", "exitplanmode")
+
+    def todos(self) -> tuple[Todo, ...] | None:
+        return file_tools.todos(self._arguments.get("todos")) if self._tool == "todowrite" else None
+
+    def skill(self) -> str | None:
+        return file_tools.first(self._arguments, "name", "skill", "id") if self._tool == "skill" else None
+
+    def child(self) -> str | None:
+        """The session of the sub-agent that it started."""
+        if self._tool not in ("task", "agent", "subagent"):
+            return None
+        output = string(self._state.get("output"))
+        fields = {**obj(decoded(output)), **self._metadata}
+        acknowledged = re.findall(r"^agentId: (agent_[\w-]+)", output, re.MULTILINE)
+        named = file_tools.first(fields, "childSessionId", "sessionId", "sessionID")
+        return named or (f"sess_subagent_{acknowledged[-1]}" if acknowledged else None)
+
+    def files(self) -> tuple[FileOp, ...]:
+        if self._tool == "read":
+            return self._read()
+        operations = file_tools.operations(self._tool, self._arguments, self._cwd)
+        if self._tool == "edit" and operations:
+            sides = obj(self._metadata.get("filediff"))
+            before, after = (file_tools.first(sides, side) for side in ("before", "after"))
+            return (operations[0]._replace(before=before, after=after),)
+        return operations
+
+    def _read(self) -> tuple[FileOp, ...]:
+        """Only the older form, `00001| `, shows a final newline: as one more, empty line."""
+        path, output = file_tools.target(self._arguments), string(self._state.get("output"))
+        body = output.partition("\n\n<system-reminder>")[0]
+        lines = _NUMBERED.findall(body)
+        if not path or not lines or "<type>directory</type>" in body:
+            return ()
+        cut = re.search(r"^\((?:File has more|Output (?:truncated|capped))", body, re.MULTILINE)
+        cut_lines = any(len(text) > _CUT_LINE for *_, text in lines)
+        whole = lines[0][:2] == ("00001", "| ") and not cut and not cut_lines
+        return (FileOp("read", path, "\n".join(text for *_, text in lines), whole=whole),)
+
+    def human_words(self) -> Iterator[tuple[Form, str, str]]:
+        """The form, text and evidence of whatever the person typed or picked in answer to the call."""
+        if feedback := _FEEDBACK.match(self._error.removeprefix("Error: ")):
+            yield "feedback", feedback[1], "it follows the harness's words for a refusal"
+        answers = items(self._metadata.get("answers")) if self.is_question() else []
+        for question, given in zip(objects(self._arguments.get("questions")), answers, strict=False):
+            labels = [option.get("label") for option in objects(question.get("options"))]
+            for answer in filter(None, map(name, items(given) or [given])):
+                if answer in labels:
+                    yield "choice", answer, "it is the label of an option"
+                else:
+                    yield "answer", answer, "it answers a question, and is no option's label"
