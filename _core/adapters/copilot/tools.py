@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from _core.adapters import file_tools
 from _core.adapters.values import decoded, flatten, name, obj, string
 from _core.events import Edit, Event, FileOp, Form, Todo
 
@@ -11,7 +12,6 @@ _REFUSED = re.compile(r"The user (?:rejected|denied|declined)")
 _FEEDBACK = re.compile(r"The user (?:rejected|denied|declined)[^\n]*? feedback: ?(.+)", re.DOTALL | re.IGNORECASE)
 _ANSWER = re.compile(r"User (selected|responded): ?(.+)", re.DOTALL)
 _WROTE = re.compile(r"Created file |File .* updated with changes")
-_SECTION = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n)?", re.MULTILINE)
 
 
 class Tools:
@@ -30,7 +30,7 @@ class Tools:
         self.names[event.call_id] = event.tool
         action = name(arguments.get("command")) if tool == "str_replace_editor" else event.tool
         if action == "apply_patch":
-            event.files = tuple(_patched(string(stored) or string(arguments.get("input", arguments.get("patch")))))
+            event.files = file_tools.operations(action, arguments or {"input": stored}, None)
         else:
             event.files = _asked(action, arguments)
         if action == "view":
@@ -94,19 +94,9 @@ def _asked(action: str | None, arguments: dict[str, Any]) -> tuple[FileOp, ...]:
     if path and action == "create" and isinstance(arguments.get("file_text"), str):
         return (FileOp("write", path, arguments["file_text"]),)
     if path and action in ("edit", "str_replace", "insert"):
-        return (
-            FileOp("edit", path, edits=(Edit(string(arguments.get("old_str")), string(arguments.get("new_str"))),)),
-        )
+        old, new = string(arguments.get("old_str")), string(arguments.get("new_str"))
+        return (FileOp("edit", path, edits=(Edit(old, new),) if old else ()),)  # with no edits, a replay stops here
     return ()
-
-
-def _patched(patch: str) -> Iterator[FileOp]:
-    parts = _SECTION.split(patch.rpartition("*** End Patch")[0] or patch)
-    for action, path, moved_to, body in zip(parts[1::4], parts[2::4], parts[3::4], parts[4::4], strict=True):
-        if action == "Add":
-            yield FileOp("write", path, "".join(line[1:] + "\n" for line in body.split("\n") if line.startswith("+")))
-        else:
-            yield FileOp("patch", path, body, moved_to=moved_to) if action == "Update" else FileOp("delete", path)
 
 
 def _viewed(arguments: dict[str, Any], content: str, diff: str) -> tuple[FileOp, ...]:

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from _core.adapters import file_tools
 from _core.adapters.context import Context
 from _core.adapters.deepseek.inbox import Inbox
 from _core.adapters.deepseek.stream import Stream
 from _core.adapters.deepseek.tools import QUESTION, Tools, answers
 from _core.adapters.failures import failure_ending
 from _core.adapters.values import blocks_text, flatten, integer, name, obj, objects, string
-from _core.events import UNMARKED, Event, Form, Kind, Marks, Todo, Usage
+from _core.events import UNMARKED, Event, Form, Kind, Marks, Usage
 from _core.evidence import Cite, Record
 from _core.times import epoch
 
@@ -103,9 +104,7 @@ class Log:
         elif kind == "command/done":
             yield self._event("notice", string(data.get("text")))
         elif kind == "todo/write":
-            entries = objects(data.get("todos"))
-            todos = tuple(Todo(string(todo.get("content")), todo.get("status") == "completed") for todo in entries)
-            yield self._event("notice", "", todos=todos, why=kind)
+            yield self._event("notice", "", todos=file_tools.todos(data.get("todos")), why=kind)
         elif kind == "developer/message":
             yield self._event("injected", blocks_text(obj(data.get("message", data)).get("content")), why=kind)
         elif kind == "hook/result":

@@ -67,7 +67,8 @@ def _asked(tool: str | None, arguments: dict[str, Any]) -> tuple[FileOp, ...]:
         return (FileOp("write", path, content),)
     if path and tool in ("edit", "str_replace", "insert"):
         new = string(arguments.get("new_string", arguments.get("new_str")))
-        return (FileOp("edit", path, edits=(Edit(string(old), new, arguments.get("replace_all") is True),)),)
+        edit = Edit(string(old), new, arguments.get("replace_all") is True)
+        return (FileOp("edit", path, edits=(edit,) if edit.old else ()),)  # with no edits, a replay stops here
     return ()
 
 

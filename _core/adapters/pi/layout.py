@@ -114,13 +114,13 @@ def _gzip_records(path: str, reader: Reader) -> Iterator[Record]:
     from _core import limits
 
     if stream := reader.open(path):
-        number, offset = 1, 0
+        number, offset, size = 1, 0, status.st_size if (status := fs.status(path)) else 0
         with stream, gzip.GzipFile(fileobj=stream) as unpacked:
             try:
                 while raw := unpacked.readline(limits.RECORD_BYTES):
                     yield from reader.parse(path, number, offset, raw, is_record)
                     number, offset = number + raw.endswith(b"\n"), offset + len(raw)
-                    if offset > max(limits.EXPANSION_FLOOR, unpacked.fileobj.tell() * limits.EXPANSION_RATIO):
+                    if offset > max(limits.EXPANSION_FLOOR, size * limits.EXPANSION_RATIO):
                         reader.gap(path, f"it expands over {limits.EXPANSION_RATIO} times; the rest is unread", "limit")
                         return
             except (OSError, EOFError, zlib.error) as error:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from _core.adapters import file_tools
 from _core.adapters.pi import files
 from _core.adapters.values import decoded, items, name, obj, objects, string
-from _core.events import Agent, Event, Facts, Form, Todo
+from _core.events import Agent, Event, Facts, Form
 
 _STOPPED = re.compile(
     r"(?:Command|Operation) (?:aborted|cancelled)\]?\s*\Z|\A\[Command cancelled\]|\ATool execution was aborted"
@@ -50,8 +51,8 @@ class Tools:
         if artifact := name(obj(obj(details.get("meta")).get("truncation")).get("artifactId")):
             self.spills[artifact] = (event.time, event.call_id, event.agent)
         if "phases" in details:
-            tasks = (task for phase in objects(details["phases"]) for task in objects(phase.get("tasks")))
-            event.todos = tuple(Todo(string(task.get("content")), task.get("status") == "completed") for task in tasks)
+            phases = objects(details["phases"])
+            event.todos = file_tools.todos([task for phase in phases for task in objects(phase.get("tasks"))])
         for outcome in objects(details.get("results")) if event.tool == "task" else ():
             self._link(name(outcome.get("id")), outcome, event, final=True)
         return event

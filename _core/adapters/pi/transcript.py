@@ -160,7 +160,8 @@ class Transcript:
             text = name(details.get("prompt")) or f"/skill:{skill} {string(details.get('args'))}".rstrip(" ")
             yield self._event("prompt", text, form="command", id=self._id, why="the user invoked this skill")
         why = f"it is a {label or message.get('role') or 'custom'} message"
-        yield self._event("injected", blocks_text(message.get("content")), skill=skill, why=why)
+        kind: Kind = "attachment" if label == "async-result" else "injected"
+        yield self._event(kind, blocks_text(message.get("content")), skill=skill, why=why)
 
     def _execution(self, message: dict[str, Any]) -> Iterator[Event]:
         """A line that the person ran with ! or $. A doubled sign keeps its output from the model."""

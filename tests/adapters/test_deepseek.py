@@ -1,0 +1,152 @@
+"""The traps of dsh's format, and the generations that the fixtures lack."""
+
+from collections import Counter
+
+import pytest
+
+from _core.catalog import Catalog
+from _core.events import FileOp, Usage
+from _core.scope import Scope
+from reported_stores import ending, prompts
+from support import cited_bytes, read, write_jsonl
+
+START = ("turn/start", {})
+
+
+def blocks(text):
+    return [{"type": "text", "text": text}]
+
+
+def user(text, kind="user"):
+    return "user/message", {"id": text, "content": blocks(text), "source": {"kind": kind}}
+
+
+def splice(*texts, **more):
+    return "agent/inbox/spliced", {"target": "next-turn", "start": 0, "inserted": [user(t)[1] for t in texts], **more}
+
+
+def reply(text="ok", **more):
+    return "assistant/message", {"message": {"content": blocks(text)}, **more}
+
+
+def call(tool, arguments="{}"):
+    return "tool/call", {"callId": "c", "name": tool, "arguments": arguments}
+
+
+def result(text="", failed=False, **more):
+    return "tool/result", {
+        "message": {"role": "tool", "toolCallId": "c", "content": blocks(text), "isError": failed},
+        **more,
+    }
+
+
+def end(kind, **more):
+    return "turn/end", {"reason": {"kind": kind, **more}}
+
+
+def save(home, records, id="session-s", file="session.jsonl", **header):
+    head = {"type": "session", "version": 0, "id": id, "createdAt": 1772359200000, "cwd": "/home/dev/p", **header}
+    rows = [{"type": kind, "seq": n, "time": 1772359201000 + n, "data": data} for n, (kind, data) in enumerate(records)]
+    return write_jsonl(home / ".dsh/sessions/--p--" / id / file, [head, *rows])
+
+
+def test_a_recorded_session_gives_each_text_once(full_home):
+    events, reading = read("deepseek:session-52b8")
+    assert Counter(event.kind for event in events) == {
+        "prompt": 1, "task": 1, "injected": 2, "thinking": 1, "assistant": 2, "tool_call": 2, "tool_result": 2,
+        "usage": 4, "turn_end": 2,
+    }  # fmt: skip
+    assert reading.problems == []
+    (agent,) = reading.facts.agents.values()
+    assert (agent.description, agent.call_id) == ("Audit exporter", "call_12eb7e15227342708f64c513")
+    last = [event for event in events if event.usage][-1]
+    assert (last.usage, last.agent, last.text) == (Usage(1899, 47, 512, model="deepseek-v4-flash"), agent.id, "")
+
+
+def test_a_checkpoint_does_not_repeat_its_summary(full_home):
+    events, _ = read("deepseek:session-829f")
+    assert [event.kind for event in events if "amber-heron" in event.text] == ["summary"]
+    assert ("command", "/compact") in prompts(events)
+
+
+def test_a_torn_last_frame_leaves_the_rest(full_home):
+    (path,) = full_home.glob(".dsh/sessions/*/session-52b8*/*")
+    path.write_bytes(path.read_bytes()[:-20])
+    events, reading = read("deepseek:session-52b8")
+    assert (len(prompts(events)), [problem.code for problem in reading.problems]) == (1, ["tail"])
+
+
+def test_prompts_that_never_left_the_inbox(home):
+    taken, cancelled = splice(removedCount=1), splice(removedCount=1, outcome="canceled")
+    save(home, [splice("a"), START, taken, user("a"), call("bash"), splice("b"), cancelled, splice("c")])
+    events, _ = read("deepseek:session-s")
+    assert [(e.text, e.form, e.status) for e in events if e.kind == "prompt"] == [
+        ("a", "prompt", None), ("b", "queued", "withdrawn"), ("c", "queued", "undelivered"),
+    ]  # fmt: skip
+    assert ending(events) == "stuck_on_tool"
+
+
+def test_a_reply_that_survives_only_as_deltas(home):
+    delta = ("assistant/chunk", {"chunk": {"type": "text-delta", "index": 0, "text": "dle"}})
+    save(home, [user("go"), ("text-chunks", {"index": 0, "texts": ["a n", "ee"]}), delta])
+    event = read("deepseek:session-s")[0][-1]
+    assert (event.kind, event.text, event.status) == ("assistant", "a needle", "partial")
+    assert [piece in cited_bytes(event.cite.as_json()) for piece in (b'"a n"', b'"dle"', b'"go"')] == [
+        True,
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("last", "want"),
+    [
+        (
+            [call("bash"), result("?", True, error={"code": "TOOL_OUTCOME_UNKNOWN"}), end("interrupted")],
+            "stuck_on_tool",
+        ),
+        ([end("interrupted")], "unanswered"),
+        ([call("bash"), result("", True), end("aborted", reason={"kind": "user"})], "interrupted"),
+        ([("llm/retry", {"failure": {"code": "SERVER"}}), reply(), end("completed")], "done"),
+        ([end("error", error={"code": "RATE_LIMIT", "message": "wait"})], "quota"),
+        ([end("error", error={"code": "TRANSPORT", "message": "reset"})], "net_error"),
+        ([reply(), end("max-tokens")], "unknown"),
+        ([call("ask_user_question")], "awaiting_user"),
+        ([reply(), end("completed"), splice("b"), START, splice(removedCount=1)], "unanswered"),
+    ],
+)
+def test_endings(home, last, want):
+    save(home, [START, user("go"), *last])
+    assert ending(read("deepseek:session-s")[0]) == want
+
+
+def test_only_the_newest_generation_is_read(home):
+    seed = ("session/end-seed", {"inherited": True})
+    answer = result('{"answers":[{"selected":["Red"],"custom":"but dark"}]}')
+    save(home, [user("old copy")])
+    records = [user("a"), seed, user("b"), seed, user("c"), ("session/end-seed", {}), user("rules", "plugin:rules"),
+               ("system/message", {"content": "built in"}), call("ask_user_question"), answer]  # fmt: skip
+    save(home, records, file="session.v4.jsonl", version=4, isSeeded=True, parentSession="session-p")
+    events, reading = read("deepseek:session-s")
+    assert [(e.text, e.form, e.marks.inherited) for e in events if e.kind == "prompt"] == [
+        ("a", "prompt", True), ("b", "prompt", True), ("c", "prompt", False), ("Red", "choice", False),
+        ("but dark", "answer", False),
+    ]  # fmt: skip
+    assert (reading.facts.forked_from, reading.problems) == ("session-p", [])
+
+
+def test_nested_and_seeded_sub_agents_outlive_their_parent(home):
+    save(home, [user("copy"), reply(usage={"inputTokens": 9}), user("one")], "a", origin="subagent",
+         parentSession="session-s", seedLength=2)  # fmt: skip
+    save(home, [user("two")], "b", origin="subagent", parentSession="a")
+    assert list(Catalog(Scope()).found.sessions) == ["deepseek:session-s"]
+    events, reading = read("deepseek:session-s")
+    assert [(event.kind, event.text, event.agent) for event in events] == [("task", "one", "a"), ("task", "two", "b")]
+    assert (reading.session.gone, reading.facts.cwd) == (True, "/home/dev/p")
+
+
+def test_a_refused_call_and_an_insertion(home):
+    asked = [("approval/asked", {"id": "q", "callId": "c"}), ("approval/decided", {"id": "q", "outcome": "rejected"})]
+    save(home, [call("str_replace_editor", '{"command":"insert","path":"/f","new_str":"x"}'), *asked, result("", True)])
+    insertion, refusal = read("deepseek:session-s")[0]
+    assert (insertion.files, refusal.status) == ((FileOp("edit", "/f"),), "rejected")
