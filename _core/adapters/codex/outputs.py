@@ -13,9 +13,9 @@ _EXIT = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,10})$", re
 _STOPPED = re.compile(r"(?:Wall time: [^\n]*\n)?aborted(?: by user[^\n]*)?\s*\Z|request_user_input was cancelled")
 _REFUSED = re.compile(r"[^\n]{0,200}(?:rejected by user|user (?:rejected|cancelled) MCP tool call)")
 _FAILED = re.compile(
-    r"Script (?:failed|terminated)|apply_patch verification failed|(?:exec_command|write_stdin|tool call) (?:failed|error)"
+    r"Script (?:failed|terminated)|apply_patch verification failed"
     r"|failed (?:to|in sandbox)|unsupported (?:custom tool )?call|execution error|patch rejected|error: |err: |invalid "
-    r"|request_user_input is unavailable"
+    r"|(?:exec_command|write_stdin|tool call) (?:failed|error)|request_user_input is unavailable"
 )
 _STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
 _LONE_CALL = re.compile(r"\s*(?:text\()?await tools\.(\w+)\((.*?)\)\)?;?\s*", re.DOTALL)

@@ -1,0 +1,83 @@
+"""Tool calls and their results: status, file operations, and the person's words inside them."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from _core.adapters.values import decoded, name, obj, objects, string
+from _core.events import Edit, FileOp, Form, Todo
+
+_REFUSED = re.compile(
+    r'Tool "[^"]*" was not run because the (?:user rejected the approval request|approval request was cancelled)\.'
+    r"(?: Reason: (.*?))?(?: Try a different approach — don't retry[^\n]*)?\Z",
+    re.DOTALL,
+)
+_PLAN_REFUSED = re.compile(
+    r"User rejected the plan\. Feedback:\n\n(.*)|Plan rejected by user|User requested revisions", re.DOTALL
+)
+_STOPPED = re.compile(r"Interrupted by user\Z|\AThe user manually interrupted|\ATool execution was interrupted before")
+_NUMBER = re.compile(r"^ *\d+\t", re.MULTILINE)
+
+
+class Call(NamedTuple):
+    tool: str | None = None
+    arguments: dict[str, Any] = {}
+
+    @property
+    def asks(self) -> bool:
+        return self.tool in ("AskUserQuestion", "ExitPlanMode")
+
+    @property
+    def todos(self) -> tuple[Todo, ...] | None:
+        if self.tool not in ("TodoList", "SetTodoList") or "todos" not in self.arguments:
+            return None
+        entries = objects(self.arguments["todos"])
+        return tuple(Todo(string(entry.get("title")), entry.get("status") == "done") for entry in entries)
+
+    def files(self, cwd: str | None) -> tuple[FileOp, ...]:
+        given, path = self.arguments, name(self.arguments.get("path"))
+        if self.tool == "Bash" and name(given.get("command")):
+            return (FileOp("shell", cwd or name(given.get("cwd")) or "", given["command"]),)
+        if path and self.tool == "Write" and isinstance(content := given.get("content"), str):
+            if given.get("mode") == "append":  # a change that cannot be replayed; the turn's last backup has its result
+                return (FileOp("patch", path, ""),)
+            return (FileOp("write", path, content),)
+        if path and self.tool == "Edit":
+            old, new = string(given.get("old_string")), string(given.get("new_string"))
+            return (FileOp("edit", path, edits=(Edit(old, new, given.get("replace_all") is True),)),)
+        return ()
+
+    def read(self, text: str) -> tuple[FileOp, ...]:
+        """Read never shows whether the last line ends in a newline, so no read is whole."""
+        path = name(self.arguments.get("path"))
+        if path and self.tool == "Read" and text.lstrip(" ").startswith("1\t"):
+            return (FileOp("read", path, _NUMBER.sub("", text), whole=False),)
+        return ()
+
+    def refusal(self, text: str, failed: bool) -> re.Match[str] | None:
+        plan = _PLAN_REFUSED.match(text) if self.tool == "ExitPlanMode" else None
+        return plan or (_REFUSED.match(text) if failed else None)
+
+    def status(self, text: str, failed: bool) -> str:
+        if self.refusal(text, failed):
+            return "rejected"
+        return "ok" if not failed else "interrupted" if _STOPPED.search(text) else "error"
+
+    def human_words(self, text: str, failed: bool) -> Iterator[tuple[Form, str, str]]:
+        """The form, text and evidence of whatever the person typed or picked in answer to the call."""
+        if (refusal := self.refusal(text, failed)) and refusal[1]:
+            yield "feedback", refusal[1], "it follows the harness's words for a refusal"
+        if self.tool != "AskUserQuestion":
+            return
+        questions = objects(self.arguments.get("questions"))
+        labels = {string(option.get("label")) for asked in questions for option in objects(asked.get("options"))}
+        for words in filter(None, map(string, obj(obj(decoded(text)).get("answers")).values())):
+            if words in labels or labels.issuperset(words.split(", ")):
+                yield "choice", words, "it is the label of an option"
+            else:
+                yield "answer", words, "it answers a question, and is no option's label"
+
+
+def spill_name(path: str) -> str:
+    """A spill file's name and its folder's, which are all that holds in a store that was copied."""
+    return "/".join(re.split(r"[\\/]", path.strip())[-2:])

@@ -1,0 +1,398 @@
+"""Codex: the traps of its format, and the generations that the fixtures lack."""
+
+import json
+import sqlite3
+from collections import Counter
+
+import pytest
+import zstandard
+
+from _core.adapters.codex.files import command_ops, patch_ops, read_op
+from _core.adapters.codex.outputs import output
+from _core.catalog import Catalog
+from _core.containers.reader import Reader
+from _core.endings import EndingTracker
+from _core.events import FileOp, Todo, Usage
+from _core.reading import Reading
+from _core.scope import Scope
+from support import read, write_jsonl
+
+CWD = "/home/dev/shop"
+
+
+def uuid(number):
+    return f"01a2b000-{number:04x}-7000-8000-000000000000"
+
+
+ID = uuid(100)
+
+
+def item(type, **fields):
+    return {"type": "response_item", "payload": {"type": type, **fields}}
+
+
+def ui(type, **fields):
+    return {"type": "event_msg", "payload": {"type": type, **fields}}
+
+
+def completed(type, **fields):
+    return ui("item_completed", turn_id="t", item={"type": type, **fields})
+
+
+def meta(id=ID, **fields):
+    return {"type": "session_meta", "payload": {"id": id, "cwd": CWD, "source": "cli", **fields}}
+
+
+def message(*texts, role="user", **fields):
+    return item("message", role=role, content=[{"type": "input_text", "text": text} for text in texts], **fields)
+
+
+def typed(text):
+    return [message(text), ui("user_message", message=text)]
+
+
+def said(text):
+    return [ui("agent_message", message=text), message(text, role="assistant")]
+
+
+def call(name, arguments, id="c1"):
+    if isinstance(arguments, str):
+        return item("custom_tool_call", name=name, input=arguments, call_id=id)
+    return item("function_call", name=name, arguments=json.dumps(arguments), call_id=id)
+
+
+def result(text, id="c1"):
+    return item("function_call_output", call_id=id, output=text)
+
+
+def count(total, last):
+    totals = ({"input_tokens": n, "cached_input_tokens": 0, "output_tokens": n // 10} for n in (total, last))
+    return ui("token_count", info=dict(zip(("total_token_usage", "last_token_usage"), totals, strict=True)))
+
+
+def turn(text, id=None):
+    return [ui("task_started", turn_id=id), *typed(text), *said("ok"), ui("task_complete", last_agent_message="ok")]
+
+
+def rollout(home, records, id=ID, segment="", first=None, folder="sessions/2026/03/01"):
+    """With `first`, the records are numbered from it. A record's `at` is its second."""
+    stamped = [
+        {"timestamp": f"2026-03-01T10:00:{record.get('at', 0):02}.{index:03}Z"}
+        | ({} if first is None else {"ordinal": first + index})
+        | {key: value for key, value in record.items() if key != "at"}
+        for index, record in enumerate(records)
+    ]
+    name = f"rollout-2026-03-01T10-00-00-{id}{segment and '_'}{segment}.jsonl"
+    return write_jsonl(home / ".codex" / folder / name, stamped)
+
+
+def events_of(home, *records, first=None):
+    rollout(home, [meta(), *records], first=first)
+    events, reading = read(f"codex:{ID}")
+    assert reading.problems == []
+    return events
+
+
+def of(events, kind, *fields):
+    return [tuple(getattr(e, field) for field in fields) if fields else e.text for e in events if e.kind == kind]
+
+
+def ending(events):
+    tracker = EndingTracker()
+    for event in events:
+        tracker.see(event)
+    return tracker.final.ending
+
+
+def test_the_recorded_code_mode_session_with_a_sub_agent(full_home):
+    events, reading = read("codex:01a2ac74-f06f")
+    assert Counter(event.kind for event in events) == {
+        "injected": 5, "prompt": 1, "tool_call": 3, "tool_result": 3, "usage": 5, "assistant": 2, "turn_end": 2,
+        "task": 1, "file": 1, "thinking": 1,
+    }  # fmt: skip
+    assert reading.problems == []
+    (agent,) = reading.facts.agents.values()
+    assert (agent.description, agent.call_id) == ("/root/review", "call_f15e01453be74841b2671c16")
+    (hit,) = (event for event in events if "juniper-6604" in event.text)
+    assert (hit.kind, hit.tool, hit.status, hit.agent) == ("tool_result", "exec", "ok", agent.id)
+    assert hit.call_id == "call_8d912a3ee0a44f62aa808998"
+    assert hit.text == "Script completed\nWall time 1.0 seconds\nOutput:\n\ninvoice-mailer retries=5 tag=juniper-6604\n"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_prompt_counts_once_in_either_order_and_twice_if_typed_twice(home, order):
+    quoted = "<environment_context>is this mine?</environment_context>"
+    records = [record for text in ("go", "go", quoted) for record in typed(text)[::order]]
+    events = events_of(
+        home, message("<new_wrapper>x</new_wrapper>"), *records, message("A warning."), *said("ok")[::order]
+    )
+    assert of(events, "prompt") == ["go", "go", quoted]
+    assert of(events, "injected") == ["<new_wrapper>x</new_wrapper>", "A warning."]
+    assert of(events, "assistant") == ["ok"]
+
+
+def test_each_block_is_judged_by_its_kind(home):
+    kinds = {"content_item_kinds": ["agents_md.instructions", "user.text"]}
+    events = events_of(home, message("rules", "<skill>mine</skill>", internal_chat_message_metadata_passthrough=kinds))
+    assert [(event.kind, event.text) for event in events] == [("injected", "rules"), ("prompt", "<skill>mine</skill>")]
+
+
+def test_editor_context_is_no_part_of_a_prompt(home):
+    wrapped = "# Context from my IDE setup:\n\n## Open tabs:\n- a.py\n\n## My request for Codex:\nfix it\n"
+    quoting = "why is this here?\n## My request for Codex:\nx"
+    events = events_of(home, *typed(wrapped), *typed(quoting))
+    assert of(events, "prompt") == ["fix it", quoting]
+    assert of(events, "attachment") == ["# Context from my IDE setup:\n\n## Open tabs:\n- a.py"]
+
+
+def test_answers_and_an_open_question(home):
+    asked = call("request_user_input", {"questions": [{"id": "q", "options": [{"label": "Flat"}]}]})
+    answer = result(json.dumps({"answers": {"q": {"answers": ["Flat", "user_note: but cap it"]}}}))
+    events = events_of(home, *typed("fees"), asked, answer, asked | {"payload": asked["payload"] | {"call_id": "c2"}})
+    assert of(events, "prompt", "form", "text") == [("prompt", "fees"), ("choice", "Flat"), ("answer", "but cap it")]
+    assert ending(events) == "awaiting_user"
+
+
+QUOTA = {"message": "no", "codex_error_info": {"response_too_many_failed_attempts": {"http_status_code": 429}}}
+SHELL = "<user_shell_command>\n<command>\nls\n</command>\n<result>\na\n</result>\n</user_shell_command>"
+
+
+@pytest.mark.parametrize(
+    ("tail", "expected"),
+    [
+        ([ui("task_complete", last_agent_message=None)], "unanswered"),
+        ([ui("task_complete", error=QUOTA)], "quota"),
+        ([ui("error", message="stream disconnected"), ui("task_complete", last_agent_message="so")], "net_error"),
+        (
+            [ui("turn_aborted", reason="interrupted"), ui("task_started"), message(SHELL), ui("task_complete")],
+            "interrupted",
+        ),
+        ([call("shell", {"command": ["sleep", "9"]}), *turn("resumed")], "done"),
+        ([item("web_search_call", status="completed", action={"query": "vat"})], "unanswered"),
+        ([ui("agent_message", message="shown only")], "done"),
+        ([ui("turn_aborted", reason="interrupted"), ui("thread_rolled_back", num_turns=1)], "done"),
+    ],
+)
+def test_endings(home, tail, expected):
+    assert ending(events_of(home, *turn("one"), ui("task_started"), *typed("two"), *tail)) == expected
+
+
+def test_a_chain_of_segments(home):
+    rollout(home, [meta(), *turn("a"), *turn("b")], first=0)
+    for number, start, texts in ((101, 7, "cd"), (102, 14, "e"), (103, 21, "f")):
+        base = {"thread_id": ID, "end_ordinal_exclusive": start}
+        records = [meta(history_base=base), *(record for text in texts for record in turn(text))]
+        rollout(home, records, segment=uuid(number), first=start)
+    events, _ = read(f"codex:{ID}")
+    assert [(e.text, e.marks.abandoned) for e in events if e.kind == "prompt"] == [
+        (text, text in "bd") for text in "abcdef"
+    ]
+    assert len(of(events, "rewind")) == 2
+
+
+@pytest.mark.parametrize("turn_ids", [True, False])
+def test_a_fork_that_copies_its_parent(home, turn_ids):
+    copied = [meta(uuid(1)), *turn("old", uuid(2) if turn_ids else None), count(100, 100)]
+    own = [*turn("new", uuid(101) if turn_ids else None), count(130, 30)]
+    rollout(home, [meta(forked_from_id=uuid(1)), *copied, *(r | {"at": 0 if turn_ids else 5} for r in own)])
+    events, reading = read(f"codex:{ID}")
+    assert reading.facts.forked_from == uuid(1)
+    assert [(e.text, e.marks.inherited) for e in events if e.kind == "prompt"] == [("old", True), ("new", False)]
+    assert [e.usage.input for e in events if e.usage and not e.marks.inherited] == [30]
+
+
+def test_running_totals_that_repeat_and_restart(home):
+    counts = [ui("token_count", info=None), count(100, 100), count(100, 100), count(250, 150), count(40, 40)]
+    assert [usage.input for (usage,) in of(events_of(home, *turn("a"), *counts), "usage", "usage")] == [100, 150, 40]
+
+
+def test_an_old_thread_resumed_by_a_release_that_records_each_request(home):
+    usage = {"input_tokens": 50, "cached_input_tokens": 20, "cache_write_input_tokens": 10, "output_tokens": 5}
+    request = {"type": "token_usage_record", "payload": {"response_id": "r", "model": "m", "usage": usage}}
+    events = events_of(home, *turn("a"), count(100, 100), *turn("b"), request, count(150, 50))
+    assert of(events, "usage", "usage") == [(Usage(100, 10, 0),), (Usage(20, 5, 20, 10, model="m"),)]
+
+
+def spawned_by(parent):
+    return {"subagent": {"thread_spawn": {"parent_thread_id": parent}}}
+
+
+def test_nested_sub_agents_belong_to_the_top_and_add_only_their_own(home):
+    spawn = [call("spawn_agent", {"message": "look"}), result(json.dumps({"agent_id": uuid(110)}))]
+    rollout(home, [meta(), *turn("top", uuid(101)), count(100, 100), *spawn])
+    copy = [meta(), *turn("top", uuid(101)), count(100, 100)]
+    child = meta(uuid(110), source=spawned_by(ID), forked_from_id=ID)
+    rollout(home, [child, *copy, *turn("look", uuid(111)), count(120, 20)], uuid(110))
+    grandchild = meta(uuid(120), source=spawned_by(uuid(110)))
+    rollout(home, [grandchild, count(120, 20), *turn("deeper"), count(127, 7)], uuid(120))
+    assert list(Catalog(Scope()).found.sessions) == [f"codex:{ID}"]
+    events, reading = read(f"codex:{ID}")
+    assert (of(events, "prompt"), of(events, "task")) == (["top"], ["look", "deeper"])
+    assert [event.usage.input for event in events if event.usage] == [100, 20, 7]
+    assert [agent.call_id for agent in reading.facts.agents.values()] == ["c1", None]
+
+
+def test_an_unmarked_summary_is_one_summary_and_no_reply(home):
+    compacted = {
+        "type": "compacted",
+        "payload": {"message": "Another language model started to solve this problem.\nso far"},
+    }
+    events = events_of(home, *typed("a"), *said("so far"), count(10, 10), compacted, ui("context_compacted"))
+    assert [event.kind for event in events] == ["prompt", "summary", "usage", "compaction"]
+
+
+def test_the_generations_before_the_envelope(home):
+    bare = [message(f"<environment_context>\n<cwd>{CWD}</cwd>\n</environment_context>"), message("<my_tag>x</my_tag>")]
+    items = [
+        record["payload"] for record in (*bare, call("update_plan", {"plan": [{"step": "s", "status": "completed"}]}))
+    ]
+    folder, header = home / ".codex" / "sessions", {"id": ID, "timestamp": "2025-08-01T10:00:00Z"}
+    write_jsonl(folder / f"rollout-2025-08-01T10-00-00-{ID}.jsonl", [header, {"record_type": "state"}, *items])
+    document = {"session": header | {"id": uuid(1)}, "items": items}
+    (folder / f"rollout-2025-04-20-{uuid(1)}.json").write_text(json.dumps(document))
+    for id in (ID, uuid(1)):
+        events, reading = read(f"codex:{id}")
+        assert (reading.facts.cwd, reading.facts.started, reading.problems) == (CWD, 1754042400, [])
+        assert of(events, "prompt") == ["<my_tag>x</my_tag>"]
+        assert of(events, "tool_call", "todos") == [((Todo("s", True),),)]
+
+
+PATCH = '*** Begin Patch\n*** Add File: a.py\n+print("é")\n*** End Patch'
+SCRIPT = f"text(await tools.apply_patch({json.dumps(PATCH)}));"
+WRITE = FileOp("write", f"{CWD}/a.py", 'print("é")\n')
+CHANGES = {WRITE.path: {"type": "add", "content": WRITE.content}}
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        [],
+        [completed("FileChange", id="exec-1", status="completed", changes=CHANGES)],
+        [ui("patch_apply_end", call_id="exec-1", success=True, changes=CHANGES)],
+    ],
+)
+def test_a_patch_in_code_mode_is_one_operation_and_is_searchable(home, between):
+    events = events_of(home, call("exec", SCRIPT), *between, result("Script completed\nOutput:\n"), first=0)
+    assert [op for event in events for op in event.files] == [WRITE]
+    assert [event.kind for event in events if 'print("é")' in event.text] == ["tool_call"]
+
+
+def test_a_script_that_may_not_have_patched_gives_no_operation(home):
+    events = events_of(home, call("exec", f"if (no) {{ {SCRIPT} }}"), result("Script completed\nOutput:\n"), first=0)
+    assert [event.files for event in events] == [(), ()]
+
+
+def test_output_that_the_model_was_not_given_is_kept(home):
+    ran = completed("CommandExecution", id="exec-1", command=["sh", "-c", "make"], aggregated_output="hidden\n")
+    events = events_of(home, call("exec", "await tools.exec_command({cmd: 'make'})"), ran, result("Script completed"))
+    assert of(events, "spill", "text", "call_id") == [("hidden\n", "c1")]
+
+
+def test_patch_sections():
+    patch = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n-x\n+y\n*** Delete File: /c\n*** End Patch\n"
+    ops = [FileOp("patch", "/d/a", "@@\n-x\n+y\n", moved_to="/d/b"), FileOp("delete", "/c")]
+    assert list(patch_ops(patch, "/d")) == ops
+    assert list(command_ops(f"cd d && apply_patch <<'EOF'\n{patch}EOF", "/")) == ops
+    assert command_ops(f"cat <<'EOF'\n{patch}EOF", "/")[0].op == "shell"
+
+
+@pytest.mark.parametrize(
+    ("command", "printed", "whole"),
+    [
+        ("cat 'a b'", "x\r\n", True),
+        ("cat a", "x…9 tokens truncated…y", False),
+        ("sed -n '1,3p' a", "1\n2\n", True),
+        ("sed -n '1,2p' a", "1\n2\n", False),
+        *((command, "x", None) for command in ("cat a b", "cat a|wc", "cat -n a", "cat *.py", "cat a >b", "cat $A")),
+    ],
+)
+def test_which_commands_are_reads(command, printed, whole):
+    op = read_op(command, CWD, printed)
+    assert (op and op.whole) is whole
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("Exit code: 0\nWall time: 1 seconds\nOutput:\nExit code: 1\nrejected by user", "ok"),
+        ("Chunk ID: a\nProcess exited with code 2\nOutput:\n", "error"),
+        ('{"output": "no", "metadata": {"exit_code": 1}}', "error"),
+        ("apply_patch verification failed: no such lines", "error"),
+        ("patch rejected by user", "rejected"),
+        ("aborted by user after 2.8s", "interrupted"),
+    ],
+)
+def test_result_status(text, status):
+    assert output(text).status == status
+
+
+def test_the_log_adds_only_what_the_rollout_lacks(home):
+    rollout(home, [meta(), *turn("again"), *turn("use $pdf")])
+    lines = [(ID, "again"), (ID, "use [$pdf](/skills/pdf)"), (ID, "again"), (uuid(1), "swept"), (uuid(2), "/status")]
+    write_jsonl(home / ".codex/history.jsonl", [{"session_id": id, "ts": 1772359200, "text": t} for id, t in lines])
+    sessions = Catalog(Scope()).found.sessions.values()
+    assert [(session.id, session.gone) for session in sessions] == [(ID, False), (uuid(1), True)]
+    assert of(read(ID)[0], "prompt", "text", "status") == [("again", None), ("use $pdf", None), ("again", "logged")]
+    assert of(read(uuid(1))[0], "prompt", "text", "status") == [("swept", "logged")]
+
+
+def test_titles_and_the_index_come_from_the_newest_database(home):
+    rollout(home, [meta(), *turn("a")])
+    (home / ".codex/state_4.sqlite").write_bytes(b"old")
+    (home / ".codex/sqlite").mkdir()
+    database = sqlite3.connect(home / ".codex/sqlite/state_10.sqlite")
+    database.execute("CREATE TABLE threads(id, title, first_user_message, source)")
+    rows = [(ID, "Renamed", "a", "cli"), (uuid(1), "b", "b", "cli"), (uuid(2), "", "", '{"subagent": "review"}')]
+    database.executemany("INSERT INTO threads VALUES (?, ?, ?, ?)", rows)
+    database.commit()
+    database.close()
+    (session,) = Catalog(Scope()).select()
+    assert read(ID)[1].facts.title == "Renamed"
+    assert session.adapter.indexed(session.store, Reader(session.adapter.tables)) == {ID, uuid(1)}
+
+
+def test_a_broken_database_leaves_no_gap(home):
+    rollout(home, [meta(), *turn("a")])
+    (home / ".codex/state_5.sqlite").write_bytes(b"not a database" * 20)
+    found = Catalog(Scope()).found
+    assert (len(found.sessions), [(p.code, p.gap) for p in found.problems]) == (1, [("index", False)])
+
+
+def test_the_plain_file_wins_and_the_override_is_honoured(home, tmp_path, monkeypatch):
+    path = rollout(tmp_path, [meta(), *turn("stale")], folder="archived_sessions")
+    path.with_suffix(".jsonl.zst").write_bytes(zstandard.compress(path.read_bytes()))
+    rollout(tmp_path, [meta(), *turn("fresh")], folder="archived_sessions")
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path / ".codex"))
+    events, reading = read(ID)
+    assert (of(events, "prompt"), reading.session.archived) == (["fresh"], True)
+    assert reading.session.adapter.resume(reading.session).env == {"CODEX_HOME": str(tmp_path / ".codex")}
+
+
+def test_damage_and_unknown_records_are_located(home):
+    path = rollout(home, [meta(), *turn("a"), ui("novelty", note="findable"), *turn("b")])
+    path.write_bytes(path.read_bytes()[:-20])
+    events, reading = read(ID)
+    assert [(problem.code, problem.line) for problem in reading.problems] == [("tail", 14), ("unknown_type", 8)]
+    assert of(events, "prompt") == ["a", "b"]
+    assert "findable" in of(events, "unknown")[0]
+
+
+@pytest.mark.parametrize("focus", ["prompts", "ending", "usage"])
+@pytest.mark.parametrize("tail", [[], [call("shell", {}, "open")], [ui("thread_rolled_back", num_turns=1)]])
+def test_shortcuts_parse_less_and_change_nothing(home, monkeypatch, focus, tail):
+    work = [record for n in range(30) for record in (call("shell", {}, f"c{n}"), result("x" * 99, f"c{n}"))]
+    question = [call("request_user_input", {}), result('{"answers": {"q": {"answers": ["mine"]}}}')]
+    body = [*typed("a"), *work, count(50, 50), *question, *said("ok"), *typed("b"), *said("ok"), count(90, 40)]
+    rollout(home, [meta(), *body, *tail])
+    parsed, parse = Counter(), Reader.parse
+
+    def outcome(shortcuts):
+        monkeypatch.setattr(Reader, "parse", lambda *given: parsed.update([shortcuts]) or parse(*given))
+        reading = Reading(Catalog(Scope()).resolve(ID), focus, shortcuts)
+        events = list(reading)
+        asked = {"prompts": None, "ending": ending(events), "usage": of(events, "usage", "usage", "time")}[focus]
+        return reading.summary, reading.problems, of(events, "prompt", "text", "form", "time"), asked
+
+    assert outcome(True) == outcome(False)
+    rolled_back = focus == "ending" and tail and tail[0]["type"] == "event_msg"
+    assert parsed[True] == parsed[False] if rolled_back else parsed[True] < parsed[False] / 3

@@ -1,0 +1,273 @@
+"""Kimi Code: the traps of its format, and the protocols that the fixtures lack."""
+
+import hashlib
+import json
+from collections import Counter
+
+import pytest
+
+from _core.catalog import Catalog
+from _core.endings import EndingTracker
+from _core.events import FileOp
+from _core.scope import Scope
+from support import read, write_jsonl
+
+ID, CWD, USER = "session_1", "/home/dev/shop", {"kind": "user"}
+DONE = {"type": "turn.ended", "reason": "completed"}
+
+
+def parts(*texts):
+    return [{"type": "text", "text": text} for text in texts]
+
+
+def appended(*texts, origin=USER, role="user", **fields):
+    return {
+        "type": "context.append_message",
+        "message": {"role": role, "content": parts(*texts), "origin": origin, **fields},
+    }
+
+
+def prompt(*texts, origin=USER, id=None):
+    opening = {"type": "turn.prompt", "input": parts(*texts), "origin": origin, "promptId": id}
+    return [opening, appended(*texts, origin=origin, id=id)]
+
+
+def loop(type, **fields):
+    return {"type": "context.append_loop_event", "event": {"type": type, **fields}}
+
+
+def said(text):
+    return loop("content.part", part=parts(text)[0])
+
+
+def call(name, **args):
+    return loop("tool.call", toolCallId="c1", name=name, args=args)
+
+
+def result(output, **fields):
+    return loop("tool.result", toolCallId="c1", result={"output": output, **fields})
+
+
+def steered(text, id):
+    return {"type": "prompt.steered", "messageId": id, "promptIds": [id], "content": parts(text)}
+
+
+def turn(text):
+    return [*prompt(text), {"type": "usage.record", "usage": {"output": 1}}, said("ok"), DONE]
+
+
+def store(root, records, agent="main", start=0, **state):
+    folder = root / "sessions" / "wd_shop_0" / ID
+    timed = [record | {"time": 1772359200000 + start + index} for index, record in enumerate(records)]
+    write_jsonl(folder / "agents" / agent / "wire.jsonl", timed)
+    (folder / "state.json").write_text(json.dumps(state or {"version": 2, "cwd": CWD, "lastPrompt": "x"}))
+    return folder / "agents" / agent
+
+
+def events_of(home, *records):
+    store(home / ".kimi-code", records)
+    events, reading = read(ID)
+    assert reading.problems == []
+    return events
+
+
+def of(events, kind, *fields):
+    return [tuple(getattr(e, field) for field in fields) if fields else e.text for e in events if e.kind == kind]
+
+
+def ending(events):
+    tracker = EndingTracker()
+    for event in events:
+        tracker.see(event)
+    return tracker.final.ending
+
+
+def test_the_recorded_session_with_backups(full_home):
+    events, reading = read("kimi-code:session_8c57e41b")
+    assert Counter(event.kind for event in events) == {
+        "prompt": 3, "injected": 2, "usage": 9, "file": 2, "tool_call": 6, "tool_result": 6, "assistant": 3,
+        "turn_end": 3, "snapshot": 4,
+    }  # fmt: skip
+    assert reading.problems == []
+    backup = [event for event in events if event.kind == "snapshot"][1]
+    text = 'RATES = {"DE": 19, "FR": 20}\n\n\ndef vat(cents, country):\n    return cents * RATES[country] // 100\n'
+    assert (backup.text, backup.files) == (text, (FileOp("backup", "/home/dev/billing-api/tax.py", text.encode()),))
+    assert backup.cite.sha256 == "d7494e5fc76fe118aac95f00ebcf460e5a6e6955c7b8ecfcac004310a5a58d14"
+
+
+@pytest.mark.parametrize("variable", ["KIMI_CODE_HOME", "KIMI_HOME"])
+def test_overrides_and_an_older_state(tmp_path, monkeypatch, variable):
+    store(tmp_path, turn("a"), workDir=CWD, archived=True, title="Mine", isCustomTitle=True)
+    monkeypatch.setenv(variable, str(tmp_path))
+    facts = read(ID)[1].facts
+    assert (facts.cwd, facts.archived, facts.title) == (CWD, True, "Mine")
+
+
+@pytest.mark.parametrize("ids", [(None, None, None), ("m1", "m2", "m3")])
+def test_repeated_prompts_and_one_that_quotes_a_wrapper(home, ids):
+    texts = ["go", "go", "<system-reminder>mine</system-reminder>"]
+    records = [record for text, id in zip(texts, ids, strict=True) for record in (*prompt(text, id=id), DONE)]
+    assert of(events_of(home, *records), "prompt") == texts
+
+
+def test_steers_that_are_merged_or_never_delivered(home):
+    origin = USER | {"inTurn": True}
+    merged = {
+        "type": "turn.steer",
+        "input": parts("b", "c"),
+        "origin": origin,
+        "messageId": "m",
+        "promptIds": ["1", "2"],
+    }
+    delivery = [steered("b", "1"), steered("c", "2"), appended("b", "c", origin=origin, id="m"), merged]
+    events = events_of(home, *prompt("a"), *delivery, call("Bash"), steered("d", "3"), *prompt("e"))
+    assert of(events, "prompt", "text", "form", "status") == [
+        ("a", "prompt", None), ("b", "queued", None), ("c", "queued", None), ("d", "queued", "undelivered"),
+        ("e", "prompt", None),
+    ]  # fmt: skip
+
+
+def test_commands_and_skill_bodies(home):
+    slash = {"kind": "skill_activation", "trigger": "user-slash", "skillName": "pdf", "skillArgs": "a.pdf"}
+    inline = USER | {"skillActivations": [{"skillName": "csv"}]}
+    shell = appended("<bash-input>\na &amp;&amp; b &gt; c\n</bash-input>", origin={"kind": "shell_command"})
+    events = events_of(home, *prompt("body", origin=slash), *prompt("other body", "export", origin=inline), shell)
+    assert of(events, "prompt", "text", "form") == [
+        ("/pdf a.pdf", "command"), ("export", "prompt"), ("!a && b > c", "command"),
+    ]  # fmt: skip
+    assert of(events, "injected", "text", "skill") == [("body", "pdf"), ("other body", "csv")]
+
+
+REFUSAL = 'Tool "Write" was not run because the user rejected the approval request. Reason: not\nthere'
+QUESTION = call("AskUserQuestion", questions=[{"options": [{"label": "Flat"}]}])
+
+
+@pytest.mark.parametrize(
+    ("records", "status", "words"),
+    [
+        ([call("Write"), result(REFUSAL, isError=True)], "rejected", [("feedback", "not\nthere")]),
+        ([call("Bash"), result(REFUSAL)], "ok", []),
+        (
+            [call("ExitPlanMode"), result("User rejected the plan. Feedback:\n\nless")],
+            "rejected",
+            [("feedback", "less")],
+        ),
+        ([QUESTION, result('{"answers": {"a": "Flat", "b": "2%"}}')], "ok", [("choice", "Flat"), ("answer", "2%")]),
+    ],
+)
+def test_the_persons_words_in_results(home, records, status, words):
+    events = events_of(home, *records)
+    assert (of(events, "tool_result", "status"), of(events, "prompt", "form", "text")) == ([(status,)], words)
+
+
+CANCEL = {"type": "turn.cancel"}
+APPROVAL = {
+    "type": "interaction.request",
+    "id": "i",
+    "kind": "approval",
+    "toolCallId": "c1",
+    "request": {"action": "rm"},
+}
+
+
+@pytest.mark.parametrize(
+    ("tail", "expected"),
+    [
+        ([said("half"), CANCEL], "interrupted"),
+        ([said("all"), loop("step.end", finishReason="end_turn"), CANCEL], "done"),
+        ([APPROVAL], "awaiting_user"),
+        ([APPROVAL, {"type": "interaction.resolved", "id": "i"}, call("Bash")], "stuck_on_tool"),
+        ([APPROVAL, *turn("resumed")], "done"),
+        ([{"type": "turn.step.retrying", "errorMessage": "no", "statusCode": 429}], "quota"),
+        ([{"type": "turn.step.retrying", "errorMessage": "no", "statusCode": 503}, said("ok"), DONE], "done"),
+        ([{"type": "turn.ended", "reason": "failed", "error": {"code": "loop.max_steps_exceeded"}}], "unknown"),
+        ([{"type": "turn.ended", "reason": "cancelled"}, {"type": "context.undo", "count": 1}], "done"),
+    ],
+)
+def test_endings(home, tail, expected):
+    assert ending(events_of(home, *turn("one"), *prompt("two"), *tail)) == expected
+
+
+@pytest.mark.parametrize("streamed", [[], [said("cut o")]])
+def test_salvaged_text_is_given_once(home, streamed):
+    entry = {"message": {"role": "assistant", "content": parts("cut o")}, "meta": {"source": "salvaged"}}
+    events = events_of(home, *prompt("a"), CANCEL, *streamed, {"type": "agent.message.appended", "message": entry})
+    assert of(events, "assistant", "text", "status") == [("cut o", "partial")]
+
+
+def test_undo_counts_the_persons_standing_turns(home):
+    steer = appended("s", origin=USER | {"inTurn": True})
+    undo = {"type": "context.undo", "count": 1}
+    events = events_of(home, *turn("a"), *turn("b"), *turn("c"), steer, undo, undo, *turn("d"))
+    assert [event.text for event in events if event.kind == "prompt" and not event.marks.abandoned] == ["a", "d"]
+
+
+def test_a_fork_of_a_fork_inherits_its_sub_agents_too(home):
+    forked, task = {"type": "forked"}, prompt("look", origin={"kind": "system_trigger"})
+    store(home / ".kimi-code", [*turn("a"), forked, *turn("b"), forked, *turn("c")])
+    store(home / ".kimi-code", [appended("a"), *task, *turn("")[2:]], "agent-0")
+    store(home / ".kimi-code", [*task, *turn("")[2:]], "agent-1", start=100)
+    events, _ = read(ID)
+    assert [(e.text, e.marks.inherited) for e in events if e.kind == "prompt"] == [
+        ("a", True),
+        ("b", True),
+        ("c", False),
+    ]
+    assert [event.agent for event in events if event.usage and not event.marks.inherited] == [None, "agent-1"]
+
+
+@pytest.mark.parametrize("nested", [True, False])
+def test_an_imported_session_of_whole_messages(home, nested):
+    given = {"name": "Write", "arguments": '{"path": "a", "content": "x"}'}
+    calls = [{"id": "c1", **({"function": given} if nested else given)}]
+    reply = appended("writing", role="assistant", origin=None, toolCalls=calls)
+    events = events_of(
+        home, prompt("a")[0], appended("a", origin=None), reply, appended("ok", role="tool", toolCallId="c1")
+    )
+    assert [event.kind for event in events] == ["prompt", "assistant", "tool_call", "tool_result"]
+    assert (events[2].files, events[3].tool) == ((FileOp("write", "a", "x"),), "Write")
+
+
+def test_an_append_is_no_whole_write(home):
+    (event,) = events_of(home, call("Write", path="a", content="x", mode="append"))
+    assert event.files == (FileOp("patch", "a", ""),)
+
+
+def test_backups_that_are_altered_missing_oversize_or_unnamed(home):
+    entries = {
+        "altered": {"key": "file-history/a@v1", "contentHash": hashlib.sha256(b"true").hexdigest()},
+        "missing": {"key": "../../../../state.json"},
+        "huge": {"key": None, "oversize": True},
+    }
+    folder = store(home / ".kimi-code", [*turn("a"), {"type": "file_history.checkpoint", "entries": entries}])
+    (folder / "file-history").mkdir()
+    (folder / "file-history" / "a@v1").write_bytes(b"false")
+    (folder / "file-history" / "b@v1").write_bytes(b"stray")
+    events, reading = read(ID)
+    assert of(events, "snapshot") == ["false", "stray"]
+    assert [op for event in events for op in event.files] == [FileOp("backup", "", b"stray")]
+    assert [problem.code for problem in reading.problems] == ["damaged", "note"]
+
+
+def test_spilled_output_is_found_in_a_moved_store(home):
+    folder = store(
+        home / ".kimi-code", [call("Bash"), result("cut\noutput_path: C:\\old\\tasks\\bash-1\\output.log\n")]
+    )
+    (folder / "tasks" / "bash-1").mkdir(parents=True)
+    (folder / "tasks" / "bash-1" / "output.log").write_text("whole")
+    assert of(read(ID)[0], "spill", "text", "call_id") == [("whole", "c1")]
+
+
+def test_a_session_without_its_wire_keeps_its_last_prompt(home):
+    (store(home / ".kimi-code", [], cwd=CWD, lastPrompt="last") / "wire.jsonl").unlink()
+    (home / ".kimi-code" / "sessions" / ".index-cache" / "x").mkdir(parents=True)
+    assert [session.gone for session in Catalog(Scope()).select()] == [True]
+    assert of(read(ID)[0], "prompt", "text", "status") == [("last", "logged")]
+
+
+def test_damage_and_unknown_records_are_located(home):
+    wire = store(home / ".kimi-code", [{"type": "novelty", "note": "findable"}, *turn("a")]) / "wire.jsonl"
+    wire.write_bytes(wire.read_bytes()[:-9])
+    events, reading = read(ID)
+    assert [(problem.code, problem.line) for problem in reading.problems] == [("tail", 6), ("unknown_type", 1)]
+    assert "findable" in of(events, "unknown")[0]
