@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from _core.adapters.cline.patches import patch_ops
+from _core.adapters.file_tools import operations
 from _core.adapters.values import decoded, flatten, integer, items, name, obj, string
 from _core.events import Edit, FileOp
 from _core.paths import is_windows
@@ -21,7 +21,7 @@ def outcomes(content: Any) -> list[Any]:
 
 def result_text(parts: list[Any]) -> str:
     """`query` repeats the call, so it is left out."""
-    texts = []
+    texts: list[str] = []
     for part in parts:
         if "success" in obj(part):
             texts += (flatten(value) for key, value in part.items() if key not in ("query", "success"))
@@ -46,7 +46,7 @@ def call_files(tool: str | None, arguments: Any) -> tuple[FileOp, ...]:
         commands = decoded(fields.get("commands", fields.get("command")) if fields else arguments)
         return tuple(FileOp("shell", "", text) for text in map(_command, items(commands) or [commands]) if text)
     if tool == "apply_patch":
-        return patch_ops(string(fields.get("input", arguments)))
+        return operations(tool, fields or {"input": arguments}, None)
     path, new = name(fields.get("path")), fields.get("new_text")
     if tool != "editor" or not path or not isinstance(new, str):
         return ()

@@ -1,0 +1,101 @@
+"""A whole chat. The richest of its stores tells it; the others add only what that one lacks."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from _core.adapters.context import Context
+from _core.adapters.cursor import cli_store, composer, layout, transcript
+from _core.adapters.cursor.chat import Chat
+from _core.adapters.values import name
+from _core.containers import fs
+from _core.events import Agent, Event
+from _core.stores import Session
+from _core.text import brief, one_line
+
+_PATH = re.compile(r"^(?:[\w ]+): ((?:/|[A-Za-z]:[\\/]).*)$", re.MULTILINE)
+
+
+def events(session: Session, context: Context) -> Iterator[Event]:
+    chat: Chat = session.data
+    facts = context.facts
+    facts.title, facts.branch, facts.archived = chat.title, chat.branch, chat.archived
+    main: list[Event] = []
+    for told in _tellings(session.id, chat, context):
+        main = _completed(main, list(told))
+    facts.cwd = facts.cwd or chat.cwd or _cwd(chat, main, context)
+    if not facts.updated and not any(event.time for event in main) and (status := fs.status(session.path)):
+        facts.saw(status.st_mtime)
+        facts.extra["times"] = "the file's modification time; the chat records none"
+    yield from main
+    yield from _sub_agents(chat, main, context)
+    for path in layout.spills(chat, context) if context.deep else ():
+        yield from context.spill(path)
+
+
+def _tellings(id: str, chat: Chat, context: Context) -> Iterator[Iterator[Event]]:
+    if chat.editor:
+        yield composer.events(chat.editor, id, context)
+    if chat.cli:
+        yield cli_store.events(chat.cli, context)
+    if chat.transcript:
+        yield transcript.events(chat.transcript, context)
+
+
+def _completed(main: list[Event], other: list[Event]) -> list[Event]:
+    """`main`, then the turns that the other store has after the last one that they share, or its verdict on that."""
+    ours = Counter(one_line(event.text) for event in main if event.kind == "prompt")
+    if not ours:
+        return other + [event for event in main if event.kind == "usage"] if other else main
+    starts = [at for at, event in enumerate(other) if event.kind == "prompt"]
+    standing = sum(event.kind == "prompt" and not event.marks.abandoned for event in main)
+    unmatched = []
+    for at in starts:
+        ours[one_line(other[at].text)] -= 1
+        if ours[one_line(other[at].text)] < 0:
+            unmatched.append(at)
+    # The stores may spell one prompt differently, so only a greater count shows that a prompt is missing.
+    surplus = unmatched[len(unmatched) - (len(starts) - standing) :] if len(starts) > standing else []
+    end = len(other)
+    while surplus and surplus[-1] == starts[-1]:
+        end = starts.pop()
+        surplus.pop()
+    for at in surplus:
+        other[at].status = "logged"
+    last = next(event for event in reversed(main) if event.kind in ("prompt", "error", "interrupt"))
+    ended = last.kind != "prompt" or len(starts) < standing
+    verdict = [] if ended else [e for e in other[end - 1 : end] if e.kind in ("error", "interrupt", "turn_end")]
+    return [*main, *(other[at] for at in surplus), *verdict, *other[end:]]
+
+
+def _cwd(chat: Chat, main: list[Event], context: Context) -> str | None:
+    """A folder on a path that the chat names, if it gives the name of the folder that the chat is stored under."""
+    import hashlib
+
+    folder = os.path.dirname(chat.cli) if chat.cli else ""
+    if folder and (recorded := name(context.settings(os.path.join(folder, "meta.json")).get("cwd"))):
+        return recorded
+    digest, slug = os.path.basename(os.path.dirname(folder)), layout.slug(os.path.basename(chat.project or ""))
+    named = (path for e in main if e.kind in ("injected", "tool_call") for path in _PATH.findall(e.text))
+    for path in dict.fromkeys(named if digest or slug else ()):
+        for end in (match.start() for match in re.finditer(r"[\\/]|\Z", path[:1000])):
+            start: str = path[:end]
+            hashed = hashlib.md5(start.encode("utf-8", "replace"), usedforsecurity=False).hexdigest()
+            if hashed == digest or not digest and layout.slug(start) == slug:
+                return start
+    return None
+
+
+def _sub_agents(chat: Chat, main: list[Event], context: Context) -> Iterator[Event]:
+    threads = {os.path.splitext(os.path.basename(path))[0]: path for path in chat.threads}
+    calls = [event for event in main if event.kind == "tool_call" and (event.tool or "").lower().startswith("task")]
+    for id in dict.fromkeys([*chat.composers, *threads]):
+        own = list(composer.events(chat.editor, id, context, id)) if chat.editor and id in chat.composers else []
+        own = own or (list(transcript.events(threads[id], context, id)) if id in threads else [])
+        task = next((event.text for event in own if event.kind == "task"), "")
+        call = next((call for call in calls if task and task in call.text), None)
+        if call:
+            calls.remove(call)
+        context.facts.agents[id] = Agent(id, brief(task, 100) or None, call.call_id if call else None)
+        yield from own
