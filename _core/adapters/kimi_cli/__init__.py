@@ -1,1 +1,14 @@
-HARNESSES = ()
+"""Kimi CLI, the Python predecessor of Kimi Code. The format is described in references/formats/kimi-cli.md."""
+
+from _core.stores import Harness
+
+HARNESSES = (
+    Harness(
+        "kimi-cli",
+        "Kimi CLI",
+        "kimi_cli.store:KimiCli",
+        places=("$KIMI_SHARE_DIR", "~/.kimi"),
+        evidence="reported",
+        supports=("titles", "archive", "subagents", "forks", "usage", "files", "resume"),
+    ),
+)

@@ -1,0 +1,94 @@
+"""Kimi CLI's tool calls and results, as both of its logs hold them."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from _core.adapters.values import decoded, flatten, name, obj, objects, string
+from _core.events import Edit, Event, FileOp, Todo
+
+_FEEDBACK = "The tool call is rejected by the user. User feedback: "
+_REFUSED = "The tool call is rejected by the user"
+_READ = re.compile(r"(\d+) lines read from file starting from line 1\.")
+_LINE_NUMBER = re.compile(r"^ *\d+\t", re.MULTILINE)
+
+MakeEvent = Callable[..., Event]
+"""Given a kind, a text and further fields, an event with the time, citation and agent of the record in hand."""
+
+
+class Tools:
+    """Pairs one thread's calls with their results."""
+
+    def __init__(self) -> None:
+        self.open: dict[str | None, tuple[str | None, dict[str, Any]]] = {}
+
+    def call(self, make: MakeEvent, id: str | None, tool: str | None, stored: Any) -> Event:
+        given = decoded(stored)
+        arguments = obj(given)
+        self.open[id] = (tool, arguments)
+        event = make("tool_call", flatten(given), tool=tool, call_id=id, files=_call_files(tool, arguments))
+        if tool in ("AskUserQuestion", "ExitPlanMode"):
+            event.status = "question"
+        elif tool == "SetTodoList" and isinstance(arguments.get("todos"), list):
+            entries = objects(arguments["todos"])
+            event.todos = tuple(
+                Todo(string(e.get("title")), string(e.get("status")).lower() == "done") for e in entries
+            )
+        return event
+
+    def result(self, make: MakeEvent, id: str | None, failed: bool, message: str, output: str) -> Iterator[Event]:
+        tool, arguments = self.open.pop(id, (None, {}))
+        status = "ok" if not failed else "rejected" if message.startswith(_REFUSED) else "error"
+        files = _read(arguments, message, output) if tool == "ReadFile" else ()
+        text = "\n".join(filter(None, (message, output)))
+        yield make("tool_result", text, tool=tool, call_id=id, status=status, files=files)
+        if failed and message.startswith(_FEEDBACK):
+            why = "it follows the harness's words for a refusal"
+            yield make("prompt", message.removeprefix(_FEEDBACK), form="feedback", call_id=id, why=why)
+        elif tool == "AskUserQuestion":
+            yield from _answers(make, id, objects(arguments.get("questions")), obj(obj(decoded(output)).get("answers")))
+
+
+def _call_files(tool: str | None, arguments: dict[str, Any]) -> tuple[FileOp, ...]:
+    path, content = name(arguments.get("path")), arguments.get("content")
+    if tool in ("Shell", "Bash", "CMD"):
+        return (FileOp("shell", "", string(arguments.get("command"))),)
+    if path and tool == "WriteFile" and arguments.get("mode") == "append":
+        return (FileOp("edit", path),)  # no operation appends, so the replay stops here
+    if path and tool == "WriteFile" and isinstance(content, str):
+        return (FileOp("write", path, content),)
+    if path and tool == "StrReplaceFile":
+        given = decoded(arguments.get("edit"))
+        steps = objects(given) or [obj(given)]
+        edits = (
+            Edit(string(step.get("old")), string(step.get("new")), step.get("replace_all") is True) for step in steps
+        )
+        return (FileOp("edit", path, edits=tuple(edits)),)
+    if path and tool == "PatchFile" and name(arguments.get("diff")):
+        return (FileOp("patch", path, arguments["diff"]),)
+    return ()
+
+
+def _read(arguments: dict[str, Any], message: str, output: str) -> tuple[FileOp, ...]:
+    """Each line keeps its own line end, so a whole read shows whether the file ends with one."""
+    path, count = name(arguments.get("path")), _READ.match(message)
+    if not path or not _LINE_NUMBER.match(output):
+        return ()
+    ended = count and ("End of file reached." in message or f"Total lines in file: {count[1]}." in message)
+    return (FileOp("read", path, _LINE_NUMBER.sub("", output), whole=bool(ended) and "truncated" not in message),)
+
+
+def _answers(
+    make: MakeEvent, id: str | None, questions: list[dict[str, Any]], answers: dict[str, Any]
+) -> Iterator[Event]:
+    for question, answer in answers.items():
+        offered = (option for q in questions if q.get("question") == question for option in objects(q.get("options")))
+        labels = {string(option.get("label")) for option in offered}
+        if not name(answer):
+            continue
+        if answer in labels or labels.issuperset(answer.split(", ")):
+            yield make("prompt", answer, form="choice", call_id=id, why="it is the label of an option")
+        else:
+            yield make(
+                "prompt", answer, form="answer", call_id=id, why="it answers a question, and is no option's label"
+            )

@@ -1,0 +1,54 @@
+"""What lies beside a transcript in project folders: the prompt log, spilled output, backups and todos."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+from _core.adapters.claude_code import prompt_log
+from _core.adapters.claude_code.backups import Backups
+from _core.adapters.context import Context
+from _core.adapters.values import name, string
+from _core.events import Event, Todo
+from _core.evidence import Record
+from _core.stores import Session
+from _core.times import epoch
+
+Spill = tuple[float | None, str | None, str | None]
+"""The time, call and agent of the result that names a spill file."""
+
+
+def agent_files(session: Session) -> dict[str, str]:
+    """Each sub-agent's transcript, by the agent's id."""
+    stems = ((os.path.basename(path).removesuffix(".jsonl"), path) for path in session.data.agents)
+    return {stem.removeprefix("agent-"): path for stem, path in stems if stem != "journal"}
+
+
+def noting_workspace(records: Iterator[Record], session: Session, context: Context) -> Iterator[Record]:
+    """A sub-agent's records. They date and place a session whose own transcript is gone."""
+    for record in records:
+        if session.gone:
+            context.facts.saw(epoch(record.data.get("timestamp")))
+            context.facts.cwd = context.facts.cwd or name(record.data.get("cwd"))
+        yield record
+
+
+def side_events(session: Session, context: Context, backups: Backups, spills: Mapping[str, Spill]) -> Iterator[Event]:
+    if session.gone and session.data.logged:
+        yield from prompt_log.logged(session, context)
+    if context.deep:
+        for folder in session.data.folders:
+            for path in context.walk(os.path.join(folder, "tool-results")):
+                yield from context.spill(path, *spills.get(os.path.basename(path), ()))
+        yield from backups.events(context)
+        yield from _todos(os.path.join(session.store.root, "tasks", session.id), context)
+
+
+def _todos(folder: str, context: Context) -> Iterator[Event]:
+    """One file holds one todo, and its name is its number."""
+    todos: list[Todo] = []
+    for file in sorted(context.listing(folder).files, key=lambda file: (len(file), file)):
+        if file.endswith(".json") and (record := context.document(os.path.join(folder, file))):
+            subject, status = string(record.data.get("subject")), record.data.get("status")
+            if subject and status != "deleted":
+                todos.append(Todo(subject, status == "completed"))
+                text = f"{subject}\n{string(record.data.get('description'))}".rstrip()
+                yield Event("notice", text, None, record.cite, why="it is a stored todo", todos=tuple(todos))
