@@ -58,7 +58,7 @@ class InputLog:
             event = Event(
                 "prompt", text, time, entry.cite, form="prompt", status="logged", why="it is in the input log"
             )
-            if SLASH_COMMAND.match(text):
+            if SLASH_COMMAND.match(text) or text.startswith("!"):
                 event.form = "command"
             elif self._covered(time):
                 event.form = "command"

@@ -17,6 +17,7 @@ PROJECT_ROOT = ".project_root"
 SLASH_COMMAND = re.compile(r"/[\w:.?-]+(?:\s|$)")
 _CHAT = re.compile(r"(session-.+?)\.jsonl?(\.unreadable-\d+)?")
 _SAVED = re.compile(r"checkpoint-(.+)\.json")
+_PLAIN_ID = re.compile(r"\w[\w.:-]*")
 _ID = re.compile(rb'"sessionId"\s*:\s*"([\w.:-]+)"')
 
 
@@ -142,7 +143,7 @@ def _logged(folder: str, reader: Reader) -> dict[str, list[Record]]:
     entries = defaultdict(list)
     log = reader.document(os.path.join(folder, LOG), ("",), required=False)
     for record in log.data.get("", ()) if log else ():
-        id = name(record.data.get("sessionId"))
-        if id and name(record.data.get("message")) and record.data.get("type") in ("user", None):
+        id = string(record.data.get("sessionId"))
+        if _PLAIN_ID.fullmatch(id) and name(record.data.get("message")) and record.data.get("type") in ("user", None):
             entries[id].append(record)
     return entries

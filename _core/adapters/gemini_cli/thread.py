@@ -69,7 +69,9 @@ class Thread:
             self._launched = self._launched or "sessionId" in fields
             self._copying = self._copying and "messages" not in fields
             if self._agent is None:
-                facts.title = name(fields.get("summary")) or facts.title
+                if (title := name(fields.get("summary"))) and title != facts.title:
+                    facts.title = title
+                    yield origin.event("title", title)
                 facts.saw(epoch(fields.get("startTime")))
         else:
             yield self._context.unknown(next(iter(data), "{}"), data, record.cite, agent=self._agent)

@@ -119,7 +119,9 @@ class Transcript:
             for snapshot in objects(payload.get("snapshots")):
                 self._backups.note(Record({"snapshot": snapshot}, origin.cite), origin.marks)
         elif subtype == "custom_title":
-            self._context.facts.title = name(payload.get("customTitle")) or self._context.facts.title
+            if (title := name(payload.get("customTitle"))) and title != self._context.facts.title:
+                self._context.facts.title = title
+                yield origin.event("title", title)
         elif subtype == "at_command":
             self._authorship.mention(payload, origin)
         elif subtype == "slash_command" and payload.get("phase") != "result":
