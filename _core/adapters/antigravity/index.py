@@ -1,0 +1,79 @@
+"""conversation_summaries.db and history.jsonl: what is known of conversations from outside them."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from _core.adapters.values import decoded, integer, items, name, string
+from _core.containers import fs
+from _core.containers.reader import Reader
+from _core.evidence import Record
+from _core.times import epoch
+
+INDEX = "conversation_summaries.db"
+HISTORY = "history.jsonl"
+_SUMMARIES, _SEARCH = "conversation_summaries", "conversations_fts"
+TABLES = (_SUMMARIES, _SEARCH, *(f"{_SEARCH}_{part}" for part in ("config", "content", "data", "docsize", "idx")))
+"""SQLite reads a full-text table through the tables named after it."""
+
+
+class Entry(NamedTuple):
+    title: str | None = None
+    cwd: str | None = None
+    updated: float | None = None
+    parent: str | None = None
+    nested: bool = False
+    archived: bool = False
+
+
+def entries(root: str, reader: Reader) -> dict[str, Entry] | None:
+    path = os.path.join(root, INDEX)
+    database = reader.database(path) if fs.exists(path) else None
+    if database is None:
+        return None
+    if _SUMMARIES not in database.tables:
+        reader.note(path, f"it has no {_SUMMARIES} table, so titles and projects may be missing", "index")
+        return None
+    archived = set()
+    if _SEARCH in database.tables and {"conversation_id", "archived"} <= database.columns(_SEARCH):
+        query = f"SELECT conversation_id FROM {_SEARCH} WHERE CAST(archived AS INTEGER) > 0"
+        archived = {row[0] for row in database.rows(query)}
+    found = {}
+    for row in map(dict, database.rows(f"SELECT * FROM {_SUMMARIES}")):
+        if id := name(row.get("conversation_id")):
+            folders = (path_of(string(uri)) for uri in items(decoded(row.get("workspace_uris"))))
+            parent = name(row.get("parent_conversation_id"))
+            nested = bool(parent) or (integer(row.get("nesting_depth")) or 0) > 0
+            title, updated = name(row.get("title")), epoch(row.get("last_modified_time"))
+            found[id] = Entry(title, next(filter(None, folders), None), updated, parent, nested, id in archived)
+    return found
+
+
+def path_of(uri: str) -> str | None:
+    """The path in a file URI."""
+    if not uri.startswith("file://"):
+        return None
+    path = uri.removeprefix("file://")
+    if "%" in path:
+        from urllib.parse import unquote
+
+        path = unquote(path)
+    if not path.startswith("/"):
+        return path if path[1:2] == ":" else f"//{path}" if path else None
+    return path[1:] if path[2:3] == ":" else path
+
+
+def history(root: str, reader: Reader) -> Iterator[Record]:
+    path = os.path.join(root, HISTORY)
+    for record in reader.jsonl(path, lambda data: "display" in data) if fs.exists(path) else ():
+        if name(record.data.get("display")):
+            yield record
+
+
+def history_by_id(root: str, reader: Reader) -> dict[str, list[Record]]:
+    """A conversation's first prompt is logged before it has an id, and comes under the key ""."""
+    found = defaultdict(list)
+    for record in history(root, reader):
+        found[string(record.data.get("conversationId"))].append(record)
+    return found

@@ -1,0 +1,138 @@
+"""Which files make up each conversation, and which conversations are the sub-agents of another."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from _core.adapters.antigravity import index
+from _core.adapters.values import string
+from _core.containers import fs
+from _core.containers.reader import Reader
+from _core.evidence import Record
+from _core.stores import Session, Store
+
+GENERATED = ".system_generated"
+FULL, CLIPPED = "transcript_full.jsonl", "transcript.jsonl"
+SPAWNED = "Created the following subagents"
+CHILD_ID = re.compile(r'"conversationId":\s*"([\w-]+)"')
+
+
+class Conversation(NamedTuple):
+    id: str
+    brain: str
+    transcripts: tuple[str, ...] = ()
+    """The full one first."""
+    database: str | None = None
+    encrypted: str | None = None
+
+    @property
+    def files(self) -> list[str]:
+        log = [self.database + "-wal"] if self.database and fs.exists(self.database + "-wal") else []
+        return [*self.transcripts, *filter(None, (self.database, self.encrypted)), *log]
+
+
+class Parts(NamedTuple):
+    main: Conversation
+    children: tuple[Conversation, ...]
+    entry: index.Entry
+    logged: tuple[Record, ...]
+
+
+def sessions(store: Store, reader: Reader) -> Iterator[Session]:
+    root = store.root
+    entries = index.entries(root, reader) or {}
+    logged = index.history_by_id(root, reader)
+    found = _conversations(root, reader)
+    parents = _parents(found, entries, reader)
+    children = defaultdict(list)
+    for id in parents:
+        children[_top(id, parents)].append(found[id])
+    unattributed = len(logged.pop("", ()))
+    for id in dict.fromkeys([*found, *children, *logged]):
+        if id in parents and _top(id, parents) != id:
+            continue
+        main = found.get(id) or Conversation(id, os.path.join(root, "brain", re.sub(r"[^\w-]", "_", id)))
+        family = tuple(child for child in children[id] if child.id != id)
+        parts = Parts(main, family, entries.get(id, index.Entry()), tuple(logged.get(id, ())))
+        files = [path for each in (main, *family) for path in each.files]
+        typed = any(not record.data["display"].startswith("/") for record in parts.logged)
+        files = files or artefacts(main, reader) or [os.path.join(root, index.HISTORY)] * typed
+        if files:
+            stamp = (tuple(parts.entry), [r.cite.offset for r in parts.logged], parts.entry.cwd or unattributed)
+            archived, gone = parts.entry.archived, not main.files
+            yield Session(store, id, files[0], files, archived=archived, gone=gone, stamp=stamp, data=parts)
+
+
+def artefacts(conversation: Conversation, reader: Reader) -> list[str]:
+    """The plans, task lists and walkthroughs that the agent keeps beside its transcript."""
+    folder = conversation.brain
+    return [os.path.join(folder, file) for file in reader.listing(folder).files if file.endswith(".md")]
+
+
+def outputs(conversation: Conversation, reader: Reader) -> list[str]:
+    found = reader.walk(os.path.join(conversation.brain, GENERATED))
+    return [path for path in found if path.endswith((".log", ".txt", ".md"))]
+
+
+def links(conversation: Conversation, reader: Reader) -> list[str]:
+    """Files named after its sub-agents."""
+    folder = os.path.join(conversation.brain, GENERATED, "subagents")
+    return [os.path.join(folder, file) for file in reader.listing(folder).files if file.endswith(".json")]
+
+
+def _conversations(root: str, reader: Reader) -> dict[str, Conversation]:
+    stored: dict[str, dict[str, str]] = {id: {} for id in reader.listing(os.path.join(root, "brain")).folders}
+    for folder in (os.path.join(root, "implicit"), os.path.join(root, "conversations")):
+        for file in reader.listing(folder).files:
+            id, suffix = os.path.splitext(file)
+            if suffix in (".db", ".pb"):
+                stored.setdefault(id, {})[suffix] = os.path.join(folder, file)
+    found = {}
+    for id, paths in stored.items():
+        brain = os.path.join(root, "brain", id)
+        logs = os.path.join(brain, GENERATED, "logs")
+        present = reader.listing(logs).files
+        transcripts = tuple(os.path.join(logs, file) for file in (FULL, CLIPPED) if file in present)
+        found[id] = Conversation(id, brain, transcripts, paths.get(".db"), paths.get(".pb"))
+    return found
+
+
+def _parents(found: dict[str, Conversation], entries: dict[str, index.Entry], reader: Reader) -> dict[str, str]:
+    """Transcripts are searched for links only if the index leaves some conversation's place open."""
+    parents = {id: entry.parent for id, entry in entries.items() if entry.parent}
+    for id, conversation in found.items():
+        for path in links(conversation, reader):
+            parents.setdefault(os.path.basename(path).removesuffix(".json"), id)
+    readable = (id for id, each in found.items() if each.transcripts or each.database)
+    unplaced = {id for id in readable if id not in parents and (id not in entries or entries[id].nested)}
+    for id, conversation in found.items() if unplaced else ():
+        for child in unplaced.intersection(_spawned(conversation)):
+            parents.setdefault(child, id)
+    return {child: parent for child, parent in parents.items() if child in found and child != parent}
+
+
+def _spawned(conversation: Conversation) -> Iterator[str]:
+    """Damage is reported when the session is read."""
+    reader = Reader()
+    for path in conversation.transcripts[:1]:
+        for line in reader.lines(fs.stored(path)):
+            for record in reader.parse(path, 0, 0, line) if b"conversationId" in line else ():
+                yield from spawned_in(string(record.data.get("type")), string(record.data.get("content")))
+
+
+def spawned_in(kind: str, content: str) -> list[str]:
+    invokes = kind == "INVOKE_SUBAGENT" or kind == "GENERIC" and f"\n{SPAWNED}" in f"\n{content[:160]}"
+    return CHILD_ID.findall(content) if invokes else []
+
+
+def _top(id: str, parents: dict[str, str]) -> str:
+    """The topmost ancestor; of a cycle, its least id."""
+    trail = [id]
+    while trail[-1] in parents:
+        parent = parents[trail[-1]]
+        if parent in trail:
+            return min(trail[trail.index(parent) :])
+        trail.append(parent)
+    return trail[-1]

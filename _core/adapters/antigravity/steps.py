@@ -1,0 +1,92 @@
+"""A conversation's steps in order, each from the best of the three places that may hold it."""
+
+import json
+from typing import Any, NamedTuple
+
+from _core.adapters.antigravity.database import Trajectory
+from _core.adapters.antigravity.layout import CLIPPED, Conversation
+from _core.adapters.context import Context
+from _core.adapters.values import integer, items, obj, objects, string
+from _core.evidence import Record
+
+_SPOKEN = ("USER_INPUT", "PLANNER_RESPONSE")
+
+
+class Step(NamedTuple):
+    place: int
+    record: Record
+    abandoned: bool = False
+
+
+def ordered(conversation: Conversation, trajectory: Trajectory, context: Context) -> list[Step]:
+    steps: list[Step] = []
+    for path in conversation.transcripts:
+        # The full transcript is newer than the clipped one, so in an old conversation it may start late.
+        first = min((step.place for step in steps), default=None)
+        if first is None or first > 1:
+            steps = [step for step in _transcript(path, context) if first is None or step.place < first] + steps
+    steps = [_unclipped(step, trajectory) for step in steps]
+    known = {step.place for step in steps}
+    last = max(known, default=-1)
+    missing = (
+        Step(place, record)
+        for place, record in trajectory.steps.items()
+        if place > last or place not in known and record.data["type"] in _SPOKEN
+    )
+    for step in missing:
+        steps.insert(_position(steps, step.place), step)
+    return steps
+
+
+def _position(steps: list[Step], place: int) -> int:
+    at = len(steps)
+    while at and steps[at - 1].place > place:
+        at -= 1
+    return at
+
+
+def _transcript(path: str, context: Context) -> list[Step]:
+    """Lines are out of order. A step written again replaces itself; a new prompt at a used index is a rewind."""
+    settled: list[Step] = []
+    current: dict[int, list[Record]] = {}
+    place = -1
+    for record in context.jsonl(path, lambda data: "step_index" in data):
+        data = record.data
+        stated = integer(data.get("step_index"))
+        place = max(place, 0) if stated is None else stated
+        if path.endswith(CLIPPED):
+            data["tool_calls"] = [_decoded_call(call) for call in objects(data.get("tool_calls"))]
+        here = current.get(place, []) if stated is not None else []
+        if here and _identity(here[-1].data) == _identity(data):
+            here[-1] = record
+            continue
+        if here and data.get("type") == "USER_INPUT":
+            settled += (Step(at, old, at >= place) for at in sorted(current) for old in current[at])
+            settled = [step._replace(abandoned=step.abandoned or step.place >= place) for step in settled]
+            current = {}
+        current.setdefault(place, []).append(record)
+    return settled + [Step(at, record) for at in sorted(current) for record in current[at]]
+
+
+def _identity(data: dict[str, Any]) -> tuple[Any, ...]:
+    return data.get("type"), data.get("created_at"), data.get("type") == "USER_INPUT" and data.get("content")
+
+
+def _decoded_call(call: dict[str, Any]) -> dict[str, Any]:
+    """In the clipped transcript each argument is JSON text. One that was cut may no longer parse."""
+    arguments = obj(call.get("args")).copy()
+    for key, value in arguments.items():
+        try:
+            arguments[key] = json.loads(value, strict=False)
+        except (TypeError, ValueError, RecursionError):
+            continue
+    return {**call, "args": arguments}
+
+
+def _unclipped(step: Step, trajectory: Trajectory) -> Step:
+    data, whole = step.record.data, trajectory.steps.get(step.place)
+    clipped = list(map(string, items(data.get("truncated_fields"))))
+    if step.abandoned or not clipped or not whole or data.get("type") not in _SPOKEN:
+        return step
+    held = all(whole.data.get(field) for field in (*clipped, "tool_calls") if data.get(field))
+    return step._replace(record=whole) if held and whole.data["type"] == data["type"] else step
