@@ -2,7 +2,7 @@
 
 import contextlib
 
-from _core.events import Edit, FileOp
+from _core.events import FileOp
 from _core.recovery import patches
 from _core.recovery.edits import Misfit, apply_edits
 from _core.recovery.forms import Form, decode, encode, plain
@@ -17,15 +17,16 @@ def changed(data: bytes, op: FileOp) -> tuple[bytes, bool]:
     """The bytes after a change, and whether their form is a guess. Raises Misfit.
 
     Tools record a change to a CRLF file with LF, and write CRLF back. So a change is taken literally only if the file
-    has no such form, or if the change itself holds a CR.
+    is not all CRLF, or if the change itself holds a CR.
     """
     form, text = Form.of(data), decode(data)
     if op.moved_to and not op.edits and not _patch(op).strip():
         return data, False
-    if not form.crlf or "\r" in _patch(op) or any("\r" in edit.old + edit.new for edit in op.edits):
+    all_crlf = form.crlf and text.count("\r\n") == text.count("\n")
+    if not all_crlf or "\r" in _patch(op) or any("\r" in edit.old + edit.new for edit in op.edits):
         with contextlib.suppress(Misfit):
             return _literally(data, text, form, op)
-    edits = tuple(Edit(plain(old), plain(new), every) for old, new, every in op.edits)
+    edits = tuple(edit._replace(old=plain(edit.old), new=plain(edit.new)) for edit in op.edits)
     return form.dress(_apply(plain(text), op._replace(edits=edits, content=plain(_patch(op))))), True
 
 

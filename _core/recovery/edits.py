@@ -5,6 +5,10 @@ from collections.abc import Sequence
 from _core.events import Edit
 
 
+class Cut(Edit):
+    """A removal by a tool that also takes the line end after the text, if there is one."""
+
+
 class Misfit(Exception):
     """A change cannot have been made to this text. The message says why."""
 
@@ -12,7 +16,10 @@ class Misfit(Exception):
 def apply_edits(text: str, edits: Sequence[Edit]) -> str:
     if not edits:
         raise Misfit("the change itself is not recorded")
-    for old, new, every in edits:
+    for edit in edits:
+        old, new, every = edit
+        if isinstance(edit, Cut) and old and not old.endswith("\n") and old + "\n" in text:
+            old += "\n"
         if not old:
             if text.strip():
                 raise Misfit("it creates the file, which already had content")

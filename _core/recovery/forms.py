@@ -18,6 +18,11 @@ class Form(NamedTuple):
         text = decode(data)
         return cls(_encoding(data), text.startswith(BOM), text.count("\r\n") * 2 > text.count("\n"))
 
+    def showing(self, text: str) -> "Form":
+        """This form, with the mark or line ends that a recorded text did keep."""
+        shown = Form.of(encode(text))
+        return self._replace(bom=self.bom or shown.bom, crlf=self.crlf or shown.crlf)
+
     def dress(self, text: str) -> bytes:
         """Recorded text as a file of this form would hold it. Line ends and a mark that were recorded stay."""
         if self.crlf and "\r\n" not in text:

@@ -154,8 +154,11 @@ class _Timeline:
         fidelity, caveat = _trust(step, text, "replayed")
         if LOST in text and not caveat:
             fidelity, caveat = "partial", "bytes that are not UTF-8 may have been lost when it was read"
+        form, self._form = self._form, self._form.showing(text)
         if last and not last.fragment and plain(text) == plain(self._data):
-            if last.fidelity == "partial" and fidelity != "partial":
+            if last.guessed and form != self._form:
+                self._correct(last, step, self._form.dress(text), fidelity, caveat, guessed=True)
+            elif last.fidelity == "partial" and fidelity != "partial":
                 self._correct(last, step, self._data, fidelity, caveat, guessed=True)
             elif last.base:
                 last.caveat = None
@@ -204,7 +207,7 @@ class _Timeline:
         fidelity, caveat = _trust(step, ascii(op).replace("\\ufffd", LOST) if step.damaged else "", "replayed")
         version = Version(0, step, True, step, fidelity, guessed, base=base, caveat=caveat)
         if base:
-            _inherit(version, base, checked=recorded is not None)
+            _inherit(version, base, checked=recorded is not None or op.before is not None)
         return version, data
 
     def _correct(
@@ -233,13 +236,15 @@ def _trust(step: Step, text: str, best: Fidelity) -> tuple[Fidelity, str | None]
 
 
 def _inherit(version: Version, base: Version, *, checked: bool) -> None:
-    """A replay is no better than what it starts from."""
+    """A replay is no better than what it starts from, unless the tool recorded the whole text that it worked on."""
     version.guessed, version.fragment = version.guessed or base.guessed, base.fragment
+    if checked:
+        return
     if base.fidelity == "partial":
         version.fidelity, version.caveat = "partial", base.caveat
-    elif not checked and (base.command_count or base.unsettled):
+    elif base.command_count or base.unsettled:
         version.caveat = f"something else may have changed the file between version {base.number} and this change"
-    elif not checked:
+    else:
         version.caveat = version.caveat or base.caveat
 
 

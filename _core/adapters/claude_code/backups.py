@@ -41,9 +41,18 @@ class Backups:
                 yield Event("file", "", time, record.cite, files=(FileOp("absent", path),), marks=marks)
             elif string(file) in stored:
                 unnamed.discard(file)
-                yield from context.backup(os.path.join(self._folder, file), path, time, marks)
+                for event in context.backup(os.path.join(self._folder, file), path, time, marks):
+                    if "\ufffd" in event.text and (context.facts.version or "").startswith("2.0."):
+                        event.files = tuple(map(_as_text, event.files))
+                    yield event
             elif context.focus == "all":
                 context.note(record.cite, f"the backup of {path} that this record names is no longer stored")
         for file in sorted(unnamed):
             if not fs.is_folder(path := os.path.join(self._folder, file)):
                 yield from context.backup(path, None, None)
+
+
+def _as_text(op: FileOp) -> FileOp:
+    """Release 2.0 copies a file as text, so U+FFFD in its backup may stand for other bytes."""
+    lossy = isinstance(op.content, bytes) and "\ufffd".encode() in op.content
+    return op._replace(op="read") if lossy else op
