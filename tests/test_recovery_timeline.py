@@ -286,6 +286,7 @@ def test_backups_of_a_swept_session_are_recovered_without_a_path(home, out):
     FileSession(home).backup("a", b"\0\xff").path.parent.mkdir(parents=True)
     [row] = recover(out)
     assert (row["path"], row["bytes"], row["destination"]) == (None, b"\0\xff", "_unknown-path/s1/0000000000000001@v1")
+    assert "without --path" in report(paths=("a",)).coverage.notes[0]
 
 
 def test_choosing_a_version_or_a_moment(home):

@@ -43,6 +43,7 @@ class Ledger:
 @contextlib.contextmanager
 def open_ledger(catalog: Catalog, refs: Sequence[str], selector: Selector) -> Iterator[Ledger]:
     sessions = catalog.select(refs)
+    catalog.notes += _blind_spots(sessions, selector)
     with tempfile.TemporaryDirectory(prefix="session-forensics-") as folder:
         while True:
             steps, skipped = _gathered(catalog, sessions, selector, folder, prefilter=not refs)
@@ -56,6 +57,15 @@ def open_ledger(catalog: Catalog, refs: Sequence[str], selector: Selector) -> It
                 "reaches it by a folder or a glob is not seen; --thorough parses them"
             )
         yield Ledger(catalog, steps, selector)
+
+
+def _blind_spots(sessions: list[Session], selector: Selector) -> Iterator[str]:
+    harnesses = {session.store.harness for session in sessions}
+    if blind := sorted(harness.name for harness in harnesses if not {"files", "backups"} & set(harness.supports)):
+        yield f"no file content is read from {', '.join(blind)}; analyze.py search may still find parts of a file"
+    gone = sum(session.gone and "backups" in session.store.harness.supports for session in sessions)
+    if gone and selector.patterns:
+        yield f"{count(gone, 'session')} lost the transcript that names its backups; report without --path to see any"
 
 
 def _gathered(
