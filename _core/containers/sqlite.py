@@ -247,6 +247,7 @@ class Database:
 
     def cite(self, table: str, key_column: str, key: Any, column: str, value: Any) -> RowCite:
         """Cite `value`, which is `column` of the row whose `key_column` equals `key`. "rowid" is a key column too."""
+        key = key.decode("utf-8", "surrogateescape") if isinstance(key, bytes) else key  # a citation is plain JSON
         return RowCite(self.path, table, key_column, key, column, stored_bytes(value))
 
     def record(self, table: str, key_column: str, key: Any, column: str, value: Any) -> Record | None:
@@ -257,7 +258,7 @@ class Database:
         except (ValueError, RecursionError):
             data = None
         if isinstance(data, dict):
-            return Record(data, RowCite(self.path, table, key_column, key, column, raw))
+            return Record(data, self.cite(table, key_column, key, column, raw))
         self._problems.append(Problem(self.path, f"{table} row {key}: {column} is not a JSON object", code="damaged"))
         return None
 

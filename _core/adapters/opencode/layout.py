@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from _core.adapters.ancestry import oldest_ancestor
 from _core.adapters.values import name, obj, string
 from _core.containers import fs
 from _core.containers.reader import Reader
@@ -163,8 +164,9 @@ def artifacts(store: Store, id: str, reader: Reader) -> list[str]:
 
 def sessions(store: Store, nodes: dict[str, Node], reader: Reader, keeps_orphans: bool) -> Iterator[Session]:
     members: dict[str, list[Node]] = defaultdict(list)
+    parents = {id: node.parent for id, node in nodes.items()}
     for node in sorted(nodes.values(), key=_created):
-        members[_top(node, nodes)].append(node)
+        members[oldest_ancestor(node.id, parents)].append(node)
     forks = _Forks([nodes[id] for id in members if id in nodes])
     database = next((node.database for node in nodes.values() if node.database), None)
     status = fs.status(database) if database else None
@@ -200,17 +202,6 @@ def _idle(group: list[Node]) -> bool:
     """Rows are updated in place only during a turn, and a new turn adds a message, which changes the stamp."""
     times = (epoch(node.row.get(key)) or 0 for node in group for key in ("time_updated", "last"))
     return 0 < max(times) < time.time() - _IDLE
-
-
-def _top(node: Node, nodes: dict[str, Node]) -> str:
-    """The id of the oldest ancestor, which may have no row. A node whose ancestry is a cycle stands alone."""
-    id, seen = node.id, set()
-    while id in nodes and (parent := nodes[id].parent):
-        if id in seen:
-            return node.id
-        seen.add(id)
-        id = parent
-    return id
 
 
 class _Forks:
