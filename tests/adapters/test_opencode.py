@@ -3,11 +3,14 @@
 import json
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import pytest
+import zstandard
 
 from _core.adapters.opencode import layout
 from _core.catalog import Catalog
+from _core.containers.reader import Reader
 from _core.events import Edit, FileOp, Usage
 from _core.questions.listing import list_sessions
 from _core.questions.triage import triage
@@ -338,3 +341,22 @@ def test_a_database_named_by_the_environment(zcode, tmp_path, monkeypatch):
         "o": ("opencode", 0),
         "s": ("zcode", 2),
     }
+
+
+@needs_git
+def test_a_compressed_copy_of_the_declared_files_gives_the_same_events(full_home, tmp_path):
+    catalog, reader = Catalog(Scope(harnesses=("opencode",))), Reader()
+    (store,), sessions = catalog.found.stores, catalog.select()
+    adapter = sessions[0].adapter
+    paths = {path for session in sessions for path in (*session.files, *adapter.side_files(session, reader))}
+    for path in map(Path, {*paths, *adapter.shared_files(store, reader)}):
+        kept = tmp_path / ROOT / f"{path.relative_to(store.root)}.kept.zst"
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.write_bytes(zstandard.compress(path.read_bytes()))
+
+    def seen(ref, **scope):
+        events, reading = read(ref, **scope)
+        return [(event.kind, event.text, event.files, event.cite.sha256) for event in events], reading.problems
+
+    for session in sessions:
+        assert seen(session.ref, homes=(str(tmp_path),)) == seen(session.ref)
