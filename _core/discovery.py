@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from _core.adapters import harnesses
 from _core.containers.reader import Reader
@@ -61,28 +62,31 @@ class Discovery:
         known = len(self.problems)
         if self._add_home(home, own=False):
             return
-        if harness := self._owner(home):
+        owners = self._owners(home)
+        for harness in owners:
             self.looked.append((harness.name, home))
             self._add(Store(harness, home))
-        elif self._reachable(home) and len(self.problems) == known:
+        if not owners and self._reachable(home) and len(self.problems) == known:
             which = " or ".join(self.scope.harnesses) or "session"
             raise Refusal(f"--home {home} holds no {which} store; give a user's home, a store's root or an archive")
 
-    def _owner(self, root: str) -> Harness | None:
-        """The harness of a bare store root. Among harnesses that share a layout, the root's name decides."""
-        fitting = [harness for harness in self.harnesses if adapter_of(harness).recognises(root)]
+    def _owners(self, root: str) -> list[Harness]:
+        """The harnesses of a bare store root. Where several recognise it, its name decides, then --harness."""
+        fitting = [harness for harness in harnesses().values() if adapter_of(harness).recognises(root)]
         spelled = root.replace(os.sep, "/")
-        for harness in harnesses().values():
-            usual = any(place[0] == "~" and spelled.endswith(place[1:]) for place in harness.places)
-            if usual and adapter_of(harness).recognises(root):
-                return harness if harness in fitting else None
-        if len(fitting) > 1:
-            names = ", ".join(harness.name for harness in fitting)
-            self.problems.append(
-                Problem(root, f"its layout fits {names}; read as the first, unless --harness names another", gap=False,
-                        code="note")
-            )  # fmt: skip
-        return fitting[0] if fitting else None
+        named = [
+            h for h in fitting if any(place[0] == "~" and fnmatchcase(spelled, "*" + place[1:]) for place in h.places)
+        ]
+        fitting = [harness for harness in named or fitting if harness in self.harnesses]
+        if named:
+            return fitting
+        families: dict[str, list[Harness]] = {}
+        for harness in [harness for harness in fitting if not adapter_of(harness).imitated] or fitting:
+            families.setdefault(harness.adapter.partition(".")[0], []).append(harness)
+        for names in ([harness.name for harness in family] for family in families.values() if len(family) > 1):
+            problem = f"its layout fits {', '.join(names)}; it is read as the first, unless --harness names another"
+            self.problems.append(Problem(root, problem, gap=False, code="note"))
+        return [family[0] for family in families.values()]
 
     def _add_named(self) -> None:
         """Add the stores that settings and registries name."""

@@ -47,7 +47,7 @@ class Reading:
             return self._tally(self._read(self.session))
         from _core.copies import distinct
 
-        copies = distinct(self.session, self.focus in ("text", "all"))
+        copies = self.session.adapter.combine(distinct(self.session, self.focus in ("text", "all")))
         if len(copies) > 1:
             self.focus, self._shortcuts, self._may_match = "all", False, None
             copies.sort(key=lambda copy: (copy.gone, -_last_time(copy), copy.store.archive))
@@ -133,6 +133,11 @@ class Reading:
             return problem._replace(problem="the last record is still being written", gap=False)
         return problem
 
+    def _is_empty(self) -> bool:
+        if self._main.gone:
+            return self._main.path in self._main.files and not (self._spoke or self.problems or self.facts.agents)
+        return any(problem.code == "no_messages" and not problem.gap for problem in self.problems)
+
     @property
     def summary(self) -> Summary:
         facts = self.facts
@@ -145,7 +150,7 @@ class Reading:
             prompts=len(self._prompts),
             inherited=sum(marks.inherited for marks in self._prompts),
             goal=self._goals.get(True) or self._goals.get(False),
-            empty=not self._main.gone and any(p.code == "no_messages" and not p.gap for p in self.problems),
+            empty=self._is_empty(),
             archived=facts.archived,
             subagents=len(facts.agents),
             compactions=self._compactions,

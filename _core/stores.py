@@ -117,6 +117,9 @@ class Adapter:
     seams: tuple[bytes, ...] = ()
     """Stored bytes that mark where an adapter joins two texts with nothing between. Search never skips them."""
 
+    imitated = False
+    """Other harnesses use this family's layout too, so a bare root is its own only if none of them recognises it."""
+
     def recognises(self, root: str) -> bool:
         """Whether a path has this family's layout. Given by --home, it may be any store's root, so be strict."""
         raise NotImplementedError
@@ -127,6 +130,10 @@ class Adapter:
     def events(self, session: Session, context: Context) -> Iterator[Event]:
         """The session's events in the order that they happened, each once, with the sub-agents' after or among them."""
         raise NotImplementedError
+
+    def combine(self, copies: Sequence[Session]) -> list[Session]:
+        """A session's distinct copies, with any that are really parts of one stored in several places made one."""
+        return list(copies)
 
     def more_stores(self, harness: Harness, found: Sequence[Store], scope: Scope, reader: Reader) -> Iterable[Store]:
         """Further stores that the harness's settings name. With `scope.homes`, none may lie outside those homes."""

@@ -5,7 +5,6 @@ import os
 import shutil
 
 import pytest
-from claude_store import ClaudeSession
 
 from _core import paths
 from _core.catalog import Catalog
@@ -15,6 +14,7 @@ from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.search import Query, search
 from _core.scope import Scope
 from _core.times import parse_moment
+from claude_store import ClaudeSession
 
 
 def session(home, id, **options):

@@ -4,10 +4,8 @@ import json
 import shutil
 
 import pytest
-from claude_store import ClaudeSession
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import write_jsonl
 
 from _core import limits
 from _core.errors import Refusal
@@ -16,6 +14,8 @@ from _core.scope import Page, Scope
 from _core.search import prefilter, ripgrep
 from _core.search.bytescan import contains
 from _core.search.matcher import fold
+from claude_store import ClaudeSession
+from support import write_jsonl
 
 
 def found(*terms, **options):

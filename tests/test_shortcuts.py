@@ -6,7 +6,6 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from claude_store import ClaudeSession
 
 from _core import limits, workers
 from _core.cache import cache_folder
@@ -17,6 +16,7 @@ from _core.questions.search import Query, search
 from _core.questions.triage import triage
 from _core.questions.usage import usage
 from _core.scope import Scope
+from claude_store import ClaudeSession
 
 REFUSAL = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nnot so"
 QUESTION = {"questions": [{"question": "Which?", "options": []}], "answers": {"Which?": "the needle one"}}

@@ -6,8 +6,6 @@ from collections import Counter
 from datetime import UTC, datetime
 
 import pytest
-from claude_store import ClaudeSession
-from support import read, write_jsonl
 
 from _core.questions.listing import list_sessions
 from _core.questions.prompts import Selection, extract_prompts
@@ -15,6 +13,8 @@ from _core.questions.search import Query, search
 from _core.questions.triage import triage
 from _core.questions.usage import usage
 from _core.scope import Scope
+from claude_store import ClaudeSession
+from support import read, write_jsonl
 
 TYPED = {"origin": {"kind": "human"}, "promptSource": "typed"}
 

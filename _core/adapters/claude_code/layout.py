@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,7 +13,10 @@ from _core.containers.reader import Line, Reader
 from _core.stores import Session, Store
 
 LOG = "history.jsonl"
+UNOWNED = "prompt-log-"
+"""Old log lines name no session. Those of one project are gathered under an id that starts with this."""
 _OWNER = rb'"sessionId":\s*"([^"\\]+)"'
+_PROJECT = rb'"project":\s*"((?:[^"\\]|\\.)*)"'
 _TRANSCRIPTS = (".jsonl", ".jsonl.record")
 
 
@@ -42,6 +46,8 @@ def sessions(store: Store, reader: Reader) -> Iterator[Session]:
         found[id].backups.append(os.path.join(backups, id))
     for id, parts in found.items():
         stamp = [tuple(line) for line in parts.logged] if parts.logged else None
+        if stamp and id.startswith(UNOWNED):  # which of its lines are shown depends on which transcripts remain
+            stamp.append(tuple(zlib.crc32(os.fsencode(path)) for other in found.values() for path in other.transcripts))
         for path in parts.transcripts:
             if not _is_blank(path):
                 yield Session(store, id, path, [path, *parts.agents], stamp=stamp, data=parts)
@@ -97,6 +103,11 @@ def _add_log(path: str, found: dict[str, Parts], reader: Reader) -> set[str]:
                 found[id].logged.append(Line(number, offset))
                 if not command:
                     spoke.add(id)
+        elif line.strip():
+            project = re.search(_PROJECT, line)
+            id = f"{UNOWNED}{zlib.crc32(project[1] if project else b''):08x}"
+            found[id].logged.append(Line(number, offset))
+            spoke.add(id)
         offset += len(line)
     return spoke
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from _core.adapters.claude_code.layout import LOG
+from _core.adapters.claude_code.layout import LOG, UNOWNED
 from _core.adapters.context import Context
 from _core.adapters.values import name, obj, string
 from _core.containers import fs
@@ -46,7 +46,7 @@ def pastes(session: Session) -> Iterator[str]:
 def _records(session: Session, reader: Reader) -> Iterator[Record]:
     path = os.path.join(session.store.root, LOG)
     for record in reader.jsonl_at(path, session.data.logged, lambda data: "display" in data):
-        if record.data.get("sessionId") == session.id:
+        if record.data.get("sessionId") == session.id or session.id.startswith(UNOWNED):
             yield record
 
 

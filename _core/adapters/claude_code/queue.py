@@ -25,6 +25,8 @@ class Queue:
 
     def __init__(self) -> None:
         self.entries: list[_Entry] = []
+        self.given: list[str] = []
+        """Texts of this turn that were given on the queue's word alone. A record that comes later mirrors them."""
 
     def operate(self, record: Record, time: float | None, marks: Marks, idle: bool) -> Iterator[Event]:
         operation, text = record.data.get("operation"), unwrap_pastes(blocks_text(record.data.get("content")))
@@ -70,6 +72,7 @@ class Queue:
     def flush(self, *states: str) -> Iterator[Event]:
         for entry in [entry for entry in self.entries if not states or entry.state in states]:
             event = self._give(entry, entry.state)
+            self.given.append(event.text)
             if event.text:
                 yield event
 

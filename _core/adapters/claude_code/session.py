@@ -1,12 +1,13 @@
 """A whole session: the transcript, its sub-agents, spilled output, backups, and what only the prompt log has."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 from _core.adapters.claude_code import prompt_log, skim
 from _core.adapters.claude_code.backups import Backups
-from _core.adapters.claude_code.layout import Parts, is_warm_up
+from _core.adapters.claude_code.layout import UNOWNED, Parts, is_warm_up
 from _core.adapters.claude_code.transcript import Transcript
 from _core.adapters.context import Context
 from _core.adapters.values import name
@@ -16,10 +17,14 @@ from _core.evidence import Record
 from _core.stores import Session
 from _core.times import epoch
 
+_SAME_PROMPT_SECONDS = 3600
 Spills = dict[str, tuple[float | None, str | None, str | None]]
 
 
 def events(session: Session, context: Context) -> Iterator[Event]:
+    if session.id.startswith(UNOWNED):
+        yield from _unowned(session, context)
+        return
     parts: Parts = session.data
     agents = {path: _register(path, context) for path in parts.agents}
     backups = Backups(session) if context.deep else None
@@ -45,6 +50,28 @@ def events(session: Session, context: Context) -> Iterator[Event]:
             for path in context.walk(os.path.join(folder, "tool-results")):
                 yield from context.spill(path, *main.spills.get(os.path.basename(path), ()))
         yield from backups.events(context)
+
+
+def _unowned(session: Session, context: Context) -> Iterator[Event]:
+    """Logged prompts that name no session, less those that a transcript of the same project and time still has."""
+    logged = list(prompt_log.logged(session, context))
+    last = max((event.time or 0 for event in logged), default=0) + _SAME_PROMPT_SECONDS
+    folder = os.path.join(session.store.root, "projects", re.sub("[^A-Za-z0-9]", "-", context.facts.cwd or ""))
+    stored: list[tuple[list[str], float]] = []
+    for file in context.listing(folder).files:
+        other = Context(focus="prompts", shortcuts=True)
+        path, id = os.path.join(folder, file), file.removesuffix(".jsonl")
+        times = (epoch(record.data.get("timestamp")) for record in other.jsonl(path))
+        if file.endswith(".jsonl") and next(filter(None, times), last) < last:
+            read = Transcript(other, id).events(skim.records(path, other, id))
+            stored += ((event.text.split(), event.time or 0) for event in read if event.kind == "prompt")
+    for event in logged:
+        words, time = event.text.split(), event.time or 0
+        twin = next((pair for pair in stored if abs(pair[1] - time) < _SAME_PROMPT_SECONDS and pair[0] == words), None)
+        if twin:
+            stored.remove(twin)
+        else:
+            yield event
 
 
 def _command_key(text: str) -> str:

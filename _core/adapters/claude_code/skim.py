@@ -92,6 +92,8 @@ class _Skim:
                     turn, held, wanted = Line(number, offset), [], bool(may_match and (may_match(raw) or _PASTE in raw))
                 if not skipping or data.get("sessionId") != self._own_id:
                     skipping = self._is_own_reply(data)
+            if b'"queue-operation"' in raw:  # what became of a queued prompt shows in the routine lines that follow
+                skipping = False
             held += found
             if len(held) > 500 and not wanted and not may_match and context.focus != "ending":
                 yield from held

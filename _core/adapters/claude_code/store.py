@@ -22,6 +22,7 @@ _REGISTRY = "history-sources.json"
 
 
 class ClaudeCode(Adapter):
+    imitated = True
     seams = (b"<pasted_content id=",)
 
     def recognises(self, root: str) -> bool:

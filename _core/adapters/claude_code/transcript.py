@@ -135,6 +135,7 @@ class Transcript:
             if not queued and not parts and piece.status != "local":
                 queue.forget_dequeued()
             yield from queue.flush("remove")
+        queue.given.clear()
         yield from self._open_turn(record, piece)
         event = self._event(piece, record, name(data.get("uuid")))
         if queued and piece.form == "prompt":
@@ -290,6 +291,9 @@ class Transcript:
             obj(attachment.get("origin")).get("kind"),
         )
         queued = self._queue.claim(text)
+        if queued is None and text in self._queue.given:
+            self._queue.given.remove(text)
+            return
         unlabelled = origin is None and queued is not None and queued.kind == "prompt" and not attachment.get("isMeta")
         if (origin == "human" or unlabelled) and attachment.get("commandMode", "prompt") == "prompt":
             why = "a queued command whose origin is human" if origin else "it came through the input queue"

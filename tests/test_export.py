@@ -1,0 +1,81 @@
+"""The prompt export's two files."""
+
+import stat
+from html.parser import HTMLParser
+
+import markdown
+import pytest
+
+from _core.render.pages import markdown_html
+from claude_store import ClaudeSession
+
+MARKUP = [
+    "<script>alert(1)</script>",
+    "<img src=x onerror=alert(1)>",
+    "[a](javascript:alert(1)) [b](JaVaScRiPt:alert(1)) <javascript:alert(1)> [c](data:text/html,x)",
+    "![tracker](https://example.com/pixel.png)",
+    '```{#filter .x onclick="alert(1)"}\ncode\n```',
+    "````\n</pre><script>alert(1)</script>\n````\n# heading",
+    '[x](https://example.com/" onmouseover="alert(1))',
+    "[ref]\n\n[ref]: javascript:alert(1)",
+    "{{ 7 * 7 }} &lt; \ud800",
+]
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.mark.parametrize("text", MARKUP)
+def test_markup_stays_text(text):
+    for tag, attributes in Page(markdown_html(text)).tags:
+        assert tag in ("p", "a", "span", "br", "pre", "code", "h1")
+        assert set(attributes) <= {"href", "rel", "title"}
+        assert attributes.get("href", "https://").startswith("https://")
+
+
+def test_structure_is_rendered_and_no_line_is_lost():
+    page = Page(markdown_html("**bold**\n\n- item\n\n[todo]: later &amp;"))
+    assert [tag for tag, _ in page.tags] == ["p", "strong", "ul", "li", "p"]
+    assert "[todo]: later &amp;" in page.text
+
+
+def test_both_files_hold_every_prompt_verbatim(home, run, tmp_path):
+    session = ClaudeSession(home).raw(type="custom-title", customTitle=MARKUP[0])
+    texts = [*MARKUP[:-1], *(f"prompt {number}" for number in range(60))]
+    for text in texts:
+        session.prompt(text, promptSource="typed")
+    session.save()
+    result = run("extract_prompts", "--out", tmp_path / "out", "--json")
+    assert result.json["written"] == [str(tmp_path / "out.md"), str(tmp_path / "out.html")]
+    html = Page((tmp_path / "out.html").read_text("utf-8"))
+    rendered = Page(markdown.markdown((tmp_path / "out.md").read_text("utf-8"), extensions=["fenced_code"]))
+    assert [text for text in texts if text not in html.text or text not in rendered.text] == []
+    assert [sum(tag in ("script", "img") for tag, _ in page.tags) for page in (html, rendered)] == [1, 0]
+    assert {stat.S_IMODE(path.stat().st_mode) for path in tmp_path.iterdir()} == {0o600}
+
+
+def test_it_overwrites_nothing_and_stays_out_of_stores(home, run, tmp_path):
+    session = ClaudeSession(home).prompt("hello").save()
+    (tmp_path / "out.html").write_text("mine")
+    assert [run("extract_prompts", "--out", base).code for base in (tmp_path / "out", session.root / "out")] == [2, 2]
+    assert ([path.read_text() for path in tmp_path.iterdir()], list(session.root.glob("out*"))) == (["mine"], [])
+    assert run("extract_prompts", "--out", tmp_path / "out", "--force").code == 0
+
+
+def test_an_export_with_a_secret_warns_or_masks(home, run, tmp_path):
+    secret = "sk-" + "a1B2" * 10
+    ClaudeSession(home).prompt(f"use {secret}").save()
+    assert "likely secrets (1 api_key)" in run("extract_prompts", "--out", tmp_path / "plain").out
+    assert "masked" in run("extract_prompts", "--out", tmp_path / "masked", "--redact").out
+    holds = {path.name: "a1B2" in path.read_text("utf-8") for path in tmp_path.iterdir()}
+    assert holds == {"plain.md": True, "plain.html": True, "masked.md": False, "masked.html": False}
