@@ -122,7 +122,7 @@ def test_a_masked_snippet_shows_no_part_of_a_secret(home):
     assert "a1B2" not in row["snippet"] and "REDACTED" in row["snippet"]
 
 
-PIECES = ["ab", "Key", "is", "_7", "-", ".", " ", "\n", '"', "\\", "/", "<", "\t", "鉴权", "🙏", "Жук", "ß", "İ", "\u212a", "ΟΣ", "é", "\u2028", "\ud800"]  # fmt: skip
+PIECES = ["ab", "Key", "is", "_7", "鉴权", "Жук", "ΟΣ", *'-. \n"\\/<\t🙏ßİé\u212a\u2028\ud800']
 texts = st.lists(st.sampled_from(PIECES), min_size=1, max_size=12).map("".join)
 
 

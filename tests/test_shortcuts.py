@@ -38,15 +38,19 @@ def random_session(home, id, rng):
         lambda: s.call("Mcp", DECOY).result([{"type": "text", "text": "blocks"}]),
         lambda: s.call("Edit", {}).result(REFUSAL, error=True),
         lambda: s.call("AskUserQuestion", {}).result("answered", toolUseResult=QUESTION),
-        lambda: s.call("Bash", {}).prompt([{"tool_use_id": s.last_call, "type": "tool_result"}, {"type": "text", "text": "and"}]),
+        lambda: s.call("Bash", {}).prompt(
+            [{"tool_use_id": s.last_call, "type": "tool_result"}, {"type": "text", "text": "and"}]
+        ),
         lambda: s.call("Bash", {}),
         lambda: s.prompt("[Request interrupted by user]"),
         lambda: s.reply("API Error: 429", isApiErrorMessage=True),
-        lambda: s.raw(type="queue-operation", operation=rng.choice(["enqueue", "remove"]), content="next", timestamp=s.tick()),
+        lambda: s.raw(
+            type="queue-operation", operation=rng.choice(["enqueue", "remove"]), content="next", timestamp=s.tick()
+        ),
         lambda: s.raw(type="api-request-blob", message={"content": "needle"}),
         lambda: setattr(s, "parent", rng.choice(s.records).get("parentUuid")),
         lambda: setattr(s, "now", s.now.replace(day=rng.randint(1, 28))),
-    ]  # fmt: skip
+    ]
     for _ in range(rng.randrange(25)):
         rng.choice(steps)()
     return s.save()

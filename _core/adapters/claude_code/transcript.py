@@ -177,7 +177,7 @@ class Transcript:
         event = self._event(Piece("tool_result", text, "", status=tools.result_status(block, text, data)), record)
         event.tool, event.call_id = tool, call_id
         if self.context.focus == "all":
-            event.files = tools.result_files(asked, twin)
+            event.files = tools.result_files(asked, twin, text)
         if data.get("toolCallEnded") == "end_unknown":
             event.why = "the session ended during a tool call, and the harness noted that when it was resumed"
         if "<persisted-output>" in text[:40]:
@@ -236,7 +236,7 @@ class Transcript:
         elif kind in ("tool_use", "server_tool_use", "mcp_tool_use"):
             tool, call_id, arguments = name(block.get("name")), name(block.get("id")), obj(block.get("input"))
             files = tools.call_files(tool, arguments, name(record.data.get("cwd")))
-            self._calls[call_id] = (tool, files)
+            self._calls[call_id] = (tool, files or tools.asked_read(tool, arguments))
             yield Event(
                 "tool_call", flatten(block.get("input")), self._time, cite, tool=tool, call_id=call_id, agent=agent,
                 marks=marks, status="question" if tool in ("AskUserQuestion", "ExitPlanMode") else None, files=files,
@@ -282,6 +282,8 @@ class Transcript:
             described, text, tool = attachments.describe(attachment)
             event = self._event(Piece(described, text, kind), record)
             event.tool = tool
+            if kind == "file":
+                event.files = tools.file_read(obj(attachment.get("content")))
             yield event
 
     def _absorbed(self, attachment: dict[str, Any], record: Record) -> Iterator[Event]:
