@@ -85,7 +85,7 @@ def test_who_spoke(home):
         ("feedback", "not that\nfile"),
     ]  # fmt: skip
     assert [event.text for event in events if event.kind == "injected"] == [
-        "<reminder>r</reminder>",
+        "<r>r</r>",
         "body",
         "carry on",
     ]
