@@ -24,7 +24,7 @@ def look_everywhere(query: Query, catalog: Catalog, clues: Sequence[Clues]) -> N
     for session, (found, best) in catalog.each(
         partial(_look, query, catalog.scope.redact), sessions, "text", may_match
     ):
-        by_ref[session.ref].elsewhere, by_ref[session.ref].deep = found, best
+        by_ref[session.ref].add(found, best)
 
 
 def _worth_reading(query: Query, catalog: Catalog, clues: Sequence[Clues]) -> tuple[list[Session], RecordFilter | None]:

@@ -34,17 +34,20 @@ class Clues:
     def __init__(self, query: Query, session: Session, summary: Summary, prompts: Sequence[Sequence[Any]]) -> None:
         self.query, self.session, self._prompts = query, session, prompts
         self.title = summary.title or summary.shown_title or ""
-        self.typed = [fold(prompt[1]) for prompt in prompts]
         self.in_title = _found(query, fold(self.title))
-        self.in_prompts = _found(query, "\n".join(self.typed))
+        self.in_prompts = _found(query, "\n".join(self.typed()))
         self.in_project = _found(query, fold(f"{paths.base_name(summary.cwd or '')}\n{summary.branch or ''}"))
         self.elsewhere: set[Term] = set()
+        self.found = self.in_title | self.in_prompts | self.in_project
         self.deep: tuple[float, Excerpt] | None = None
         """The strength and the place of the best match in any event."""
 
-    @property
-    def found(self) -> set[Term]:
-        return self.in_title | self.in_prompts | self.in_project | self.elsewhere
+    def typed(self) -> list[str]:
+        return [fold(prompt[1]) for prompt in self._prompts]
+
+    def add(self, elsewhere: set[Term], best: tuple[float, Excerpt] | None) -> None:
+        self.elsewhere, self.deep = elsewhere, best
+        self.found |= elsewhere
 
     def excerpt(self) -> Excerpt | None:
         """A prompt goes before the title, which has no citation."""
@@ -74,16 +77,16 @@ def ranked(query: Query, sessions: Sequence[Clues]) -> list[Candidate]:
 
 def _by_title(query: Query, clues: Clues, holders: Counter[Term]) -> Grade | None:
     title = " ".join(fold(clues.title).split())
-    words, typed = split(title), split(query.phrase)
-    if title == query.phrase or typed and words == typed:
+    whole = query.share(clues.in_title) == 1
+    if title == query.phrase or whole and query.words and split(title) == split(query.phrase):
         return Grade("title-exact", 100, "the title is these words")
-    if locate(query.phrase, title) >= 0:
+    if whole and locate(query.phrase, title) >= 0:
         return Grade("title-substr", 90, "the title holds this phrase")
-    if query.share(clues.in_title) == 1:
+    if whole:
         return Grade("title-tokens", 70, "the title holds every word")
     lacking = [word for word in query.words if not clues.in_title.issuperset(query.terms_of[word])]
-    fixes = corrections(lacking, words)
-    if not lacking or len(fixes) < len(lacking):
+    fixes = corrections(lacking, split(title))
+    if not fixes:
         return None
     why = "the title matches with " + ", ".join(f"{word} read as {fix}" for word, fix in fixes.items())
     if any(all(holders[term] for term in query.terms_of[word]) for word in fixes):
@@ -96,7 +99,9 @@ def _by_text(query: Query, clues: Clues) -> Grade | None:
     if query.share(clues.found) < 1:
         return None
     whole = query.share(clues.in_prompts) == 1
-    strength = max((match.strength for text in clues.typed if (match := query.match(text))), default=0) if whole else 0
+    strength = (
+        max((match.strength for text in clues.typed() if (match := query.match(text))), default=0) if whole else 0
+    )
     if strength == PHRASE:
         return Grade("prompts", 60, "a prompt holds this phrase")
     if strength == 1:

@@ -15,7 +15,8 @@ def is_slip(typed: str, word: str) -> bool:
         return False
     if longest == 4 and sorted(typed) != sorted(word):
         return False
-    return _within(typed, word, 2 if longest >= 9 else 1)
+    edits = 2 if longest >= 9 else 1
+    return len(set(typed) ^ set(word)) <= 2 * edits and _within(typed, word, edits)
 
 
 def _within(a: str, b: str, edits: int) -> bool:
@@ -29,16 +30,21 @@ def _within(a: str, b: str, edits: int) -> bool:
 
 
 def corrections(typed: list[str], title: list[str]) -> dict[str, str]:
-    """For each typed word that the title has in another spelling, that spelling."""
-    return {word: spelling for word in typed if (spelling := _spelling(word, title))}
+    """The title's spelling of each typed word. Nothing unless it has one for them all."""
+    found = {}
+    for word in typed:
+        if not (spelling := _spelling(word, title)):
+            return {}
+        found[word] = spelling
+    return found
 
 
 def _spelling(typed: str, title: list[str]) -> str | None:
     if not is_cjk(typed):
         return next((word for word in title if is_slip(typed, word)), None)
     size = len(typed)
-    for run in title if size >= _CJK_PER_SLIP else ():
-        for window in (run[at : at + size] for at in range(len(run) - size + 1) if is_cjk(run)):
+    for run in filter(is_cjk, title if size >= _CJK_PER_SLIP else ()):
+        for window in (run[at : at + size] for at in range(len(run) - size + 1)):
             if sum(map(str.__ne__, typed, window)) <= size // _CJK_PER_SLIP:
                 return window
     return None

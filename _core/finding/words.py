@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 from _core.search.matcher import fold
@@ -30,11 +32,14 @@ def split(folded: str) -> list[str]:
     """Runs of letters, digits and marks, with CJK runs apart from the rest."""
     if folded.isascii():
         return re.findall(r"[a-z0-9]+", folded)
-    import unicodedata
-    from itertools import groupby
+    return ["".join(chars) for script, chars in groupby(folded, _script) if script]
 
-    runs = groupby(folded, lambda char: is_cjk(char) if unicodedata.category(char)[0] in "LNM" else None)
-    return ["".join(chars) for kind, chars in runs if kind is not None]
+
+@cache
+def _script(char: str) -> str | None:
+    import unicodedata
+
+    return None if unicodedata.category(char)[0] not in "LNM" else "cjk" if is_cjk(char) else "other"
 
 
 def _keywords(text: str) -> list[str]:

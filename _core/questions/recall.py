@@ -20,7 +20,7 @@ from _core.recall.bm25 import by_words
 from _core.recall.database import Damaged, Index
 from _core.recall.freshness import Freshness
 from _core.recall.fusion import fuse
-from _core.recall.model import DEFAULT_MODEL, Model, Unavailable, model_name, no_vectors
+from _core.recall.model import DEFAULT_MODEL, Model, Unavailable, local_model, model_name, no_vectors
 from _core.scope import EVERYTHING, Page, Scope
 from _core.stores import Session
 
@@ -108,10 +108,11 @@ def _model_of(index: Index) -> Model:
     name = index.setting("model")
     if not name:
         raise Unavailable(no_vectors())
-    model = Model(name)
+    model = local_model(name)
     from _core.recall.vectors import made_by
 
     if not made_by(index, model):
+        local_model.cache_clear()
         raise Unavailable(f"the model {name} has changed since it made the vectors; run history_index.py build")
     return model
 

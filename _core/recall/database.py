@@ -7,6 +7,7 @@ import os
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from json import JSONDecodeError
 from typing import Any, NamedTuple
 
 from _core.cache import cache_folder
@@ -73,7 +74,7 @@ def opened(*, create: bool = False) -> Iterator[Index | None]:
             yield index if index.prepare(create) else None
     except sqlite3.Error as error:
         raise _explained(error, path) from error
-    except (zlib.error, UnicodeDecodeError) as error:
+    except (zlib.error, UnicodeDecodeError, JSONDecodeError) as error:
         raise Damaged(reason(error)) from error
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from _core.errors import install_hint
@@ -47,6 +48,12 @@ class Model:
 
     def query(self, text: str) -> Matrix:
         return self._model.encode_query([text], normalize_embeddings=True, show_progress_bar=False)
+
+
+@lru_cache(maxsize=1)
+def local_model(name: str) -> Model:
+    """Loading takes seconds, so a process that answers many queries does it once."""
+    return Model(name)
 
 
 def _library(download: bool) -> Any:
