@@ -1,6 +1,7 @@
 """What every script shares: the scope and paging flags, output, exit codes, closed pipes and Ctrl-C."""
 
 import argparse
+import gc
 import io
 import json
 import os
@@ -134,6 +135,7 @@ def _json_escape(match: re.Match[str]) -> str:
 
 def run(main: Callable[[], int]) -> NoReturn:
     """Run a script's main, turning whatever goes wrong into a message and an exit code."""
+    gc.set_threshold(100_000)  # nearly nothing here forms a cycle, and the default costs a tenth of a run
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -154,6 +156,7 @@ def run(main: Callable[[], int]) -> NoReturn:
         if os.environ.get("SESSION_FORENSICS_DEBUG"):
             raise
         code = _fail(f"a fault in this program ({error!r}); SESSION_FORENSICS_DEBUG=1 shows where, for a bug report")
+    gc.freeze()  # spares the interpreter's last collection
     sys.exit(code)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
@@ -95,6 +96,10 @@ class Reader:
                 raw = readline(limit)
                 if not start.offset and _is_utf16(raw):
                     self.gap(path, _UTF16)
+                    return
+                if raw and stream.seekable() and os.fstat(stream.fileno()).st_size < limit:
+                    yield raw
+                    yield from stream  # no line of it can be over the limit
                     return
                 while raw:
                     if len(raw) == limit and not raw.endswith(b"\n"):

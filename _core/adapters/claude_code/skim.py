@@ -1,8 +1,10 @@
 """Reading a large transcript without parsing the lines that a question does not need.
 
 Nearly all bytes are in two kinds of routine line: the model's own messages, and plain tool results. A line is skipped
-only if its bytes prove it to be one such record, whole and alone; anything else, however odd, is parsed. A turn that
+only if its bytes show it to be one such record, whole and alone; anything else, however odd, is parsed. A turn that
 turns out to be needed in full is read again.
+
+Quotes inside a JSON string are escaped, so each byte pattern here can only match a record's own structure.
 """
 
 import re
@@ -15,17 +17,22 @@ from _core.containers.reader import Line
 from _core.evidence import Record
 from _core.times import epoch
 
-_ROUTINE = re.compile(
-    rb'\{"parentUuid":"[^"]*","isSidechain":false,(?:"\w+":"[^"]*",)*+"message":\{(?:"(?!role)\w+":"[^"]*",)*+"role":"'
-    rb'(?:(assistant)"|user","content":\[\{(?:"tool_use_id":"[^"]*",)?"type":"tool_result")'
+_HEAD = re.compile(
+    rb'\{"parentUuid":"[^"]*+","isSidechain":false,(?:"[^"]++":"[^"]*+",)*+"message":\{(?:'
+    rb'"role":"user","content":\[\{(?:"tool_use_id":"[^"]*+",)?"type":"tool_result"|'
+    rb'(?:"model":"[^"<]*+",)?"id":"([^"]++)",(?:"type":"message",)?"role":"assistant")'
 ).match
-_TIME = re.compile(
-    rb'(?:[^e]\}\]\}|false\}\]\}|(\}\}|"assistant"|null\}|"req_\w+")),"uuid":"[^"]*","timestamp":"(\d{4}-[-\d]{5}T[:.\d]{12}Z)"'
-    rb'(?!,"toolUseResult":\{"(?:questions|answers)")'
-).search
-_SECOND_RECORD = b'{"parentUuid":'
-_PASTE = b"<pasted_content id="
+_STAMP = b'","timestamp":"'
+_UUID = len(',"uuid":"') + 36
+_TIME = rb',"uuid":".{36}","timestamp":"(20[-0-9]{8}T[:.0-9]{12}Z)"'
+_AFTER_REPLY = re.compile(_TIME).match
+_AFTER_RESULT = re.compile(rb"(?<=\}\]\})" + _TIME + rb'(?!,"toolUseResult":\{"(?:questions|answers)")').match
+_RECORD = b'{"parentUuid":'
 _COPY = b'{"type":"api-request-blob",'
+_PASTE = b"<pasted_content id="
+
+RawLine = tuple[int, int, bytes]
+"""Number, offset and bytes."""
 
 
 def is_record(data: dict[str, Any]) -> bool:
@@ -42,80 +49,104 @@ def records(path: str, context: Context, own_id: str) -> Iterator[Record]:
 class _Skim:
     def __init__(self, path: str, context: Context, own_id: str) -> None:
         self._path, self._context, self._own_id = path, context, own_id
+        self._skipping = False
+        """Not until the session's first own reply: what precedes may be a fork's copy, and that reply names the model."""
+        self._wanted = False
+        """Whether all of the current turn is needed."""
+        self._end = 0
+        self._last_skipped: RawLine | None = None
 
     def records(self) -> Iterator[Record]:
         path, context = self._path, self._context
-        parse, may_match, replies = context.parse, context.may_match, context.focus == "usage"
-        held: list[Record] = []  # the parsed records of the current turn
-        turn, wanted = Line(), False  # where that turn starts, and whether all of it is needed
-        skipping, earliest, latest = False, b"~", b""
-        last_skipped = None
-        number, end = 0, 0
-        for raw in context.lines(path):
-            number, offset, end = number + 1, end, end + len(raw)
-            if may_match and not wanted and (may_match(raw) or _PASTE in raw):
-                wanted = True
-            if skipping and (head := _ROUTINE(raw)) and not (replies and head[1]):
-                at = raw.find(b'","timestamp":"', head.end())
-                stamp = _TIME(raw, at - 90, at + 80) if at > 0 else None
-                if (
-                    stamp
-                    and bool(stamp[1]) == bool(head[1])
-                    and raw.endswith(b'"}\n')
-                    and raw.find(_SECOND_RECORD, 1) < 0
-                    and b"\0" not in raw
-                    and (
-                        head[1]
-                        or raw.find(b'"type":"text"', 0, at) < 0
-                        and raw.find(b'"is_error":true', at - 130, at) < 0
-                    )
-                ):
-                    time = stamp[2]
-                    if time > latest:
-                        latest = time
-                    if time < earliest:
-                        earliest = time
-                    last_skipped = (number, offset, raw)
-                    continue
-            elif (
-                raw.startswith(_COPY)
-                and raw.endswith(b"}\n")
-                and raw.count(b'"sessionId":') < 2
-                and _SECOND_RECORD not in raw
-            ):
-                continue
-            found = parse(path, number, offset, raw, is_record)
-            if found and "uuid" in (data := found[0].data):
-                last_skipped = None
-                if skipping and _opens_turn(data):
-                    yield from self._again(turn, offset) if wanted else held
-                    turn, held, wanted = Line(number, offset), [], bool(may_match and (may_match(raw) or _PASTE in raw))
-                if not skipping or data.get("sessionId") != self._own_id:
-                    skipping = self._is_own_reply(data)
-            if b'"queue-operation"' in raw:  # what became of a queued prompt shows in the routine lines that follow
-                skipping = False
-            held += found
-            if len(held) > 500 and not wanted and not may_match and context.focus != "ending":
-                yield from held
-                held = []
-        if wanted or context.focus == "ending":
-            yield from self._again(turn, end)
+        by_turn = context.focus in ("ending", "text")
+        turn, held = Line(), list[Record]()
+        for number, offset, raw in self._notable_lines():
+            found = context.parse(path, number, offset, raw, is_record)
+            data = found[0].data if found else {}
+            if by_turn and self._skipping and _opens_turn(data):
+                yield from self._again(turn, offset) if self._wanted else held
+                turn, held, self._wanted = Line(number, offset), [], False
+            self._wanted = self._wanted or self._may_match(raw)
+            if len(found) != 1 or data.get("type") == "queue-operation":
+                self._skipping = False  # what became of a queued prompt shows in the routine lines that follow
+            elif "uuid" in data and (not self._skipping or data.get("sessionId") != self._own_id):
+                self._skipping = self._is_own_reply(data)
+            if "uuid" in data:
+                self._last_skipped = None
+            if by_turn:
+                held += found
+            else:
+                yield from found
+        if self._wanted or context.focus == "ending":
+            yield from self._again(turn, self._end)
         else:
             yield from held
-            if last_skipped:
-                yield from parse(path, *last_skipped, is_record)
+            if self._last_skipped:  # an old release's title can be anchored to the last record
+                yield from context.parse(path, *self._last_skipped, is_record)
+
+    def _notable_lines(self) -> Iterator[RawLine]:
+        """Every line but the routine ones, whose times are noted. For usage, also the last line of each reply.
+
+        This loop is most of the time of a cold listing, which is why it calls no function of ours.
+        """
+        context = self._context
+        searching, replies = context.may_match is not None, context.focus == "usage"
+        earliest, latest, reply_id = b"~", b"", None
+        reply: RawLine | None = None
+        end = 0
+        for number, raw in enumerate(context.lines(self._path), 1):
+            offset = end
+            end += len(raw)
+            stamp = None
+            if self._skipping and (head := _HEAD(raw)) and raw.endswith(b'"}\n') and 0 not in raw:
+                if id := head[1]:
+                    if raw.find(_RECORD, 1) < 0:
+                        stamp = _AFTER_REPLY(raw, raw.rfind(_STAMP) - _UUID)
+                elif (
+                    (at := raw.find(_STAMP)) > 0
+                    and raw.find(b'"type":"', head.end(), at) < 0  # a second block, or a second record
+                    and raw.find(_RECORD, at) < 0
+                    and raw.find(b'"is_error":true', at - 130, at) < 0
+                ):
+                    stamp = _AFTER_RESULT(raw, at - _UUID)
+            if stamp:
+                time = stamp[1]
+                if time > latest:
+                    latest = time
+                if time < earliest:
+                    earliest = time
+                if searching and not self._wanted:
+                    self._wanted = self._may_match(raw)
+                if replies and id:
+                    if reply and id != reply_id:
+                        yield reply
+                    reply, reply_id = (number, offset, raw), id
+                self._last_skipped = (number, offset, raw)
+            elif not (raw.startswith(_COPY) and _is_lone_copy(raw)):
+                if reply:
+                    yield reply
+                    reply = None
+                yield number, offset, raw
+        if reply:
+            last, self._last_skipped = self._last_skipped, None
+            yield reply
+            self._last_skipped = None if last == reply else last
+        self._end = end
         for time in (earliest, latest):
             context.facts.saw(epoch(time.decode()))
 
+    def _may_match(self, raw: bytes) -> bool:
+        may_match = self._context.may_match
+        return may_match is not None and (may_match(raw) or _PASTE in raw)
+
     def _is_own_reply(self, data: dict[str, Any]) -> bool:
-        """Until the session's first reply of its own, routine lines may be a fork's copies, and they name the model."""
         message = data.get("message")
         real = data.get("type") == "assistant" and isinstance(message, dict) and message.get("model") != "<synthetic>"
-        return (
-            real and data.get("requestSessionId", data.get("sessionId")) == self._own_id and not data.get("isSidechain")
-        )
+        own = data.get("requestSessionId", data.get("sessionId")) == self._own_id and "forkedFrom" not in data
+        return real and own and not data.get("isSidechain")
 
     def _again(self, start: Line, end: int) -> Iterator[Record]:
+        """The records from a line to an offset, with no damage reported twice."""
         context, (number, offset) = self._context, start
         scraps, known = len(context.scraps), {cite.offset for cite, _ in context.scraps if cite.path == self._path}
         for raw in context.lines(self._path, start):
@@ -124,6 +155,10 @@ class _Skim:
             yield from context.parse(self._path, number, offset, raw, is_record)
             number, offset = number + 1, offset + len(raw)
         context.scraps[scraps:] = [scrap for scrap in context.scraps[scraps:] if scrap[0].offset not in known]
+
+
+def _is_lone_copy(raw: bytes) -> bool:
+    return raw.endswith(b"}\n") and raw.count(b'"sessionId":') < 2 and _RECORD not in raw and 0 not in raw
 
 
 def _opens_turn(data: dict[str, Any]) -> bool:
@@ -137,6 +172,6 @@ def _opens_turn(data: dict[str, Any]) -> bool:
         and text[:1].isalnum()
         and not text.startswith(("Caveat", "Unknown", "Stop hook", "Base dir", "This session"))
         and (origin is None or origin == {"kind": "human"})
-        and not any(key in data for key in ("isMeta", "isCompactSummary", "sourceToolUseID"))
+        and data.keys().isdisjoint(("isMeta", "isCompactSummary", "sourceToolUseID"))
         and data.get("promptSource") != "system"
     )
