@@ -8,7 +8,7 @@ DOCUMENT_BYTES = 512 << 20
 
 EXPANSION_FLOOR = 1 << 30
 EXPANSION_RATIO = 1000
-"""A zstd stream is abandoned once it is past the floor and more than this many times its compressed size."""
+"""A compressed stream is abandoned once it is past the floor and more than this many times its compressed size."""
 
 SHORTCUT_BYTES = 16 << 20
 """Below this much input every record is parsed in one process, because no shortcut would pay for itself."""

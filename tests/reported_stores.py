@@ -3,8 +3,6 @@
 import json
 from datetime import UTC, datetime
 
-from _core.endings import EndingTracker
-
 START = 1772438700
 CWD = "/home/dev/shop"
 
@@ -17,17 +15,6 @@ def write_json(path, value):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(value, ensure_ascii=False, indent=1) + "\n", "utf-8")
     return path
-
-
-def ending(events):
-    tracker = EndingTracker()
-    for event in events:
-        tracker.see(event)
-    return tracker.final.ending
-
-
-def prompts(events):
-    return [(event.form, event.text) for event in events if event.kind == "prompt"]
 
 
 def texts(events, kind):

@@ -1,6 +1,7 @@
 """What the tests share: running a script, reading a session, and writing small stores."""
 
 import contextlib
+import gzip
 import hashlib
 import io
 import json
@@ -16,6 +17,7 @@ from typing import NamedTuple
 import zstandard
 
 from _core.catalog import Catalog
+from _core.endings import EndingTracker
 from _core.reading import Reading
 from _core.scope import Scope
 
@@ -49,6 +51,17 @@ def read(ref, focus="all", **scope):
     return list(reading), reading
 
 
+def ending(events):
+    tracker = EndingTracker()
+    for event in events:
+        tracker.see(event)
+    return tracker.final.ending
+
+
+def prompts(events):
+    return [(event.form, event.text) for event in events if event.kind == "prompt"]
+
+
 def write_jsonl(path, records):
     path.parent.mkdir(parents=True, exist_ok=True)
     lines = (json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n" for record in records)
@@ -68,7 +81,7 @@ def unpacked(path):
     raw = path.read_bytes()
     if path.suffix in (".zst", ".zstd"):
         return zstandard.ZstdDecompressor().stream_reader(io.BytesIO(raw), read_across_frames=True).read()
-    return raw
+    return gzip.decompress(raw) if path.suffix == ".gz" else raw
 
 
 def cited_bytes(cite):

@@ -1,5 +1,6 @@
 """Reading bytes: every whole record is kept, and everything else is located."""
 
+import gzip
 import json
 import os
 
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from _core import limits
 from _core.containers.reader import Reader
+from support import cited_bytes
 
 A, B, C = (
     json.dumps({"type": "user", "uuid": name, "message": {"content": [{"type": "text"}]}}).encode() for name in "abc"
@@ -106,21 +108,34 @@ def test_a_record_over_a_limit_is_refused_by_name(tmp_path, monkeypatch):
     assert raw[records[-1].cite.offset :].startswith(C)
 
 
-def test_every_zstd_frame_is_read(tmp_path):
-    records, problems = read(tmp_path, b"".join(zstandard.compress(line + b"\n") for line in (A, B, C)), "t.jsonl.zst")
+CODECS = pytest.mark.parametrize(("pack", "name"), [(zstandard.compress, "t.zst"), (gzip.compress, "t.gz")])
+
+
+@CODECS
+def test_every_frame_is_read(tmp_path, pack, name):
+    records, problems = read(tmp_path, b"".join(pack(line + b"\n") for line in (A, B, C)), name)
     assert (ids(records), problems, records[1].cite.offset) == ("abc", [], len(A) + 1)
+    assert cited_bytes(records[1].cite.as_json()) == B
 
 
-@pytest.mark.parametrize(("ending", "code"), [(zstandard.compress(C)[:-5], "tail"), (b"trailing junk", "damaged")])
-def test_a_damaged_zstd_file_keeps_its_good_frames(tmp_path, ending, code):
-    records, (problem,) = read(tmp_path, zstandard.compress(A + b"\n" + B + b"\n") + ending, "t.jsonl.zst")
-    assert (ids(records), problem.code, problem.gap) == ("ab", code, True)
+@CODECS
+@pytest.mark.parametrize("code", ["tail", "damaged"])
+def test_a_damaged_compressed_file_keeps_its_good_frames(tmp_path, pack, name, code):
+    good = A + b"\n" + B + b"\n"
+    records, (problem,) = read(tmp_path, pack(good) + (pack(C)[:10] if code == "tail" else b"trailing junk"), name)
+    assert (ids(records), problem.code, problem.gap, problem.offset) == ("ab", code, True, len(good))
 
 
-def test_a_zstd_bomb_is_abandoned(tmp_path, monkeypatch):
+def test_a_gzip_file_in_an_archive_is_unpacked_twice(tmp_path):
+    records, problems = read(tmp_path, zstandard.compress(gzip.compress(A + b"\n")), "t.gz.kept.zst")
+    assert (ids(records), problems) == ("a", [])
+
+
+@CODECS
+def test_a_bomb_is_abandoned(tmp_path, monkeypatch, pack, name):
     monkeypatch.setattr(limits, "EXPANSION_FLOOR", 1 << 20)
     monkeypatch.setattr(limits, "RECORD_BYTES", 1 << 16)
-    records, problems = read(tmp_path, zstandard.compress(A + b"\n") + zstandard.compress(bytes(1 << 23)) * 99, "t.zst")
+    records, problems = read(tmp_path, pack(A + b"\n") + pack(bytes(1 << 23)) * 99, name)
     assert ids(records) == "a"
     assert any("expands" in problem.problem for problem in problems)
 

@@ -1,8 +1,8 @@
-"""Opening a stored file as a stream of its bytes, through zstd where it is compressed."""
+"""Opening a stored file as a stream of its bytes, through zstd or gzip where it is compressed."""
 
 import io
-from collections.abc import Iterator
-from typing import Any, BinaryIO
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO, NamedTuple
 
 from _core import limits
 from _core.containers import fs
@@ -13,8 +13,30 @@ _BUFFER = 1 << 18
 _FEED = 1024  # zstd can expand its input 32,000 times, and a decompressor's output cannot be capped
 
 
+class _Codec(NamedTuple):
+    start: Callable[[], Any]
+    """Makes the decompressor of one frame, which gzip calls a member."""
+    error: type[Exception]
+
+
+def _zstd() -> _Codec:
+    import zstandard
+
+    return _Codec(zstandard.ZstdDecompressor(max_window_size=1 << 31).decompressobj, zstandard.ZstdError)
+
+
+def _gzip() -> _Codec:
+    import zlib
+
+    return _Codec(lambda: zlib.decompressobj(zlib.MAX_WBITS | 16), zlib.error)
+
+
+_CODECS = {".zst": _zstd, ".zstd": _zstd, ".gz": _gzip}
+_SUFFIXES = tuple(_CODECS)
+
+
 def is_compressed(path: str) -> bool:
-    return path.endswith((".zst", ".zstd"))
+    return path.endswith(_SUFFIXES)
 
 
 def open_stream(path: str, problems: list[Problem], *, unpack: bool = True) -> BinaryIO:
@@ -23,10 +45,12 @@ def open_stream(path: str, problems: list[Problem], *, unpack: bool = True) -> B
     Without `unpack` only an archive's own compression is undone, which gives the file as its harness wrote it.
     """
     stream: BinaryIO = io.BufferedReader(io.FileIO(fs.open_regular(path)), _BUFFER)
-    layers = int(path.endswith(fs.KEPT)) + int(unpack and is_compressed(path.removesuffix(fs.KEPT)))
-    for _ in range(layers):
+    layers = [_zstd] if path.endswith(fs.KEPT) else []
+    if unpack and is_compressed(name := path.removesuffix(fs.KEPT)):
+        layers.append(_CODECS[name[name.rindex(".") :]])
+    for codec in layers:
         try:
-            stream = io.BufferedReader(_Zstd(stream, path, problems), _BUFFER)
+            stream = io.BufferedReader(_Unpacked(stream, codec(), path, problems), _BUFFER)
         except ImportError:
             stream.close()
             raise OSError(install_hint("zstandard")) from None
@@ -42,15 +66,11 @@ def skip_to(stream: BinaryIO, offset: int) -> None:
         offset -= skipped
 
 
-class _Zstd(io.RawIOBase):
-    """Every frame of a zstd file. The library's stream readers are silent about a cut, so frames are fed by hand."""
+class _Unpacked(io.RawIOBase):
+    """Every frame of a compressed file. zstd's stream readers are silent about a cut, so frames are fed by hand."""
 
-    def __init__(self, source: BinaryIO, path: str, problems: list[Problem]) -> None:
-        self._source, self._path, self._problems = source, path, problems
-        import zstandard
-
-        self._error = zstandard.ZstdError
-        self._decompressor = zstandard.ZstdDecompressor(max_window_size=1 << 31)
+    def __init__(self, source: BinaryIO, codec: _Codec, path: str, problems: list[Problem]) -> None:
+        self._source, self._codec, self._path, self._problems = source, codec, path, problems
         self._pieces = self._decompress()
         self._piece = memoryview(b"")
 
@@ -74,10 +94,10 @@ class _Zstd(io.RawIOBase):
         while data := self._source.read(_FEED):
             consumed += len(data)
             while data:
-                frame = frame or self._decompressor.decompressobj()
+                frame = frame or self._codec.start()
                 try:
                     piece = frame.decompress(data)
-                except self._error as error:
+                except self._codec.error as error:
                     self._stop(f"the compressed data is damaged, and the rest is unread ({error})", produced, "damaged")
                     return
                 data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)

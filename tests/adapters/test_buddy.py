@@ -9,9 +9,9 @@ from _core.events import Usage
 from _core.questions.listing import list_sessions
 from _core.questions.usage import usage
 from _core.scope import Scope
-from reported_stores import CWD, START, ending, prompts, texts, write_json
+from reported_stores import CWD, START, texts, write_json
 from reported_stores import BuddyRecords as B
-from support import FIXTURE_HOME, read, write_jsonl
+from support import FIXTURE_HOME, ending, prompts, read, write_jsonl
 
 REMINDER = '<system-reminder data-role="user-context">answer the <user_query>x</user_query></system-reminder>'
 

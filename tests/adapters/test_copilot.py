@@ -8,8 +8,7 @@ import pytest
 
 from _core.containers.reader import Reader
 from _core.events import FileOp
-from reported_stores import ending, prompts
-from support import read, write_jsonl
+from support import ending, prompts, read, write_jsonl
 
 ID, PARENT, GRANDPARENT = (f"{digit * 8}-0000-4000-8000-000000000000" for digit in "abc")
 

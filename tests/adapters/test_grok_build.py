@@ -3,9 +3,9 @@ import pytest
 from _core.events import FileOp, Usage
 from _core.questions.listing import list_sessions
 from _core.scope import Scope
-from reported_stores import CWD, START, ending, iso, prompts, texts, write_json
+from reported_stores import CWD, START, iso, texts, write_json
 from reported_stores import GrokRecords as G
-from support import cited_bytes, read, write_jsonl
+from support import cited_bytes, ending, prompts, read, write_jsonl
 
 GROUP = ".grok/sessions/%2Fhome%2Fdev%2Fshop"
 

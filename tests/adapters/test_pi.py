@@ -12,8 +12,7 @@ from _core.catalog import Catalog
 from _core.events import Edit, FileOp, Usage
 from _core.recovery.patches import apply_patch
 from _core.scope import Scope
-from reported_stores import ending, prompts
-from support import read, write_jsonl
+from support import ending, prompts, read, write_jsonl
 
 STEM = "2026-03-01T10-00-00-000Z_"
 TITLE = {"type": "title", "v": 1, "title": "", "pad": " "}

@@ -5,9 +5,9 @@ import pytest
 
 from _core.questions.listing import list_sessions
 from _core.scope import Scope
-from reported_stores import CWD, START, ending, prompts, texts, write_json
+from reported_stores import CWD, START, texts, write_json
 from reported_stores import QoderRecords as Q
-from support import read, write_jsonl
+from support import ending, prompts, read, write_jsonl
 
 
 def played(home, *records):

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from _core.adapters.values import name
 from _core.containers import fs
 from _core.containers.reader import Reader
-from _core.evidence import Record
 
 SUFFIXES = (".jsonl", ".jsonl.gz")
 _STEM = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z_(.+)")
@@ -73,7 +72,7 @@ def session_id(entry: Entry) -> str:
     """The file's name holds the id, unless the user named the file."""
     if known := id_in(entry.stem):
         return known
-    head = records(entry.transcript or "", Reader())
+    head = Reader().jsonl(entry.transcript or "", is_record)
     header = next((record.data for record in head if record.data.get("type") != "title"), {})
     return header.get("type") == "session" and name(header.get("id")) or entry.stem
 
@@ -87,7 +86,7 @@ def usual_owner(root: str) -> str | None:
 
 def writer(root: str, transcript: str) -> str | None:
     """Both harnesses obey the same variables, so in a folder of the user's choosing each file speaks for itself."""
-    first = next(records(transcript, Reader()), None)
+    first = next(Reader().jsonl(transcript, is_record), None)
     if first is None:
         return None
     if first.data.get("type") == "title" and "pad" in first.data:
@@ -101,27 +100,3 @@ def writer(root: str, transcript: str) -> str | None:
 
 def is_record(data: dict[str, Any]) -> bool:
     return "type" in data and ("timestamp" in data or "pad" in data)
-
-
-def records(path: str, reader: Reader) -> Iterator[Record]:
-    return _gzip_records(fs.stored(path), reader) if path.endswith(".gz") else reader.jsonl(path, is_record)
-
-
-def _gzip_records(path: str, reader: Reader) -> Iterator[Record]:
-    import gzip
-    import zlib
-
-    from _core import limits
-
-    if stream := reader.open(path):
-        number, offset, size = 1, 0, status.st_size if (status := fs.status(path)) else 0
-        with stream, gzip.GzipFile(fileobj=stream) as unpacked:
-            try:
-                while raw := unpacked.readline(limits.RECORD_BYTES):
-                    yield from reader.parse(path, number, offset, raw, is_record)
-                    number, offset = number + raw.endswith(b"\n"), offset + len(raw)
-                    if offset > max(limits.EXPANSION_FLOOR, size * limits.EXPANSION_RATIO):
-                        reader.gap(path, f"it expands over {limits.EXPANSION_RATIO} times; the rest is unread", "limit")
-                        return
-            except (OSError, EOFError, zlib.error) as error:
-                reader.gap(path, f"the compressed data is damaged, and the rest is unread ({error})", "damaged")

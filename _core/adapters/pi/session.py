@@ -19,13 +19,13 @@ def events(session: Session, context: Context) -> Iterator[Event]:
     context.facts.agents.update((id, Agent(id)) for id in agents.values())
     main = Transcript(context, session.store.harness.name)
     typed: list[Event] = []
-    for event in () if session.gone else main.events(layout.records(session.path, context)):
+    for event in () if session.gone else main.events(context.jsonl(session.path, layout.is_record)):
         if parts.logged and event.kind == "prompt":
             typed.append(event)
         yield event
     if session.gone or context.focus not in ("prompts", "ending"):
         for path, id in agents.items():
-            yield from main.child(id, places_session=session.gone).events(layout.records(path, context))
+            yield from main.child(id, places_session=session.gone).events(context.jsonl(path, layout.is_record))
     if parts.logged:
         yield from _only_logged(prompt_log.logged(session, context), typed)
     if parts.folder and context.deep:

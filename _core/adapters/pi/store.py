@@ -73,7 +73,7 @@ class Family(Adapter):
         return [path for path in (*found, *log) if path not in session.files]
 
     def verbatim(self, session: Session) -> bool:
-        return not session.data.logged and not any(path.endswith(".gz") for path in session.files)
+        return not session.data.logged
 
     def _location(self, session: Session) -> str:
         """An id is looked up only in the usual place; a path works anywhere."""
