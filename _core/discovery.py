@@ -1,15 +1,22 @@
 """Finding stores, and the sessions in them."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
 from _core.adapters import harnesses
+from _core.archives import MANIFEST, registry
 from _core.containers.reader import Reader
 from _core.errors import Refusal, reason
 from _core.evidence import Problem
 from _core.scope import Scope
 from _core.stores import Harness, Session, Store, adapter_of
+
+if TYPE_CHECKING:
+    from _core.archives.opening import OpenMirror
 
 
 class Discovery:
@@ -25,12 +32,13 @@ class Discovery:
         self.sessions: dict[str, Session] = {}
         self.problems: list[Problem] = []
         self._known: set[tuple[str, str]] = set()
+        self._mirrors: dict[Store, OpenMirror] = {}
         for home in scope.homes:
             self._add_explicit(os.path.abspath(os.path.expanduser(home)))
         if not scope.homes:
             self._add_home(os.path.expanduser("~"), own=True)
         self._add_named()
-        for store in self.stores:
+        for store in sorted(self.stores, key=self._mirrors.__contains__):
             self._list(store)
 
     def _add_home(self, home: str, *, own: bool) -> bool:
@@ -59,6 +67,9 @@ class Discovery:
     def _add_explicit(self, home: str) -> None:
         if not os.path.exists(home):
             raise Refusal(f"--home {home} does not exist; give a user's home, a store's root or an archive")
+        if os.path.lexists(os.path.join(home, MANIFEST)):
+            self._add_archive(home, named=True)
+            return
         known = len(self.problems)
         if self._add_home(home, own=False):
             return
@@ -98,6 +109,16 @@ class Discovery:
                     self.looked.append((harness.name, store.root))
                     self._add(store)
                 self.problems += reader.problems
+        for folder in registry.registered() if self.scope.archived and not self.scope.homes else ():
+            self._add_archive(folder, named=False)
+
+    def _add_archive(self, folder: str, *, named: bool) -> None:
+        from _core.archives.opening import open_archive
+
+        self.looked.append(("", folder))
+        for mirror in open_archive(folder, self.scope, named, self.problems):
+            self._mirrors[mirror.store] = mirror
+            self._add(mirror.store)
 
     def _has_place(self, harness: Harness) -> bool:
         return any(name == harness.name and os.path.isdir(root) for name, root in self.looked)
@@ -112,21 +133,22 @@ class Discovery:
         adapter = adapter_of(store.harness)
         reader = Reader(adapter.tables)
         self.counts[store] = 0
-        found = 0
+        found, mirror = 0, self._mirrors.get(store)
         try:
-            for session in adapter.sessions(store, reader):
+            listed: Iterable[Session] = mirror.sessions(self, reader) if mirror else adapter.sessions(store, reader)
+            for session in listed:
                 found += 1
                 first = self.sessions.setdefault(session.ref, session)
                 if first is not session:
-                    self._merge(first, session)
+                    self._merge(first, session, better=mirror is not None and session.id in mirror.better)
         except Exception as error:
             reader.gap(store.root, f"listing its sessions failed ({type(error).__name__}: {error})", "adapter")
-        self.counts[store] = found
+        self.counts[store] = found + (mirror.spared if mirror else 0)
         self.problems += reader.problems
 
-    def _merge(self, first: Session, other: Session) -> None:
+    def _merge(self, first: Session, other: Session, *, better: bool) -> None:
         """A transcript goes before remains, and a live store before an archive."""
-        if (other.gone, other.store.archive) < (first.gone, first.store.archive):
+        if (other.gone, other.store.archive, not better) < (first.gone, first.store.archive, True):
             other.copies, first.copies = [first, *first.copies], []
             self.sessions[other.ref] = other
         else:

@@ -1,0 +1,60 @@
+"""The list of archives that are in the default scope."""
+
+import json
+import os
+import sys
+
+from _core.containers import fs
+from _core.errors import Refusal, reason
+
+VERSION = 1
+
+
+def path() -> str:
+    base = os.environ.get("XDG_CONFIG_HOME")
+    if not base or not os.path.isabs(base):
+        usual = {"darwin": "~/Library/Application Support", "win32": os.environ.get("APPDATA", "~/AppData/Roaming")}
+        base = os.path.expanduser(usual.get(sys.platform, "~/.config"))
+    return os.path.join(base, "session-forensics", "archives.json")
+
+
+def registered() -> list[str]:
+    """The folders of the registered archives. Having no registry is normal."""
+    try:
+        with open(fs.open_regular(path()), "rb") as stream:
+            data = json.load(stream)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except (OSError, ValueError, RecursionError) as error:
+        raise _broken(reason(error)) from None
+    if not isinstance(data, dict) or data.get("version") != VERSION:
+        raise _broken(f"its version is not {VERSION}")
+    entries = data.get("archives")
+    folders = [isinstance(e, dict) and e.get("path") for e in entries] if isinstance(entries, list) else [None]
+    usable = [folder for folder in folders if isinstance(folder, str) and folder and "\0" not in folder]
+    if usable != folders:
+        raise _broken('"archives" is not a list of objects with a "path"')
+    return [os.path.abspath(os.path.join(os.path.dirname(path()), os.path.expanduser(folder))) for folder in usable]
+
+
+def _broken(why: str) -> Refusal:
+    return Refusal(
+        f"the registry of archives {path()} cannot be used: {why}; mend it, or delete it and register each archive "
+        "again with preserve.py ARCHIVE --register-only"
+    )
+
+
+def set_registered(folder: str, wanted: bool) -> bool:
+    """Add or remove an archive. Gives whether that changed anything."""
+    from _core.archives.locks import locked
+    from _core.output_files import make_folders, write_file
+
+    make_folders(os.path.dirname(path()))
+    with locked(path() + ".lock", wait=10):
+        known = registered()
+        others = [other for other in known if os.path.realpath(other) != os.path.realpath(folder)]
+        if (others != known) == wanted:
+            return False
+        data = {"version": VERSION, "archives": [{"path": entry} for entry in others + [folder] * wanted]}
+        write_file(path(), json.dumps(data, indent=2).encode() + b"\n", replace=True)
+        return True

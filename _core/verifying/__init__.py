@@ -1,0 +1,1 @@
+"""Checking that saved results, recovered files and archives are still what they claim to be."""

@@ -1,0 +1,113 @@
+"""Whether what a row says is true of an event."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from _core import paths
+from _core.answer import Row
+from _core.events import Event
+from _core.questions.rows import WHERE_OF_KIND, where
+from _core.times import iso
+from _core.verifying.claims import QUOTES, Claim
+from _core.verifying.quotes import is_quoted
+
+_FOLDED = ("snippet", "command")
+_KIND_OF_ROLE = {
+    "goal": "prompt",
+    "later_prompt": "prompt",
+    "latest_request": "prompt",
+    "undelivered": "prompt",
+    "undelivered_prompts": "prompt",
+    "last_prompt": "prompt",
+    "last_reply": "assistant",
+    "unresolved_call": "tool_call",
+    "unresolved_calls": "tool_call",
+}
+
+
+class Agreement(NamedTuple):
+    agreed: tuple[str, ...]
+    denied: tuple[str, ...]
+
+
+def compare(claim: Claim, event: Event, cwd: str | None) -> Agreement:
+    """The row's keys that the event bears out, and those that it contradicts."""
+    answers = dict(_answers(claim, event, cwd))
+    return Agreement(*(tuple(key for key, agrees in answers.items() if agrees is side) for side in (True, False)))
+
+
+def quotes(row: Row) -> list[tuple[str, str, bool]]:
+    """Each quotation's key and text, and whether its white space may be folded."""
+    return [(key, str(row[key]), key in _FOLDED) for key in QUOTES if row.get(key) is not None]
+
+
+def _answers(claim: Claim, event: Event, cwd: str | None) -> Iterator[tuple[str, bool]]:
+    row = claim.row
+    for key, quote, folded in quotes(row):
+        yield (
+            key,
+            any(
+                is_quoted(quote, text, folded=folded, whole=_is_whole(row, key))
+                for text in _texts(row, key, event, cwd)
+            ),
+        )
+    if "kind" in row:
+        yield "kind", _is_kind(row, event)
+    elif claim.role in _KIND_OF_ROLE:
+        yield "kind", event.kind == _KIND_OF_ROLE[claim.role]
+    if row.get("where") is not None:
+        yield "where", row["where"] in (where(event), WHERE_OF_KIND.get(event.kind))
+    for key, value in (("author", event.author), ("form", event.form)):
+        if key in row:
+            yield key, row[key] == value
+    if "fidelity" in row:
+        yield from _file_answers(row, event, cwd)
+    elif "command" not in row and (quotes(row) or "ending" in row):
+        yield from _event_answers(row, event)
+
+
+def _is_whole(row: Row, key: str) -> bool:
+    """A ranked candidate's snippet of a tool call is taken from the call's start alone."""
+    return key != "snippet" or "match_via" not in row or row.get("where") != WHERE_OF_KIND["tool_call"]
+
+
+def _texts(row: Row, key: str, event: Event, cwd: str | None) -> list[str]:
+    if key == "command":
+        return [str(op.content) for op in event.files if op.op == "shell"]
+    if row.get("kind") == "todo":
+        return [todo.text for todo in event.todos or ()]
+    return [paths.join(cwd, op.path) for op in event.files] if row.get("kind") == "file" else [event.text]
+
+
+def _is_kind(row: Row, event: Event) -> bool:
+    """A prompt's row has its form as its kind, and a handoff's has the part that it plays."""
+    kind = str(row["kind"])
+    if "index" in row:
+        return event.kind == "prompt" and kind == event.form
+    return kind in ("todo", "file") or _KIND_OF_ROLE.get(kind, kind) == event.kind
+
+
+def _event_answers(row: Row, event: Event) -> Iterator[tuple[str, bool]]:
+    if row.get("time") is not None:
+        yield "time", row["time"] == iso(event.time)
+    if "agent" in row:
+        yield "agent", row["agent"] == event.agent
+    if row.get("tool") is not None and event.kind == "tool_call":
+        yield "tool", row["tool"] in (event.tool or "unnamed", event.skill)
+    if "n" in row and "status" in row and event.kind == "tool_result":
+        yield "status", row["status"] == event.status
+
+
+def _file_answers(row: Row, event: Event, cwd: str | None) -> Iterator[tuple[str, bool]]:
+    """A version that was stored whole must have its hash. One that was replayed cannot be told from one record."""
+    if row.get("path") is not None:
+        names = (name for op in event.files for name in (op.path, op.moved_to) if name)
+        if paths.normalise(str(row["path"])) in (paths.normalise(paths.join(cwd, name)) for name in names):
+            yield "path", True
+    if "sha256" in row and row["fidelity"] == "exact":
+        whole = [op.content for op in event.files if op.op in ("backup", "write") and op.content is not None]
+        contents = (data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data for data in whole)
+        agrees = row["sha256"] in (hashlib.sha256(data).hexdigest() for data in contents)
+        if agrees or row.get("source") == "backup" or row.get("source") == "write" and not row.get("caveat"):
+            yield "sha256", agrees

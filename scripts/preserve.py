@@ -1,0 +1,56 @@
+#!/usr/bin/env python3
+# /// script
+# requires-python = ">=3.11"
+# dependencies = ["zstandard"]
+# ///
+"""Copy session stores into an archive before they are swept. Run it again to add what is new."""
+
+import argparse
+
+import _bootstrap
+from _core import cli
+from _core.answer import FOUND, NOT_SHOWN
+from _core.archives import preserving
+from _core.render import preserve as render
+from _core.scope import Scope
+
+
+def arguments() -> argparse.Namespace:
+    parser = cli.parser(__doc__)
+    parser.epilog = (
+        "exit codes: 0 all was kept; 1 no store was found; 2 bad arguments or a refusal; 3 some was not kept"
+    )
+    add = parser.add_argument
+    add("archive", nargs="?", metavar="ARCHIVE", help="the archive's folder, outside every store; made if it is absent")
+    add("--harness", action="append", metavar="A,B", help="only these harnesses")
+    add("--home", action="append", metavar="DIR", help="only this home or store root (repeatable)")
+    waiting = f"how long to wait for another run to finish (default {preserving.DEFAULT_WAIT})"
+    add("--wait", type=cli.natural, default=preserving.DEFAULT_WAIT, metavar="SECONDS", help=waiting)
+    which = parser.add_mutually_exclusive_group().add_argument
+    which("--register", action="store_true", help="also put the archive in the default scope of every script")
+    which("--register-only", action="store_true", help="register an archive, say another machine's, and copy nothing")
+    which("--unregister", action="store_true", help="take the archive out of the default scope; it is not deleted")
+    which("--list", action="store_true", help="list the registered archives")
+    cli.add_output(parser, limit=None, redact=False)
+    args = parser.parse_args()
+    if args.list == bool(args.archive):
+        parser.error("give either ARCHIVE, the folder to keep the archive in, or --list")
+    return args
+
+
+def main() -> int:
+    args = arguments()
+    if args.list:
+        return cli.show(preserving.archives(), args, render.archives, table=True)
+    if args.register_only or args.unregister:
+        change = preserving.unregister if args.unregister else preserving.register
+        cli.show(change(args.archive), args, render.archives, table=True)
+        return FOUND
+    scope = Scope(harnesses=cli.names(args.harness), homes=tuple(args.home or ()))
+    answer = preserving.preserve(scope, args.archive, register=args.register, wait=args.wait)
+    code = cli.show(answer, args, render.stores, table=True, totals=render.totals)
+    return code if answer.coverage.complete else NOT_SHOWN
+
+
+if __name__ == "__main__":
+    cli.run(main)
