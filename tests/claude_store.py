@@ -22,7 +22,7 @@ class ClaudeSession:
 
     def add(self, type, **fields):
         message = {"message": fields.pop("message")} if "message" in fields else {}
-        own = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{self.id}/{len(self.records)}"))
+        own = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{self.id}/{self.now}/{len(self.records)}"))
         record = {"parentUuid": self.parent, "isSidechain": False, "type": type, **message, "uuid": own}
         record |= {"timestamp": self.tick(), **fields, "cwd": self.cwd, "sessionId": self.id, "version": "2.1.200"}
         self.records.append(record)

@@ -1,0 +1,70 @@
+"""The manual cannot drift: its commands run, its links lead somewhere, and its generated pages are current."""
+
+import re
+import shlex
+
+import pytest
+
+from generate_references import PAGES
+from support import ROOT
+
+SKILL = (ROOT / "SKILL.md").read_text("utf-8")
+README = (ROOT / "README.md").read_text("utf-8")
+DOCUMENTS = [ROOT / "SKILL.md", ROOT / "README.md", *sorted((ROOT / "references").rglob("*.md"))]
+EXAMPLES = {
+    "REF": "claude-code:3dd11f71",
+    "WORDS": "discount",
+    "SENTENCE": "a rule for bulk discounts",
+    "TERM": "bulk discount",
+    "LINE": "20",
+    "N": "2",
+    "NAME": "pricing/src/rules.py",
+    "DATE": "2026-12-25",
+    "PROJECT": "/home/dev/pricing",
+}
+
+
+def test_every_command_in_the_skill_runs(full_home, run, tmp_path):
+    """In order, as an agent would: a later command may use what an earlier one gave."""
+    (full_home / ".claude/file-history/3dd11f71-1e24-41bd-8756-ae2040bca02a/key@v1").write_text("sk-" + "a1B2" * 10)
+    values = EXAMPLES | {name: str(tmp_path / name.lower()) for name in ("BASE", "DIR", "ARCHIVE", "SAVED")}
+    values["MAP"] = str(tmp_path / "map.html")
+    commands = re.findall(r"`python3 scripts/(\w+)\.py([^`]*)`", SKILL)
+    assert len(commands) > 25
+    for script, rest in commands:
+        if script == "NAME":
+            continue
+        rest, _, saved = rest.partition(" > ")
+        result = run(script, *(values.get(word, word) for word in shlex.split(rest)))
+        assert result.code == 0, (script, rest, result.err)
+        if saved:
+            (tmp_path / saved.lower()).write_text(result.out, "utf-8")
+        if plan := re.search(r"--approve (\w+)", result.out):
+            values["PLAN"] = plan[1]
+    assert (tmp_path / "dir/pricing/src/rules.py").is_file()
+
+
+def test_every_command_in_the_readme_that_uses_the_fixtures_runs(run):
+    commands = re.findall(r"^python3 scripts/(\w+)\.py(.*--home fixtures/home.*)$", README, re.MULTILINE)
+    assert commands
+    assert [run(script, *shlex.split(rest), cwd=ROOT).code for script, rest in commands] == [0] * len(commands)
+
+
+def test_the_skill_is_short_and_routes_to_every_script():
+    assert len(SKILL.splitlines()) < 150
+    assert [path.name for path in (ROOT / "scripts").glob("[!_]*.py") if f"scripts/{path.name}" not in SKILL] == []
+
+
+@pytest.mark.parametrize("document", DOCUMENTS, ids=lambda path: path.name)
+def test_links_lead_somewhere(document):
+    links = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", document.read_text("utf-8"))
+    assert [link for link in links if not (document.parent / link).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    assert [path.name for path in (ROOT / "references").glob("*.md") if f"references/{path.name}" not in README] == []
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_generated_pages_are_current(name):
+    assert (ROOT / "references" / name).read_text("utf-8") == PAGES[name](), "run tests/generate_references.py"
