@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import time
 
 import pytest
@@ -174,7 +175,7 @@ def test_a_named_harness_with_nothing_is_said_first(home, run):
     session(home, "a", "Cart")
     session(home, "b", "Cart")
     lines = run("find_session", "cart", "--harness", "pi", "--exclude-session", "a").out.splitlines()
-    assert lines[0].startswith("Nothing matched in pi. These are from other harnesses")
+    assert lines[0].startswith("Nothing matched in pi. Sessions of other harnesses")
     assert (lines[1], lines[3].split()) == ("== Possibly related ==", ["ref:", "claude-code:b"])
     with pytest.raises(Refusal, match="no session in scope matches 'nope'"):
         find(Scope(harnesses=("pi",), exclude=("nope",)), "cart")
@@ -186,6 +187,26 @@ def test_a_named_harness_with_a_match_keeps_the_others_out(full_home):
     session(full_home, "b", other["title"])
     rows = find(Scope(harnesses=(other["harness"],)), other["title"]).results
     assert {row["harness"] for row in rows} == {other["harness"]}
+
+
+def test_a_weak_match_in_the_named_harness_hides_no_good_one(full_home):
+    other = find(Scope(harnesses=("codex",)), project="/").results[0]
+    text = max(re.findall("[A-Za-z]+", other["first_prompt"]), key=len) + " quokka"
+    session(full_home, "good", text)
+    answer = find(Scope(harnesses=("codex",)), text)
+    assert answer.extra["notice"].startswith("Nothing matched well in codex.")
+    assert (answer.results[0]["id"], answer.results[0]["tier"]) == ("good", "possibly related")
+    assert other["ref"] in [row["ref"] for row in answer.results]
+
+
+def test_the_word_as_typed_goes_before_its_other_forms_and_a_title_is_cited(home):
+    session(home, "same", "Signing a webhook")
+    session(home, "other", "Webhook signature", start="2026-03-02T09:00:00")
+    rows = find(Scope(), "webhook signing").results
+    assert [(row["id"], row["where"], row["cite"]["line"]) for row in rows] == [
+        ("same", "title", 3),
+        ("other", "title", 3),
+    ]
 
 
 def test_a_card(home, run):

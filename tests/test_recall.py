@@ -256,9 +256,9 @@ def test_a_snippet_cuts_no_secret_out_of_its_mask(home):
 def test_every_harness_can_be_indexed_and_recalled(full_home):
     answer = build(Scope())
     assert len(answer.results) > 1 and answer.extra["index"]["missing"] == 0
-    for row in list_sessions(Scope()).results:
-        if row["first_prompt"]:
-            assert row["id"] in ids(row["first_prompt"], Scope(harnesses=(row["harness"],))), row["ref"]
+    for row in {row["harness"]: row for row in list_sessions(Scope()).results if row["prompts"]}.values():
+        hits = recall(Scope(harnesses=(row["harness"],)), row["title"]).results
+        assert next(hit for hit in hits if hit["ref"] == row["ref"])["cite"]["sha256"]
 
 
 @given(st.text("ab .\n登。", max_size=700).map(lambda text: text * 2))

@@ -34,16 +34,7 @@ Ranker = Callable[[Catalog, Sequence[Session]], list[Candidate]]
 
 
 def answer(rank: Ranker, scope: Scope, page: Page, around: Period | None, project: str | None) -> Answer:
-    """If the harnesses that the scope names have no candidate, the notice says so and the others are tried."""
-    catalog = _catalog(scope)
-    found = rank(catalog, catalog.select(without_asker=True))
-    notice = None
-    if scope.harnesses and not found:
-        notice = f"Nothing matched in {', '.join(scope.harnesses)}."
-        wider = Catalog(scope._replace(harnesses=()))
-        if elsewhere := rank(wider, wider.select(without_asker=True)):
-            notice += " These are from other harnesses, so they are only possibly related."
-            catalog, found = wider, [candidate._replace(strong=False) for candidate in elsewhere]
+    catalog, found, notice = _gather(rank, scope)
     summaries = catalog.summaries
     is_here = cache(lambda cwd: project is not None and in_project(cwd, project))
 
@@ -64,6 +55,24 @@ def answer(rank: Ranker, scope: Scope, page: Page, around: Period | None, projec
         for candidate in page.cut(sorted(found, key=order))
     ]
     return Answer(rows, len(found), catalog.coverage(needs_sessions=True), page, {"notice": notice})
+
+
+def _gather(rank: Ranker, scope: Scope) -> tuple[Catalog, list[Candidate], str | None]:
+    """People misremember the harness. If those named have no good candidate, that is said and the others are tried."""
+    catalog = _catalog(scope)
+    own = rank(catalog, catalog.select(without_asker=True))
+    if not scope.harnesses or any(candidate.strong for candidate in own):
+        return catalog, own, None
+    wider = Catalog(scope._replace(harnesses=()))
+    others = [
+        candidate._replace(strong=False)
+        for candidate in rank(wider, wider.select(without_asker=True))
+        if candidate.session.store.harness.name not in scope.harnesses and (candidate.strong or not own)
+    ]
+    notice = f"Nothing matched{' well' * bool(own)} in {', '.join(scope.harnesses)}."
+    if not others:
+        return catalog, own, None if own else notice
+    return wider, own + others, f"{notice} Sessions of other harnesses are included, as only possibly related."
 
 
 def _catalog(scope: Scope) -> Catalog:

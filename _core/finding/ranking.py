@@ -31,8 +31,8 @@ class Grade(NamedTuple):
 class Clues:
     """What one session holds of a query."""
 
-    def __init__(self, query: Query, session: Session, summary: Summary, prompts: Sequence[Sequence[Any]]) -> None:
-        self.query, self.session, self._prompts = query, session, prompts
+    def __init__(self, query: Query, session: Session, summary: Summary, texts: Sequence[Sequence[Any]]) -> None:
+        self.query, self.session, self._texts = query, session, texts
         self.title = summary.title or summary.shown_title or ""
         self.in_title = _found(query, fold(self.title))
         self.in_prompts = _found(query, "\n".join(self.typed()))
@@ -43,18 +43,19 @@ class Clues:
         """The strength and the place of the best match in any event."""
 
     def typed(self) -> list[str]:
-        return [fold(prompt[1]) for prompt in self._prompts]
+        return [fold(text) for where, text, _, _ in self._texts if where != "title"]
 
     def add(self, elsewhere: set[Term], best: tuple[float, Excerpt] | None) -> None:
         self.elsewhere, self.deep = elsewhere, best
         self.found |= elsewhere
 
     def excerpt(self) -> Excerpt | None:
-        """A prompt goes before the title, which has no citation."""
-        stored = (Excerpt(*prompt) for prompt in self._prompts)
+        """A prompt goes before the title, which the card shows anyway, and which not every store can cite."""
         if self.deep and self.elsewhere - self.in_prompts - self.in_title:
             return self.deep[1]
-        return excerpts.best(self.query, stored) or (Excerpt("title", self.title) if self.title else None)
+        stored = sorted((Excerpt(*text) for text in self._texts), key=lambda text: text.where == "title")
+        title = next((text for text in stored if text.text == self.title), Excerpt("title", self.title))
+        return excerpts.best(self.query, stored) or (title if self.title else None)
 
 
 def _found(query: Query, folded: str) -> set[Term]:
@@ -69,10 +70,15 @@ def ranked(query: Query, sessions: Sequence[Clues]) -> list[Candidate]:
         for clues in sessions
     )
     return [
-        Candidate(clues.session, grade.via, grade.score, grade.strong, grade.why, clues.excerpt)
+        Candidate(clues.session, grade.via, grade.score - _reworded(clues), grade.strong, grade.why, clues.excerpt)
         for clues, grade in graded
         if grade
     ]
+
+
+def _reworded(clues: Clues) -> bool:
+    """Whether the title has a word only in another form, which costs a point: signature for signing."""
+    return any(term.text not in fold(clues.title) for term in clues.in_title)
 
 
 def _by_title(query: Query, clues: Clues, holders: Counter[Term]) -> Grade | None:

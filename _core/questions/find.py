@@ -77,5 +77,6 @@ def _matching(query: Query, text: str, deep: bool, catalog: Catalog, sessions: S
 
 
 def _prompts(reading: Reading) -> list[tuple[Any, ...]]:
-    """Each prompt as the first fields of an Excerpt."""
-    return [(where(event), event.text, event.time, event.cite.as_json()) for event in reading if event.kind == "prompt"]
+    """Each prompt and title as the first fields of an Excerpt."""
+    wanted = (event for event in reading if event.kind in ("prompt", "title"))
+    return [(where(event), event.text, event.time, event.cite.as_json()) for event in wanted]

@@ -46,7 +46,8 @@ def recall(
         ranker = _Ranker(index, trouble, query, mode)
         answer = candidates.answer(ranker, scope, page, *hints)
         notice = " ".join(filter(None, (trouble and f"{trouble[0].upper()}{trouble[1:]}.", answer.extra["notice"])))
-        return answer._replace(extra={"notice": notice or None, "mode": ranker.mode, "index": ranker.totals})
+        totals = ranker.totals[answer.coverage.sessions]
+        return answer._replace(extra={"notice": notice or None, "mode": ranker.mode, "index": totals})
 
     return _with_index(ask)
 
@@ -64,7 +65,8 @@ class _Ranker:
     def __init__(self, index: Index | None, trouble: str | None, query: Query, mode: Mode) -> None:
         self._index, self._trouble, self._query, self.mode = index, trouble, query, mode
         self._why_no_vectors = "that was asked for"
-        self.totals: Row = {}
+        self.totals: dict[int, Row] = {}
+        """By the number of sessions in scope, since a scope that names harnesses may be widened."""
 
     def __call__(self, catalog: Catalog, sessions: Sequence[Session]) -> list[Candidate]:
         index, model = self._index, self._model
@@ -72,13 +74,11 @@ class _Ranker:
         if index:
             index.hold()
         state = Freshness(index, catalog, sessions)
-        totals = _report(state, catalog, self._trouble)
+        self.totals[len(sessions)] = _report(state, catalog, self._trouble)
         wanted = {state.entries[s.ref].id: s for s in sessions if s.ref in state.entries}
         found = self._rank(index, model, wanted) if index else []
         if index and not model:
             catalog.notes.append(f"ranked by words (BM25) alone, not by meaning: {self._why_no_vectors}")
-        if found or not self.totals:
-            self.totals = totals
         stale = {session.ref for session in state.outdated}
         warning = "; the session has changed since it was indexed, so check the citation"
         return [c._replace(why=c.why + warning) if c.session.ref in stale else c for c in found]

@@ -12,7 +12,7 @@ from _core.catalog import Catalog
 from _core.evidence import Problem
 from _core.recall.database import Index
 from _core.recall.freshness import Freshness, key, stamp, store_key
-from _core.recall.passages import Passage, passages, title_passage
+from _core.recall.passages import Passage, passages
 from _core.stores import Session
 
 if TYPE_CHECKING:
@@ -50,10 +50,9 @@ def _read(reading: Reading) -> tuple[list[Passage], list[Problem]]:
 def _commit(index: Index, catalog: Catalog, batch: list[Read]) -> None:
     with index.transaction():
         for session, found, gaps in batch:
-            summary = catalog.summaries[session.ref]
-            title = [title_passage(summary.title)] if summary.title else []
+            updated = catalog.summaries[session.ref].updated
             state = None if any(gap.code in _PASSING for gap in gaps) else stamp(catalog, session)
-            index.put(key(session), state, summary.updated, json.dumps(gaps) if gaps else None, title + found)
+            index.put(key(session), state, updated, json.dumps(gaps) if gaps else None, found)
 
 
 def _prune(index: Index, catalog: Catalog) -> int:

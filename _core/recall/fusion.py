@@ -53,6 +53,7 @@ def fuse(
             word and f"holds {query.spell(word.found)}",
             vector and f"near in meaning (cosine {vector.similarity:.2f})",
         ]
+        place = (vector.passage, vector.chunk) if vector and by_vector > by_word else (words[id].passage, None)
         candidates.append(
             Candidate(
                 sessions[id],
@@ -60,7 +61,7 @@ def fuse(
                 by_word + by_vector,
                 strong,
                 "; ".join(filter(None, reasons)),
-                partial(_excerpt, index, query, word if by_word >= by_vector else None, vector),
+                partial(_excerpt, index, query, *place),
             )
         )
     return candidates
@@ -70,10 +71,13 @@ def _points(rank: int | None) -> float:
     return 0 if rank is None else 50 * _DAMPING / (_DAMPING + rank)
 
 
-def _excerpt(index: Index, query: Query, word: WordHit | None, vector: VectorHit | None) -> Excerpt | None:
-    if word:
-        stored = index.excerpts(word.passage)
-        return excerpts.best(query, stored) or next(iter(stored), None)
-    if vector:
-        return next((found for found, _ in islice(chunks(index.excerpts(vector.passage)), vector.chunk, None)), None)
-    return None
+def _excerpt(index: Index, query: Query, passage: int, chunk: int | None) -> Excerpt | None:
+    """The chunk that is near in meaning, or else the text with most of the words."""
+    stored = index.excerpts(passage)
+    if chunk is None:
+        found = excerpts.best(query, stored) or next(iter(stored), None)
+    else:
+        found = next((excerpt for excerpt, _ in islice(chunks(stored), chunk, None)), None)
+    if found and not found.cite:  # a title that the store gives no record of: the first turn is cited instead
+        return next(iter(index.excerpts(passage + 1)), found)
+    return found

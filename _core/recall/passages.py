@@ -35,12 +35,16 @@ class Passage(NamedTuple):
 
 
 def passages(reading: Reading) -> list[Passage]:
+    """The title, if there is one, and then the turns."""
     found: list[Passage] = []
     turn: list[Excerpt] = []
     width = 0
     calls: set[str] = set()
+    titles: dict[str, Excerpt] = {}
     for event in reading:
         kind, text = event.kind, event.text
+        if kind == "title":
+            titles[text] = Excerpt("title", text, event.time, event.cite.as_json())
         if kind not in _KINDS or not text or text.isspace():
             continue
         if kind == "tool_call":
@@ -55,11 +59,9 @@ def passages(reading: Reading) -> list[Passage]:
         width += len(text)
     if turn:
         found.append(_passage(turn))
+    if title := reading.facts.title:
+        found.insert(0, _passage([titles.get(title, Excerpt("title", title))]))
     return found
-
-
-def title_passage(title: str) -> Passage:
-    return _passage([Excerpt("title", title)])
 
 
 def _start_of_call(text: str) -> str:
