@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, get_args
 
 from _core.answer import Answer, Row
@@ -35,6 +35,9 @@ class View(NamedTuple):
     width: int = 600
     """Characters kept of each text; 0 keeps it whole."""
 
+    def admits(self, kind: str, agent: str | None) -> bool:
+        return (not self.kinds or kind in self.kinds) and (agent or "main").startswith(self.agent or "")
+
 
 def read_session(scope: Scope, ref: str, view: View, page: Page = EVERYTHING) -> Answer:
     view = view._replace(kinds=[_OTHER_NAMES.get(kind, kind) for kind in view.kinds])
@@ -46,14 +49,25 @@ def read_session(scope: Scope, ref: str, view: View, page: Page = EVERYTHING) ->
     summary = catalog.summarise([session])[session.ref]
     reading = Reading(session)
     briefing, picker = Briefing(reading, scope.redact), _Picker(view, scope, page, summary.path)
-    for event in reading:
-        briefing.see(event)
-        if event.kind in KINDS:
-            picker.see(event, reading.from_other_copy)
+    for event in numbered_events(reading, briefing):
+        picker.see(event, reading.from_other_copy)
     catalog.report(reading.problems)
     rows, total = picker.finish(session.ref)
     extra = {"session": session_row(session, summary), "events": picker.number, "briefing": briefing.as_json()}
     return Answer(rows, total, catalog.coverage(), page, extra)
+
+
+def numbered_events(reading: Reading, briefing: Briefing) -> Iterator[Event]:
+    """The events that a timeline counts from 1, with each result named for its call's tool. The briefing sees all."""
+    tool_of: dict[str | None, str | None] = {}
+    for event in reading:
+        briefing.see(event)
+        if event.kind == "tool_call":
+            tool_of[event.call_id] = event.tool
+        elif event.call_id and event.kind in ("tool_result", "spill"):
+            event.tool = event.tool or tool_of.get(event.call_id)
+        if event.kind in KINDS:
+            yield event
 
 
 class _Picker:
@@ -62,7 +76,6 @@ class _Picker:
     def __init__(self, view: View, scope: Scope, page: Page, main_path: str) -> None:
         self._view, self._scope, self._page = view, scope, page
         self._tools = {tool.lower() for tool in view.tools}
-        self._tool_of: dict[str | None, str | None] = {}
         self._rows: deque[tuple[Row, Marks]] = deque()
         self._before: deque[tuple[int, Event, bool]] = deque(maxlen=view.last or view.context)
         self._after: int | None = None
@@ -74,10 +87,6 @@ class _Picker:
     def see(self, event: Event, other_copy: bool) -> None:
         self.number += 1
         view = self._view
-        if event.kind == "tool_call":
-            self._tool_of[event.call_id] = event.tool
-        elif event.call_id and event.kind in ("tool_result", "spill"):
-            event.tool = event.tool or self._tool_of.get(event.call_id)
         target = view.around is not None and self._is_target(event)
         if not target and not self._passes(event):
             return
@@ -105,9 +114,8 @@ class _Picker:
         if view.event is not None:
             return self.number == view.event
         return (
-            (not view.kinds or event.kind in view.kinds)
+            view.admits(event.kind, event.agent)
             and (not self._tools or (event.tool or "").lower() in self._tools)
-            and (view.agent is None or (event.agent or "main").startswith(view.agent))
             and self._scope.covers(event.time)
         )
 

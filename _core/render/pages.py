@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from _core.errors import Refusal, install_hint
 from _core.evidence import sha256
+from _core.render.coverage import located, verdict
+from _core.render.quoting import flags
 from _core.render.table import place
 from _core.text import inert
 from _core.times import local
@@ -36,13 +38,20 @@ def environment() -> "jinja2.Environment":
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: inert(value) if type(value) is str else value,
     )
-    templates.filters.update(markdown=markdown_html, local=local, place=place)
-    templates.globals.update(asset=asset, policy=policy)
+    templates.filters.update(markdown=markdown_html, local=local, place=place, located=located)
+    templates.globals.update(asset=asset, policy=policy, t=phrase, flags=flags, verdict=verdict)
     return templates
 
 
 def render(template: str, **values: Any) -> str:
     return environment().get_template(template).render(**values)
+
+
+def phrase(text: str, **values: Any) -> str:
+    """The templates' `t`: a label with its values filled in. "{n} file|{n} files" gives the form that `n` needs."""
+    forms = text.split("|")
+    shown = {name: f"{value:,}" if isinstance(value, int) else value for name, value in values.items()}
+    return forms[0 if values.get("n") == 1 else -1].format_map(shown) if values else text
 
 
 @cache
