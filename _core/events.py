@@ -11,7 +11,7 @@ Kind = Literal[
     "tool_call",  # status "question" if it asks the person, "unrecorded" if this store never keeps results
     "tool_result",  # status "ok", "error", "rejected" (the person refused) or "interrupted"
     "task",  # a prompt that an agent wrote to a sub-agent
-    "injected",  # text that the harness put under the user's label: skill bodies, reminders, command output
+    "injected",  # the harness's text under the user's label; status "opens_turn" if the model is asked to answer it
     "attachment",  # a file or selection that the harness attached
     "hook",  # a hook's output; `tool` names the hook
     "summary",  # what replaced the context at a compaction
@@ -84,10 +84,15 @@ class Edit(NamedTuple):
     every: bool = False
 
 
+class Cut(Edit):
+    """A removal by a tool that also takes the line end after the text, if there is one."""
+
+
 class FileOp(NamedTuple):
     """What a record says about a file. On a tool_call or tool_result it counts only if the result's status is "ok".
 
     write   the file now holds exactly `content`
+    append  exactly `content` was added at the end of the file, which was created if need be
     edit    `edits` were applied in order
     patch   `content` was applied: a unified diff, or the hunks of an apply_patch "Update File" section
     read    the file held `content`, line numbers removed; line ends and a BOM may differ; `whole` if nothing is cut
@@ -97,7 +102,7 @@ class FileOp(NamedTuple):
     shell   the command `content` ran, and may have changed any file; `path` is its working directory, or ""
     """
 
-    op: Literal["write", "edit", "patch", "read", "backup", "absent", "delete", "shell"]
+    op: Literal["write", "append", "edit", "patch", "read", "backup", "absent", "delete", "shell"]
     path: str
     """As recorded. A relative path starts at the session's cwd."""
     content: str | bytes | None = None
@@ -108,6 +113,10 @@ class FileOp(NamedTuple):
     """The whole text after an edit or patch, where recorded; its line ends may differ from the file's."""
     whole: bool = True
     moved_to: str | None = None
+    drops_bom: bool = False
+    """Whether the tool that made an edit writes the file back without its UTF-8 byte order mark."""
+    final_newline: Literal["hidden", "absent"] | None = None
+    """Hidden if a whole read does not show it, so `content` is given one. Absent if an edit found the file without."""
 
 
 class Todo(NamedTuple):

@@ -5,7 +5,7 @@ import contextlib
 from _core.events import FileOp
 from _core.recovery import patches
 from _core.recovery.edits import Misfit, apply_edits
-from _core.recovery.forms import Form, decode, encode, plain
+from _core.recovery.forms import BOM, Form, decode, encode, plain
 
 
 def creates(op: FileOp) -> bool:
@@ -19,6 +19,7 @@ def changed(data: bytes, op: FileOp) -> tuple[bytes, bool]:
     Tools record a change to a CRLF file with LF, and write CRLF back. So a change is taken literally only if the file
     is not all CRLF, or if the change itself holds a CR.
     """
+    data = data.removeprefix(BOM.encode()) if op.drops_bom else data
     form, text = Form.of(data), decode(data)
     if op.moved_to and not op.edits and not _patch(op).strip():
         return data, False

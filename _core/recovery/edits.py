@@ -2,11 +2,7 @@
 
 from collections.abc import Sequence
 
-from _core.events import Edit
-
-
-class Cut(Edit):
-    """A removal by a tool that also takes the line end after the text, if there is one."""
+from _core.events import Cut, Edit
 
 
 class Misfit(Exception):

@@ -16,7 +16,7 @@ from _core.recovery.spool import Entry, Step
 NAMELESS = "\0"
 """How the path of a backup begins when no record says which file it is. The rest is its session and stored name."""
 
-_CHANGES = ("write", "edit", "patch", "delete")
+_CHANGES = ("write", "append", "edit", "patch", "delete")
 _Line = tuple[str, int]
 
 

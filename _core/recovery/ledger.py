@@ -8,6 +8,7 @@ from functools import partial
 
 from _core import paths
 from _core.catalog import Catalog
+from _core.containers.reader import Reader
 from _core.recovery import spool
 from _core.recovery.gather import NAMELESS, gather
 from _core.recovery.selector import Selector
@@ -47,6 +48,7 @@ def open_ledger(catalog: Catalog, refs: Sequence[str], selector: Selector) -> It
     with tempfile.TemporaryDirectory(prefix="session-forensics-") as folder:
         while True:
             steps, skipped = _gathered(catalog, sessions, selector, folder, prefilter=not refs)
+            steps += _before_forks(catalog, sessions, selector, folder) if refs else []
             sources = {_key(step) for step in steps if step.moved_to and not selector.needs(step.path)}
             if not sources:
                 break
@@ -63,8 +65,8 @@ def _blind_spots(sessions: list[Session], selector: Selector) -> Iterator[str]:
     harnesses = {session.store.harness for session in sessions}
     if blind := sorted(harness.name for harness in harnesses if not {"files", "backups"} & set(harness.supports)):
         yield f"no file content is read from {', '.join(blind)}; analyze.py search may still find parts of a file"
-    gone = sum(session.gone and "backups" in session.store.harness.supports for session in sessions)
-    if gone and selector.patterns:
+    remains = (s for s in sessions if s.gone and "backups" in s.store.harness.supports and selector.patterns)
+    if gone := sum(any(session.adapter.side_files(session, Reader(session.adapter.tables))) for session in remains):
         yield f"{count(gone, 'session')} lost the transcript that names its backups; report without --path to see any"
 
 
@@ -83,6 +85,29 @@ def _gathered(
         found |= catalog.run(job, scan.misframed(rest), "all")  # damage is reported before absence is claimed
     skipped = len(sessions) - len(found)
     return [step for ref in list(found) for step in found.pop(ref)], skipped
+
+
+def _before_forks(catalog: Catalog, sessions: list[Session], selector: Selector, folder: str) -> list[Step]:
+    """For each fork that holds no copy of its history, what its ancestors did before it began."""
+    excluded = {catalog.resolve(text).ref for text in catalog.scope.exclude}
+    known = {session.ref for session in sessions}
+    steps: dict[str, list[Step]] = {}
+    until: dict[str, float] = {}
+    forks = list(sessions)
+    while forks:
+        fork = forks.pop()
+        summary = catalog.summaries[fork.ref]
+        parent = catalog.found.sessions.get(f"{fork.store.harness.name}:{summary.forked_from}")
+        if not parent or summary.inherited or summary.started is None or parent.ref in known | excluded:
+            continue
+        until[parent.ref] = max(until.get(parent.ref, 0), summary.started)
+        if parent.ref not in steps:
+            steps |= catalog.run(partial(gather, folder, selector), [parent], "all")
+            forks.append(parent)
+            if parent not in catalog.selected:
+                catalog.selected = [*catalog.selected, parent]
+                catalog.notes.append(f"{fork.ref} starts from the files of {parent.ref}, from which it was forked")
+    return [step for ref, found in steps.items() for step in found if step.order <= until[ref]]
 
 
 def _key(step: Step) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from _core import paths
 from _core.events import FileOp
 from _core.evidence import sha256
-from _core.recovery import spool
+from _core.recovery import final_newline, spool
 from _core.recovery.changes import changed, creates
 from _core.recovery.edits import Misfit
 from _core.recovery.forms import LOST, Form, decode, encode, plain
@@ -29,7 +29,7 @@ def replay(steps: Sequence[Step], sink: Sink | None = None) -> list[History]:
         key = paths.normalise(path)
         if key not in timelines:
             own = [step for step in steps if paths.normalise(step.path) == key]
-            timelines[key] = _Timeline(History(key, path), _first_form(own), sink)
+            timelines[key] = _Timeline(History(key, path), own, sink)
         return timelines[key]
 
     for step in steps:
@@ -70,8 +70,8 @@ def _bytes(op: FileOp) -> bytes:
 
 
 class _Timeline:
-    def __init__(self, history: History, form: Form, sink: Sink | None) -> None:
-        self.history, self._form, self._sink = history, form, sink
+    def __init__(self, history: History, steps: list[Step], sink: Sink | None) -> None:
+        self.history, self._steps, self._form, self._sink = history, steps, _first_form(steps), sink
         self._last: Version | None = None
         self._data = b""
         """The bytes of the last version."""
@@ -95,6 +95,10 @@ class _Timeline:
             self._gone(step)
         elif op.content is None:
             self._stop(step, "its content is not recorded")
+        elif op.op == "append":
+            self._appended(step, _bytes(op))
+        elif op.final_newline == "hidden":
+            self._seen_by_line(step, decode(_bytes(op)))
         elif op.op == "read" and op.whole:
             self._seen(step, decode(op.content) if isinstance(op.content, bytes) else op.content)
         elif op.op == "read" or not op.whole:
@@ -168,6 +172,18 @@ class _Timeline:
         else:
             self._open(Version(0, step, False, step, fidelity, guessed=True, caveat=caveat), self._form.dress(text))
 
+    def _seen_by_line(self, step: Step, text: str) -> None:
+        """Every line, but not whether a newline ends the last. The known state or a later record may tell."""
+        last, guesses = self._current, final_newline.guesses(text)
+        if last and not last.fragment and plain(self._data) in map(plain, guesses):
+            text, assumed = next(guess for guess in guesses if plain(guess) == plain(self._data)), last.open_end
+        else:
+            guesses = final_newline.fitting(guesses, self._steps[self._steps.index(step) + 1 :])
+            text, assumed = guesses[0], len(guesses) > 1
+        self._seen(step, text)
+        if self._last:
+            self._last.open_end = assumed
+
     def _glimpsed(self, step: Step, text: str) -> None:
         """A part of the file. It is a version only if the known state does not account for it."""
         known = plain(self._data) if self._current else ""
@@ -176,6 +192,21 @@ class _Timeline:
             return
         caveat = "only this part of the file is recorded"
         self._open(Version(0, step, False, step, "partial", True, fragment=True, caveat=caveat), encode(text))
+
+    def _appended(self, step: Step, added: bytes) -> None:
+        """Where the end of the file is not known, the added text is all that can be given."""
+        last, base = self._last, self._current
+        version = Version(0, step, True, step, "replayed")
+        version.fidelity, version.caveat = _trust(step, decode(added), "replayed")
+        if last.deletion if last else not self.history.preexisting:
+            self._open(version, added)
+        elif base is None or base.open_end or base.fragment and base.origin.op != "append":
+            caveat = "only the appended text is recorded"
+            self._open(Version(0, step, True, step, "partial", fragment=True, caveat=caveat), added)
+        elif added:
+            version.base = base
+            _inherit(version, base, checked=False)
+            self._open(version, self._data + added)
 
     def _change(self, step: Step, op: FileOp, target: "_Timeline") -> None:
         try:
@@ -214,7 +245,7 @@ class _Timeline:
         self, last: Version, proof: Step, data: bytes, fidelity: Fidelity, caveat: str | None, *, guessed: bool
     ) -> None:
         last.proof, last.fidelity, last.caveat, last.guessed = proof, fidelity, caveat, guessed
-        last.base, last.fragment, self._data = None, False, data
+        last.base, last.fragment, last.open_end, self._data = None, False, False, data
 
     def _open(self, version: Version, data: bytes) -> None:
         self.close()
@@ -240,6 +271,7 @@ def _inherit(version: Version, base: Version, *, checked: bool) -> None:
     version.guessed, version.fragment = version.guessed or base.guessed, base.fragment
     if checked:
         return
+    version.open_end = base.open_end
     if base.fidelity == "partial":
         version.fidelity, version.caveat = "partial", base.caveat
     elif base.command_count or base.unsettled:

@@ -15,6 +15,7 @@ from _core.endings import EndingTracker
 from _core.events import FileOp, Todo, Usage
 from _core.reading import Reading
 from _core.scope import Scope
+from recovery_support import report, states
 from support import read, write_jsonl
 
 CWD = "/home/dev/shop"
@@ -396,3 +397,24 @@ def test_shortcuts_parse_less_and_change_nothing(home, monkeypatch, focus, tail)
     assert outcome(True) == outcome(False)
     rolled_back = focus == "ending" and tail and tail[0]["type"] == "event_msg"
     assert parsed[True] == parsed[False] if rolled_back else parsed[True] < parsed[False] / 3
+
+
+def test_the_copy_of_an_answer_is_not_an_event(home):
+    kept = {"type": "retained_context", "payload": {"type": "verified_answer", "questions": [{"answer": "Red"}]}}
+    assert [event.kind for event in events_of(home, *typed("a"), kept)] == ["prompt"]
+
+
+def test_a_fork_recovers_from_what_its_ancestors_did_before_it(home, tmp_path):
+    def changed(second, **change):
+        return completed("FileChange", status="completed", changes={f"{CWD}/a": change}) | {"at": second}
+
+    def fork(number, second, old, new):
+        header = meta(uuid(number), forked_from_id=uuid(number - 1), history_base={"end_ordinal_exclusive": 5})
+        edit = changed(second + 1, type="update", unified_diff=f"@@ -1 +1 @@\n-{old}\n+{new}\n")
+        rollout(home, [header | {"at": second}, edit], id=uuid(number), first=5)
+
+    rollout(home, [meta(), changed(1, type="add", content="x\n"), changed(50, type="add", content="later\n")], first=0)
+    fork(101, 10, "x", "y")
+    fork(102, 20, "y", "z")
+    assert states(tmp_path / "out", uuid(102)) == [(b"x\n", "exact"), (b"y\n", "replayed"), (b"z\n", "replayed")]
+    assert report(uuid(102)).coverage.sessions == 3

@@ -6,10 +6,11 @@ import pytest
 
 from _core.catalog import Catalog
 from _core.containers.reader import Reader
-from _core.events import Edit, FileOp, Todo, Usage
+from _core.events import FileOp, Todo, Usage
 from _core.questions.listing import list_sessions
 from _core.questions.triage import triage
 from _core.scope import Scope
+from recovery_support import states
 from support import read, write_jsonl
 
 ID = "aaaaaaaa-1111-4111-8111-111111111111"
@@ -149,19 +150,40 @@ def test_todos_and_skills(project):
     assert [(event.todos, event.skill) for event in calls] == [((Todo("ship", True),), None), (None, "pdf")]
 
 
-@pytest.mark.parametrize(
-    ("output", "want"),
-    [
-        ("Here is the updated code:\nb\n", (FileOp("backup", "/p/a", b"a\n"), FileOp("write", "/p/a", "b\n"))),
-        ("Here is the updated code:\nb\r\n", (FileOp("read", "/p/a", "a\r\n"), FileOp("write", "/p/a", "b\r\n"))),
-        ("Modified.", (FileOp("edit", "/p/a", edits=(Edit("a", "b"),), before="a\n", after="b\n"),)),
-    ],
-)
-def test_an_edit_is_exact_only_where_its_line_ends_are_known(project, output, want):
-    display = {"filePath": "/p/a", "originalContent": "a\n", "newContent": "b\n"}
-    arguments = {"file_path": "a", "old_string": "a", "new_string": "b"}
-    events = chat(project, reply(1, "", call("replace", arguments, {"output": output}, resultDisplay=display)))
-    assert events[-1].files == want
+def changed(number, tool, before, after, snippet, **arguments):
+    display = {"filePath": "/p/a", "originalContent": before, "newContent": after, "isNewFile": not before}
+    output = {"output": f"Done. Here is the updated code:\n{snippet}"}
+    return reply(number, "", call(tool, {"file_path": "a", **arguments}, output, resultDisplay=display))
+
+
+def test_an_edit_hides_its_line_ends_so_it_is_never_exact(project, tmp_path):
+    edit = changed(2, "replace", "a\n", "b\n", "b\n", old_string="a", new_string="b")
+    chat(project, edit)
+    assert states(tmp_path / "alone", REF) == [(b"a\n", "replayed"), (b"b\n", "replayed")]
+    chat(project, changed(1, "write_file", "", "a\r\n", "a\r\n", content="a\r\n"), edit)
+    assert states(tmp_path / "known", REF) == [(b"a\r\n", "exact"), (b"b\r\n", "replayed")]
+
+
+def test_a_write_keeps_the_line_ends_of_the_file_that_it_replaces(project, tmp_path):
+    chat(project, changed(1, "write_file", "a\r\n", "b\n", "b\n", content="b\n"))
+    assert states(tmp_path / "out", REF) == [(b"a\r\n", "exact"), (b"b\r\n", "exact")]
+
+
+def test_what_a_resume_adds_to_a_killed_call_is_neither_a_call_nor_a_reply(project):
+    words = "Command execution was interrupted or cancelled before completion. It may have run."
+    ended = call("run_shell_command", {"command": "make"}, {"output": words, "error": "Operation interrupted."})
+    events = chat(
+        project,
+        user(1, "build"),
+        reply(2, "", {**ended, "status": "scheduled", "result": None}),
+        user(3, content=ended["result"]),
+        {"$patch": {"updates": [{"id": "m2", "toolCalls": [{"id": ended["id"], "result": ended["result"]}]}]}},
+        made_up(4, [{"text": "[The previous response was interrupted before it completed.]"}]) | {"tokens": None},
+    )
+    assert [(event.kind, event.status) for event in events[2:]] == [
+        ("tool_call", None), ("tool_result", "interrupted"), ("notice", None),
+    ]  # fmt: skip
+    assert ending() == "interrupted"
 
 
 def test_a_cut_read_is_not_whole(project):

@@ -5,9 +5,9 @@ import pytest
 from _core.events import FileOp
 from _core.questions.listing import list_sessions
 from _core.scope import Scope
-from reported_stores import START, ending, prompts, texts, write_json
+from reported_stores import START, texts, write_json
 from reported_stores import KimiRecords as K
-from support import read, write_jsonl
+from support import ending, prompts, read, write_jsonl
 
 WORKSPACE = f".kimi/sessions/{'0' * 32}"
 END, INTERRUPTED = K.message("TurnEnd"), K.message("StepInterrupted")
@@ -77,7 +77,7 @@ def test_an_append_is_no_whole_write_and_a_cut_read_is_not_whole(home):
         home, *calls, *results, K.call("c", "WriteFile", {"path": "a", "content": "y", "mode": "append"})
     )
     assert [op for event in events for op in event.files] == [
-        FileOp("read", "a", "x\n"), FileOp("read", "a", "x\n", whole=False), FileOp("edit", "a"),
+        FileOp("read", "a", "x\n"), FileOp("read", "a", "x\n", whole=False), FileOp("append", "a", "y"),
     ]  # fmt: skip
 
 

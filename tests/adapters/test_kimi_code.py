@@ -9,7 +9,10 @@ import pytest
 from _core.catalog import Catalog
 from _core.endings import EndingTracker
 from _core.events import FileOp
+from _core.questions.listing import list_sessions
+from _core.questions.search import Query, search
 from _core.scope import Scope
+from recovery_support import report, states
 from support import read, write_jsonl
 
 ID, CWD, USER = "session_1", "/home/dev/shop", {"kind": "user"}
@@ -230,7 +233,7 @@ def test_an_imported_session_of_whole_messages(home, nested):
 
 def test_an_append_is_no_whole_write(home):
     (event,) = events_of(home, call("Write", path="a", content="x", mode="append"))
-    assert event.files == (FileOp("patch", "a", ""),)
+    assert event.files == (FileOp("append", "a", "x"),)
 
 
 def test_backups_that_are_altered_missing_oversize_or_unnamed(home):
@@ -271,3 +274,90 @@ def test_damage_and_unknown_records_are_located(home):
     events, reading = read(ID)
     assert [(problem.code, problem.line) for problem in reading.problems] == [("tail", 6), ("unknown_type", 1)]
     assert "findable" in of(events, "unknown")[0]
+
+
+def used(name, output="done", note=None, **args):
+    return [call(name, **args), result(output, note=note)]
+
+
+def tracked(home, data, *records):
+    """A turn that begins with a backup of the file `a`; `data` is None if there was no such file."""
+    entry = {"key": None if data is None else "file-history/a@v1"}
+    folder = store(home / ".kimi-code", [{"type": "file_history.tracked", "path": "a", "entry": entry}, *records])
+    if data is not None:
+        (folder / "file-history").mkdir()
+        (folder / "file-history" / "a@v1").write_bytes(data)
+
+
+APPENDS = [record for text in ("1\n", "2") for record in used("Write", path="a", content=text, mode="append")]
+
+
+@pytest.mark.parametrize(
+    ("before", "want"), [(b"0\r\n", [b"0\r\n", b"0\r\n1\n", b"0\r\n1\n2"]), (None, [b"1\n", b"1\n2"])]
+)
+def test_appends_are_replayed_byte_for_byte(home, tmp_path, before, want):
+    tracked(home, before, *APPENDS)
+    got = states(tmp_path / "out", ID)
+    assert [data for data, _ in got] == want
+    assert got[-1][1] == "replayed"
+
+
+def test_appends_to_an_unknown_file_are_partial(home, tmp_path):
+    store(home / ".kimi-code", APPENDS)
+    assert states(tmp_path / "out", ID) == [(b"1\n", "partial"), (b"1\n2", "partial")]
+
+
+def test_an_edit_drops_the_byte_order_mark(home, tmp_path):
+    tracked(home, b"\xef\xbb\xbfx\r\n", *used("Edit", path="a", old_string="x", new_string="y"))
+    assert states(tmp_path / "out", ID) == [(b"\xef\xbb\xbfx\r\n", "exact"), (b"y\r\n", "replayed")]
+
+
+@pytest.mark.parametrize(
+    ("output", "note", "content", "whole"),
+    [
+        ("1\ta\n2\t3\tb", "Total lines in file: 2. End of file reached.", "a\n3\tb\n", True),
+        ("1\ta", "Total lines in file: 2.", "a", False),
+        ("1\ta\\r\n2\tb", "Total lines in file: 2. End of file reached. Mixed or lone carriage-return line endings",
+         "a\r\nb\n", True),
+    ],
+)  # fmt: skip
+def test_a_read_is_whole_by_its_note(home, output, note, content, whole):
+    (op,) = events_of(home, *used("Read", output, note, path="a"))[-1].files
+    assert (op.content, op.whole, op.final_newline) == (content, whole, "hidden" if whole else None)
+
+
+def log(root, *texts):
+    name = hashlib.md5(CWD.encode()).hexdigest()
+    write_jsonl(root / "user-history" / f"{name}.jsonl", [{"content": text} for text in texts])
+    return f"kimi-code:input-{name}"
+
+
+def test_an_input_log_that_the_sessions_account_for_is_not_listed(home):
+    store(home / ".kimi-code", [*turn("sent  words"), *turn("see here")])
+    log(home / ".kimi-code", "sent words", "see [image #1 (8×8)] here", "/exit", "!ls")
+    assert [row["id"] for row in list_sessions(Scope()).results] == [ID]
+    assert search(Scope(), Query(["sent"])).total == 1
+    assert report(paths=("a",)).coverage.notes == []
+
+
+def test_logged_input_that_no_session_holds_is_found_until_one_does(home):
+    store(home / ".kimi-code", turn("sent"))
+    ref = log(home / ".kimi-code", "sent", "/etc/hosts was never sent")
+    events, reading = read(ref)
+    assert (of(events, "prompt", "text", "status"), reading.facts.cwd) == (
+        [("/etc/hosts was never sent", "logged")],
+        CWD,
+    )
+    assert [row["ref"] for row in search(Scope(), Query(["never"])).results] == [ref]
+    assert len(list_sessions(Scope()).results) == 2
+    store(home / ".kimi-code", [*turn("sent"), *turn("/etc/hosts was never sent")])
+    assert [row["id"] for row in list_sessions(Scope()).results] == [ID]
+
+
+def test_a_session_in_another_copy_of_the_store_accounts_for_logged_input(home, tmp_path):
+    store(tmp_path / ".kimi-code", turn("deleted here"))
+    (home / ".kimi-code" / "sessions").mkdir(parents=True)
+    for root in (home, tmp_path):
+        log(root / ".kimi-code", "deleted here")
+    hits = search(Scope(homes=(str(home), str(tmp_path))), Query(["deleted"])).results
+    assert [row["ref"] for row in hits] == [f"kimi-code:{ID}"]

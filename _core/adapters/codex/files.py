@@ -7,11 +7,10 @@ from typing import Any
 from urllib.parse import unquote
 
 from _core import paths
+from _core.adapters.file_tools import patch_operations
 from _core.adapters.values import items, name, obj, string
 from _core.events import FileOp
 
-_SECTION = re.compile(r"^\*\*\* (?:(Add|Update|Delete) File: (.+)|End Patch\s*)$\n?", re.MULTILINE)
-_MOVE = re.compile(r"\*\*\* Move to: (.+)\n")
 _PATCH_COMMAND = re.compile(
     r"\s*(?:cd\s+(\S+|'[^']*'|\"[^\"]*\")\s*&&\s*)?apply_?patch\b[^\n]*?\s['\"]?(?=\*\*\* Begin Patch)"
 )
@@ -27,19 +26,9 @@ _CUT = re.compile(
 
 def patch_ops(patch: str, cwd: str | None) -> Iterator[FileOp]:
     """The operations of an apply_patch envelope. Codex drops a CR at the end of a line, as this does."""
-    parts = _SECTION.split(patch.replace("\r\n", "\n"))
-    for action, recorded, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
-        if action is None:
-            return
-        path = paths.join(cwd, recorded.strip())
-        if action == "Add":
-            yield FileOp("write", path, "".join(f"{line[1:]}\n" for line in body.split("\n") if line[:1] == "+"))
-        elif action == "Delete":
-            yield FileOp("delete", path)
-        elif move := _MOVE.match(body):
-            yield FileOp("patch", path, body[move.end() :], moved_to=paths.join(cwd, move[1].strip()))
-        else:
-            yield FileOp("patch", path, body)
+    for op in patch_operations(patch.replace("\r\n", "\n")):
+        if op.path:
+            yield op._replace(path=paths.join(cwd, op.path), moved_to=op.moved_to and paths.join(cwd, op.moved_to))
 
 
 def change_ops(changes: Any) -> Iterator[FileOp]:

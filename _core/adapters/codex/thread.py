@@ -104,7 +104,7 @@ class Thread:
             yield self._event("compaction", "")
         elif label == "inter_agent_communication":
             yield self._talk.between_agents(item, self._place)
-        else:
+        elif item.get("type") != "verified_answer":  # which repeats the result of a question
             yield from self._other("record", label, item)
 
     def _header(self, meta: dict[str, Any]) -> Iterator[Event]:

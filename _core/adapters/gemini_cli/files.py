@@ -46,18 +46,15 @@ def done(tool: str | None, arguments: dict[str, Any], output: str, display: Any)
         return ()
     op = ops[0]._replace(path=name(display.get("filePath")) or ops[0].path)
     before = original(display, output)
-    snippet = output.partition(_SNIPPET)[2]
-    if op.op == "edit" and not snippet:
+    if op.op == "edit":  # both texts are stored with LF, whatever the file has
         return (op._replace(before=before, after=after),)
-    # Both texts of an edit are stored with LF. The snippet is of the bytes written, so it shows the real line ends.
-    crlf = "\r\n" in (snippet or before or "")
-    written = FileOp("write", op.path, _crlf(after) if crlf else after)
+    # A write keeps the CRLF of the text that it replaces. Only a new file's snippet shows the bytes written.
+    snippet = output.partition(_SNIPPET)[2]
+    written = FileOp("write", op.path, _crlf(after) if "\r\n" in (before or "") or _all_crlf(snippet) else after)
     if before is None:
         return (written,)
     if not snippet or "\ufffd" in before:
         return (written._replace(before=before),)
-    if crlf and op.op == "edit":
-        return FileOp("read", op.path, _crlf(before)), written
     return FileOp("backup", op.path, before.encode("utf-8", "surrogatepass")), written
 
 
@@ -84,3 +81,7 @@ def _path(arguments: dict[str, Any]) -> str:
 
 def _crlf(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\n", "\r\n")
+
+
+def _all_crlf(text: str) -> bool:
+    return 0 < text.count("\r\n") == text.count("\n")

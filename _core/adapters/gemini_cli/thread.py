@@ -182,7 +182,8 @@ class Thread:
     def _tool_calls(self, data: dict[str, Any], origin: Origin) -> Iterator[Event]:
         calls = objects(data.get("toolCalls"))
         for call in calls:
-            yield from self._call(call, origin)
+            if "name" in call or "args" in call:  # a patch gives only the id and the result
+                yield from self._call(call, origin)
         for call in calls:
             id, arguments = name(call.get("id")), obj(call.get("args"))
             if agent := name(call.get("agentId")):
@@ -206,7 +207,7 @@ class Thread:
 
 def _is_made_up(data: dict[str, Any]) -> bool:
     """Whether this is a reply that the harness put into the history itself, rather than one that it just received."""
-    bare = data.keys().isdisjoint(("model", "tokens", "toolCalls")) and not data.get("thoughts")
+    bare = not any(data.get(key) for key in ("model", "tokens", "toolCalls", "thoughts"))
     return data.get("type") == "gemini" and bare and not isinstance(data.get("content"), str)
 
 

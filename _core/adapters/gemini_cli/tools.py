@@ -13,7 +13,7 @@ from _core.events import Event, Form, Todo
 
 _QUESTIONS = ("ask_user", "ask_user_question")
 _ASKS = (*_QUESTIONS, "exit_plan_mode")
-_CANCELLED = "[Operation Cancelled]"
+_CANCELLED = ("[Operation Cancelled]", "Command execution was interrupted or cancelled before completion.")
 _REFUSED = ("User denied execution", "User did not allow tool call")
 _DISMISSED = ("User dismissed ask_user", "User declined to answer", "Plan execution was not approved")
 _PLAN_FEEDBACK = re.compile(r"Plan rejected\. User feedback: (.*)\n\nThe plan is stored at: ", re.DOTALL)

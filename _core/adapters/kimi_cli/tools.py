@@ -53,10 +53,8 @@ def _call_files(tool: str | None, arguments: dict[str, Any]) -> tuple[FileOp, ..
     path, content = name(arguments.get("path")), arguments.get("content")
     if tool in ("Shell", "Bash", "CMD"):
         return (FileOp("shell", "", string(arguments.get("command"))),)
-    if path and tool == "WriteFile" and arguments.get("mode") == "append":
-        return (FileOp("edit", path),)  # no operation appends, so the replay stops here
     if path and tool == "WriteFile" and isinstance(content, str):
-        return (FileOp("write", path, content),)
+        return (FileOp("append" if arguments.get("mode") == "append" else "write", path, content),)
     if path and tool == "StrReplaceFile":
         given = decoded(arguments.get("edit"))
         steps = objects(given) or [obj(given)]

@@ -10,7 +10,7 @@ HARNESSES = (
         places=("$KIMI_CODE_HOME", "$KIMI_HOME", "~/.kimi-code"),
         evidence="recorded",
         versions="2.1.0",
-        supports=("titles", "archive", "subagents", "forks", "usage", "files", "backups", "resume"),
+        supports=("titles", "archive", "subagents", "forks", "usage", "files", "backups", "remains", "resume"),
         skills="~/.kimi-code/skills",
     ),
 )

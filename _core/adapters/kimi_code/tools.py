@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from _core.adapters.file_tools import read_by_line
 from _core.adapters.values import decoded, name, obj, objects, string
 from _core.events import Edit, FileOp, Form, Todo
 
@@ -16,7 +17,8 @@ _PLAN_REFUSED = re.compile(
     r"User rejected the plan\. Feedback:\n\n(.*)|Plan rejected by user|User requested revisions", re.DOTALL
 )
 _STOPPED = re.compile(r"Interrupted by user\Z|\AThe user manually interrupted|\ATool execution was interrupted before")
-_NUMBER = re.compile(r"^ *\d+\t", re.MULTILINE)
+_NUMBER = re.compile(r"\A *\d+\t")
+_MIXED = "Mixed or lone carriage-return line endings"
 
 
 class Call(NamedTuple):
@@ -39,20 +41,23 @@ class Call(NamedTuple):
         if self.tool == "Bash" and name(given.get("command")):
             return (FileOp("shell", cwd or name(given.get("cwd")) or "", given["command"]),)
         if path and self.tool == "Write" and isinstance(content := given.get("content"), str):
-            if given.get("mode") == "append":  # a change that cannot be replayed; the turn's last backup has its result
-                return (FileOp("patch", path, ""),)
-            return (FileOp("write", path, content),)
+            return (FileOp("append" if given.get("mode") == "append" else "write", path, content),)
         if path and self.tool == "Edit":
             old, new = string(given.get("old_string")), string(given.get("new_string"))
-            return (FileOp("edit", path, edits=(Edit(old, new, given.get("replace_all") is True),)),)
+            return (FileOp("edit", path, edits=(Edit(old, new, given.get("replace_all") is True),), drops_bom=True),)
         return ()
 
-    def read(self, text: str) -> tuple[FileOp, ...]:
-        """Read never shows whether the last line ends in a newline, so no read is whole."""
+    def read(self, text: str, note: str) -> tuple[FileOp, ...]:
+        """The note says whether all is shown. Mixed line ends are shown as escapes, which a file can hold too."""
         path = name(self.arguments.get("path"))
-        if path and self.tool == "Read" and text.lstrip(" ").startswith("1\t"):
-            return (FileOp("read", path, _NUMBER.sub("", text), whole=False),)
-        return ()
+        if not (path and self.tool == "Read" and text.lstrip(" ").startswith("1\t")):
+            return ()
+        lines = [_NUMBER.sub("", line) for line in text.split("\n")]
+        if _MIXED in note:
+            lines = [re.sub(r"\\r\Z", "\r", line) for line in lines]
+        whole = f"Total lines in file: {len(lines)}." in note and "End of file reached." in note
+        altered = " fragment: " in note or "transcoded" in note or _MIXED in note and "\\r" in "".join(lines)
+        return (read_by_line(path, lines, whole=whole and not altered),)
 
     def refusal(self, text: str, failed: bool) -> re.Match[str] | None:
         plan = _PLAN_REFUSED.match(text) if self.tool == "ExitPlanMode" else None

@@ -219,7 +219,7 @@ class Wire:
         readable = flatten(decoded(output)) if call.tool == "AskUserQuestion" else output
         text = "\n".join(filter(None, (readable, string(result.get("note")))))
         event = self._event("tool_result", text, status=call.status(output, failed))
-        event.tool, event.call_id, event.files = call.tool, call_id, call.read(output)
+        event.tool, event.call_id, event.files = call.tool, call_id, call.read(output, string(result.get("note")))
         self._outcome.returned(call_id)
         if self._context.deep and (spill := _SPILL.search(output)):
             self.spills[spill_name(spill[1])] = event
