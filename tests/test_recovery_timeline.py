@@ -362,3 +362,32 @@ def test_a_redacted_diff_shows_no_line_of_a_key(home, run):
     masked = run("recover_content", "diff", "--path", "k", "--redact").out
     assert "MIIE" not in masked
     assert "+b" in masked
+
+
+BY_LINE = FileOp("read", "a", "one\ntwo\n", final_newline="hidden")
+CHANGE = FileOp("edit", "a", edits=(Edit("one", "1"),))
+NO_NEWLINE = "@@ -2 +2 @@\n-two\n\\ No newline at end of file\n+2\n\\ No newline at end of file\n"
+
+
+def test_a_read_by_lines_and_its_edits_say_that_the_final_newline_is_assumed(feed, out):
+    feed(BY_LINE, BY_LINE, CHANGE, BY_LINE._replace(content="1\ntwo\n"))
+    assert states(out) == [(b"one\ntwo\n", "replayed"), (b"1\ntwo\n", "replayed")]
+    assert all("line ends and final newline may differ" in row["caveat"] for row in report(all_versions=True).results)
+
+
+@pytest.mark.parametrize(
+    ("steps", "want"),
+    [
+        ([FileOp("write", "a", "one\ntwo"), BY_LINE], [b"one\ntwo"]),
+        ([FileOp("write", "a", "one\n"), BY_LINE._replace(content="one\n\n")], [b"one\n", b"one\n\n"]),
+        ([BY_LINE, CHANGE, FileOp("backup", "a", b"1\r\ntwo")], [b"one\r\ntwo", b"1\r\ntwo"]),
+        ([BY_LINE, CHANGE, FileOp("backup", "a", b"1\ntwo\n")], [b"one\ntwo\n", b"1\ntwo\n"]),
+        ([BY_LINE, BY_LINE, CHANGE._replace(before="one\ntwo")], [b"one\ntwo", b"1\ntwo"]),
+        ([BY_LINE, CHANGE._replace(final_newline="absent")], [b"one\ntwo", b"1\ntwo"]),
+        ([BY_LINE, CHANGE, FileOp("patch", "a", NO_NEWLINE)], [b"one\ntwo", b"1\ntwo", b"1\n2"]),
+    ],
+)
+def test_another_record_settles_the_final_newline(feed, out, steps, want):
+    feed(*steps)
+    rows = recover(out, all_versions=True)
+    assert [(row["bytes"], row["caveat"]) for row in rows] == [(data, None) for data in want]

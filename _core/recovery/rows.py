@@ -14,6 +14,7 @@ from _core.text import brief
 from _core.times import iso
 
 _COMMAND_WIDTH = 200
+_OPEN_END = "it rests on a read by lines, so its line ends and final newline may differ from the file's"
 
 
 def recorded_path(history: History) -> str | None:
@@ -43,7 +44,7 @@ def version_row(history: History, version: Version, at: float | None = None) -> 
         "cite": spool.load(version.proof).cite,
         "origin": step_row(version.origin),
         "base": base and {"version": base.number, "sha256": base.sha256, **step_row(base.proof)},
-        "caveat": version.caveat,
+        "caveat": "; ".join(filter(None, (version.caveat, _OPEN_END if version.open_end else None))) or None,
         "deleted": deletion is not None,
         "deletion": deletion and _deletion_row(deletion),
         "replay_stopped": version.stop and {"why": version.stop[1], **step_row(version.stop[0])},

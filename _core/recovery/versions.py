@@ -24,6 +24,8 @@ class Version:
     guessed: bool = False
     """Whether its line ends, mark or encoding may be wrong, so that an exact copy of the same text corrects it."""
     fragment: bool = False
+    open_end: bool = False
+    """Whether its final newline is only assumed."""
     base: "Version | None" = None
     """The version on which `proof` was replayed."""
     caveat: str | None = None

@@ -199,3 +199,20 @@ def test_overrides(home, monkeypatch, variable, folder):
     save(home, [typed("moved")])
     monkeypatch.setenv(variable, str((home / ".cline").rename(home / "elsewhere") / folder))
     assert [event.text for event in events("prompt")] == ["moved"]
+
+
+@pytest.mark.parametrize(
+    ("query", "text", "whole"),
+    [
+        ("/c", "1 | a\n2 | b", True),
+        ("/c:1-50", "1 | a\n2 | b", True),
+        ("/c:1-2", "1 | a\n2 | b", False),
+        ("/c:2-EOF", "2 | a\n3 | b", False),
+        ("/c", "1 | a [line truncated]\n2 | b", False),
+        ("/c", "1 | a\n2 | b\n\n[Showing lines 1-2 of 9.]", False),
+    ],
+)
+def test_a_read_is_whole_if_it_shows_every_line(home, query, text, whole):
+    save(home, call("read_files", {}, [{"query": query, "result": text, "success": True}]))
+    (op,) = events("tool_result")[0].files
+    assert (op.path, op.whole, op.content.endswith("b\n"), op.final_newline == "hidden") == ("/c", whole, whole, whole)

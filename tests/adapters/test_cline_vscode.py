@@ -112,3 +112,14 @@ def test_answers_and_choices(home):
 def test_endings(home, shown, want):
     save(home, shown)
     assert triage(Scope(harnesses=("cline-vscode",))).results[0]["ending"] == want
+
+
+@pytest.mark.parametrize(
+    ("text", "whole"),
+    [("1 | a\n2 | b\n\n(File has 2 lines total.)", True), ("2 | a\n3 | b\n\n(File has 3 lines total.)", False)],
+)
+def test_a_numbered_read_is_whole_if_it_shows_every_line(home, text, whole):
+    asked = "<read_file>\n<path>a</path>\n</read_file>"
+    save(home, [REQUEST], ["<task>\ngo\n</task>", asked, f"[read_file for 'a'] Result:\n{text}"])
+    want = FileOp("read", "a", "a\nb\n", final_newline="hidden") if whole else FileOp("read", "a", "a\nb", whole=False)
+    assert [op for event in read(REF)[0] for op in event.files] == [want]

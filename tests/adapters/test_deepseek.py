@@ -7,8 +7,7 @@ import pytest
 from _core.catalog import Catalog
 from _core.events import FileOp, Usage
 from _core.scope import Scope
-from reported_stores import ending, prompts
-from support import cited_bytes, read, write_jsonl
+from support import cited_bytes, ending, prompts, read, write_jsonl
 
 START = ("turn/start", {})
 
@@ -150,3 +149,14 @@ def test_a_refused_call_and_an_insertion(home):
     save(home, [call("str_replace_editor", '{"command":"insert","path":"/f","new_str":"x"}'), *asked, result("", True)])
     insertion, refusal = read("deepseek:session-s")[0]
     assert (insertion.files, refusal.status) == ((FileOp("edit", "/f"),), "rejected")
+
+
+@pytest.mark.parametrize(
+    ("last", "total", "whole"), [("b", 2, True), ("b", 3, False), ("b... (line truncated to 2000 chars)", 2, False)]
+)
+def test_a_read_is_whole_if_it_shows_every_line(home, last, total, whole):
+    lines = [{"number": 1, "text": "a"}, {"number": 2, "text": last}]
+    save(home, [call("read"), result(meta={"path": "/f", "lines": lines, "totalLines": total})])
+    cut = FileOp("read", "/f", f"a\n{last}", whole=False)
+    want = FileOp("read", "/f", "a\nb\n", final_newline="hidden") if whole else cut
+    assert read("deepseek:session-s")[0][1].files == (want,)

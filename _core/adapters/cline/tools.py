@@ -3,14 +3,15 @@
 import re
 from typing import Any
 
-from _core.adapters.file_tools import operations
+from _core.adapters.file_tools import operations, read_by_line
 from _core.adapters.values import decoded, flatten, integer, items, name, obj, string
 from _core.events import Edit, FileOp
 from _core.paths import is_windows
 
 _REFUSED = re.compile(r'Tool "[^"]*" was (?:denied|rejected)|(?:The )?[Uu]ser (?:denied|rejected)')
 _STOPPED = re.compile(r"(?:[\w ]+ failed: )?[\w ]{0,30}\b(?:aborted|interrupted|cancelled)\b", re.IGNORECASE)
-_LINE_NUMBER = re.compile(r" *\d+ \| ")
+_LINE_NUMBER = re.compile(r" *(\d+) \| ")
+_RANGE = re.compile(r":\d+-(\d+|EOF)$")
 
 
 def outcomes(content: Any) -> list[Any]:
@@ -81,8 +82,12 @@ def result_files(tool: str | None, asked: tuple[FileOp, ...], parts: list[Any]) 
 
 
 def _read(query: str, text: str) -> FileOp | None:
-    """The tool drops a final newline, so no read is known to be whole."""
-    lines = [line[number.end() :] for line in text.split("\n") if (number := _LINE_NUMBER.match(line))]
-    if not lines or "://" in query:
+    """A read is whole if its rows are numbered from 1 with nothing else among them, and stop short of any range."""
+    rows = text.split("\n")
+    numbered = list(filter(None, map(_LINE_NUMBER.match, rows)))
+    if not numbered or "://" in query:
         return None
-    return FileOp("read", re.sub(r":\d+-(?:\d+|EOF)$", "", query), "\n".join(lines), whole=False)
+    lines, end = [row.string[row.end() :] for row in numbered], _RANGE.search(query)
+    whole = [row[1] for row in numbered] == [str(number + 1) for number in range(len(rows))]
+    cut = end and end[1] == str(len(lines)) or any(line.endswith(" [line truncated]") for line in lines)
+    return read_by_line(_RANGE.sub("", query), lines, whole=whole and not cut)

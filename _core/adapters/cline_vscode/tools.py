@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from _core.adapters.file_tools import read_by_line
 from _core.adapters.values import name, string
 from _core.events import FileOp
 
@@ -69,6 +70,8 @@ def result_files(call: Call, text: str) -> tuple[FileOp, ...]:
     if call.tool != "read_file" or not path or path.lower().endswith(_EXTRACTED) or text.startswith(_NOT_THE_FILE):
         return ()
     if _LINE_NUMBER.match(text):
-        lines = (line[number.end() :] for line in text.split("\n") if (number := _LINE_NUMBER.match(line)))
-        return (FileOp("read", path, "\n".join(lines), whole=False),)
-    return (FileOp("read", path, text, whole="[FILE TRUNCATED" not in text and text.endswith("\n")),)
+        lines = [line[number.end() :] for line in text.split("\n") if (number := _LINE_NUMBER.match(line))]
+        return (read_by_line(path, lines, whole=f"\n\n(File has {len(lines)} lines total.)" in text),)
+    if "[FILE TRUNCATED" in text or not text:
+        return (FileOp("read", path, text, whole=False),)
+    return (FileOp("read", path, text) if text.endswith("\n") else read_by_line(path, text.split("\n"), whole=True),)

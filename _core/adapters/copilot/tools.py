@@ -6,7 +6,7 @@ from typing import Any
 
 from _core.adapters import file_tools
 from _core.adapters.values import decoded, flatten, name, obj, string
-from _core.events import Edit, Event, FileOp, Form, Todo
+from _core.events import Event, FileOp, Form, Todo
 
 _REFUSED = re.compile(r"The user (?:rejected|denied|declined)")
 _FEEDBACK = re.compile(r"The user (?:rejected|denied|declined)[^\n]*? feedback: ?(.+)", re.DOTALL | re.IGNORECASE)
@@ -88,15 +88,9 @@ class Tools:
 
 
 def _asked(action: str | None, arguments: dict[str, Any]) -> tuple[FileOp, ...]:
-    path = name(arguments.get("path"))
     if action in ("bash", "powershell") and name(arguments.get("command")):
         return (FileOp("shell", "", arguments["command"]),)
-    if path and action == "create" and isinstance(arguments.get("file_text"), str):
-        return (FileOp("write", path, arguments["file_text"]),)
-    if path and action in ("edit", "str_replace", "insert"):
-        old, new = string(arguments.get("old_str")), string(arguments.get("new_str"))
-        return (FileOp("edit", path, edits=(Edit(old, new),) if old else ()),)  # with no edits, a replay stops here
-    return ()
+    return file_tools.editor_operations(action, arguments)
 
 
 def _viewed(arguments: dict[str, Any], content: str, diff: str) -> tuple[FileOp, ...]:

@@ -1,12 +1,15 @@
 """Tool calls and their results: status, file operations, and the person's answers."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from _core.adapters.file_tools import editor_operations, read_by_line
 from _core.adapters.values import decoded, flatten, integer, items, name, obj, objects, string
-from _core.events import Edit, Event, FileOp, Form
+from _core.events import Event, FileOp, Form
 
 QUESTION = "ask_user_question"
+_CUT_LINE = re.compile(r"\(line truncated[^()]*\)\Z")
 
 
 class Delegation(NamedTuple):
@@ -58,26 +61,15 @@ class Tools:
 def _asked(tool: str | None, arguments: dict[str, Any]) -> tuple[FileOp, ...]:
     if tool in ("bash", "pwsh") and name(arguments.get("command")):
         return (FileOp("shell", string(arguments.get("workdir")), arguments["command"]),)
-    if tool == "str_replace_editor":
-        tool = name(arguments.get("command"))
-    path = name(arguments.get("file_path", arguments.get("path")))
-    content = arguments.get("content", arguments.get("file_text"))
-    old = arguments.get("old_string", arguments.get("old_str"))
-    if path and tool in ("write", "create") and isinstance(content, str):
-        return (FileOp("write", path, content),)
-    if path and tool in ("edit", "str_replace", "insert"):
-        new = string(arguments.get("new_string", arguments.get("new_str")))
-        edit = Edit(string(old), new, arguments.get("replace_all") is True)
-        return (FileOp("edit", path, edits=(edit,) if edit.old else ()),)  # with no edits, a replay stops here
-    return ()
+    return editor_operations(name(arguments.get("command")) if tool == "str_replace_editor" else tool, arguments)
 
 
 def _read(meta: dict[str, Any]) -> tuple[FileOp, ...]:
-    """Never whole: the lines do not say whether the file ended in a newline."""
-    path, lines = name(meta.get("path")), objects(meta.get("lines"))
-    if not path or not lines or integer(lines[0].get("number")) is None:
+    path, total = name(meta.get("path")), integer(meta.get("totalLines"))
+    lines = [string(line.get("text")) for line in objects(meta.get("lines"))]
+    if not path or not lines and total != 0:
         return ()
-    return (FileOp("read", path, "".join(string(line.get("text")) + "\n" for line in lines), whole=False),)
+    return (read_by_line(path, lines, whole=len(lines) == total and not any(map(_CUT_LINE.search, lines))),)
 
 
 def answers(text: str) -> Iterator[tuple[Form, str, str]]:
