@@ -110,6 +110,12 @@ def test_the_quoting_of_run_is_removed_only_in_its_sessions(store):
     assert (prompts(), prompts("run")) == ([("prompt", '"say \\"hi\\""')], [("headless", 'say "hi"')])
 
 
+def test_what_was_piped_to_run_follows_its_argument(store):
+    store.session("run", permission=[{"permission": "question", "action": "deny", "pattern": "*"}])
+    store.user('"review this"\n- a \\"q"\n')
+    assert prompts("run") == [("headless", 'review this\n- a \\"q"\n')]
+
+
 def test_feedback_and_answers(store):
     questions = {"questions": [{"options": [{"label": "Red"}]}] * 2}
     store.reply(
@@ -199,7 +205,7 @@ def test_file_operations(store):
     )
     assert operations() == [
         FileOp("read", "a", "1: x\n"),
-        FileOp("read", "a", "x", whole=False),
+        FileOp("read", "a", "x\n", final_newline="hidden"),
         FileOp("edit", "a", edits=(Edit("x", "y", True),)),
         FileOp("delete", "x"),
         FileOp("patch", "y", "@@\n-a\n+b\n", moved_to="z"),
@@ -360,3 +366,73 @@ def test_a_compressed_copy_of_the_declared_files_gives_the_same_events(full_home
 
     for session in sessions:
         assert seen(session.ref, homes=(str(tmp_path),)) == seen(session.ref)
+
+
+def numbered(body, total):
+    return f"<path>/a</path>\n<type>file</type>\n<content>\n{body}\n\n(End of file - total {total} lines)\n</content>"
+
+
+@pytest.mark.parametrize(
+    ("body", "total", "want"),
+    [
+        ("1: <type>directory</type>", 1, FileOp("read", "/a", "<type>directory</type>\n", final_newline="hidden")),
+        ("", 0, FileOp("read", "/a", "")),
+        ("2: b", 2, FileOp("read", "/a", "b", whole=False)),
+        ("1: " + "🍵" * 1000 + "...", 1, FileOp("read", "/a", "🍵" * 1000 + "...", whole=False)),
+    ],
+    ids=["whole", "empty", "offset", "cut line"],
+)
+def test_a_read_is_whole_if_it_shows_every_line(store, body, total, want):
+    store.reply(tool("read", "c1", {"filePath": "/a"}, output=numbered(body, total)))
+    assert operations() == [want]
+
+
+@pytest.mark.parametrize(("last", "want"), [(" z", "absent"), ("+z", None)])
+def test_an_edits_diff_tells_that_the_file_had_no_final_newline(store, last, want):
+    metadata = {"diff": f"@@ -1,2 +1,2 @@\n-x\n+y\n{last}\n\\ No newline at end of file\n"}
+    store.reply(tool("edit", "c1", {"filePath": "/a", "oldString": "x", "newString": "y"}, metadata=metadata))
+    assert [op.final_newline for op in operations()] == [want]
+
+
+def test_a_mentioned_file_is_an_attachment_and_a_read(store):
+    added = ('Called the Read tool with the following input: {"filePath":"/a"}', numbered("1: x", 1))
+    store.user("see @a", *(text(words, synthetic=True) for words in added))
+    assert prompts() == [("prompt", "see @a")]
+    assert [event.files for event in of_kind("attachment")] == [(FileOp("read", "/a", "x\n", final_newline="hidden"),)]
+
+
+def test_a_message_sent_again_after_an_overflow_is_dropped_whole(store):
+    store.user("look", {"type": "file", "filename": "a.png"})
+    store.user({"type": "compaction", "auto": True, "overflow": True})
+    store.reply("so far", summary=True)
+    store.user("look", "[Attached image/png: a.png]")
+    assert prompts() == [("prompt", "look")]
+
+
+def test_the_harness_does_not_continue_after_a_compaction_by_hand(store):
+    store.user({"type": "compaction", "auto": False})
+    store.reply("so far", summary=True)
+    store.user("Continue if you have next steps")
+    assert prompts() == [("prompt", "Continue if you have next steps")]
+
+
+@needs_git
+def test_what_the_persons_shell_line_wrote_is_in_the_next_tree(store, home):
+    states = ({"k": b"k"}, {"k": b"k", "other": b"not ours"}, {"k": b"k", "other": b"not ours", "a": b"by hand"})
+    trees = [git_tree(home / ROOT / "snapshot/garden/objects", files) for files in states]
+    for tree in trees:
+        if tree == trees[-1]:
+            store.user(text("The following tool was executed by the user", synthetic=True))
+            store.reply(tool("bash", "c1", {"command": "make a"}))
+        store.user("go")
+        store.reply(*step(tree, tree, text("ok")))
+    assert [(op.op, op.content) for op in operations()] == [("shell", "make a"), ("backup", b"by hand")]
+
+
+@needs_git
+def test_a_diff_without_the_byte_order_mark_is_no_second_copy(store, home):
+    after = git_tree(home / ROOT / "snapshot/garden/objects", {"a": b"\xef\xbb\xbfnew\n"})
+    patch = "Index: a\n===\n--- a\n+++ a\n@@ -1,1 +1,1 @@\n-old\n+new\n"
+    store.user("go", summary={"diffs": [{"file": "a", "patch": patch, "status": "modified"}]})
+    store.reply(*step("1" * 40, after), {"type": "patch", "hash": "1" * 40, "files": ["/home/dev/garden/a"]})
+    assert [event.text for event in of_kind("snapshot")] == ["old\n", "\ufeffnew\n"]

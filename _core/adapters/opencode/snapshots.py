@@ -34,6 +34,8 @@ class Snapshots:
         self._last_tree: str | None = None
         self._time: float | None = None
         self._after_turn: Iterator[Event] = iter(())
+        self.after_command = False
+        """Whether the person ran a `!` line since the last step. No tree is taken for one: the next step's shows it."""
 
     def for_sub_agent(self) -> "Snapshots":
         """A sub-agent is read after the main thread but ran during it, so what is known of the files does not hold."""
@@ -53,7 +55,9 @@ class Snapshots:
         self._changing = sorted(changing)
         if start:
             followed = self._states.keys() if start.id != self._last_tree else ()
-            yield from self._read(start, sorted({*changing, *followed}), message.time, make)
+            commanded = self._store.changed(self._last_tree, start.id) if self.after_command and self._last_tree else ()
+            self.after_command = False
+            yield from self._read(start, sorted({*changing, *followed, *commanded}), message.time, make)
 
     def after(self, step: list[Record], time: float | None, make: Maker) -> Iterator[Event]:
         self._time = time
@@ -120,8 +124,9 @@ class Snapshots:
                     self._states[file] = ABSENT
                     yield make("file", "", self._time, cite, files=(FileOp("absent", path),))
             elif text := texts[side]:
-                id = blob_id(text.encode("utf-8", "surrogatepass"))
-                if (path, id) not in self._searchable and (side or self._store.blob(id) is None):
+                id, marked = (blob_id((mark + text).encode("utf-8", "surrogatepass")) for mark in ("", "\ufeff"))
+                known = not self._searchable.isdisjoint([(path, id), (path, marked)])  # a diff drops a byte order mark
+                if not known and (side or self._store.blob(id) is None):
                     yield self._copy(FileOp("read", path, text), id, text, self._time, cite, make)
 
 

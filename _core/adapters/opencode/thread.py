@@ -6,7 +6,7 @@ from heapq import merge
 from typing import Any
 
 from _core.adapters.context import Context
-from _core.adapters.opencode import replies
+from _core.adapters.opencode import replies, tools
 from _core.adapters.opencode.layout import SESSION_TABLES, Node
 from _core.adapters.opencode.messages import Message, messages
 from _core.adapters.opencode.second_generation import IDLE, SHELL
@@ -19,7 +19,9 @@ from _core.times import epoch
 
 _SHELL_MARKER = "The following tool was executed by the user"
 _CONTINUE = "Continue if you have next steps"
-_QUOTED_ARGUMENT = re.compile(r'"((?:[^"]|(?<=\\)")*)"')
+_MENTION = "Called the Read tool with the following input: "
+_QUOTED_ARGUMENT = re.compile(r'"((?:[^"]|(?<=\\)")*)"(?=\n|\Z)')
+"""`run` quotes an argument that holds a space, and adds what was piped to it on the next line."""
 _OUTCOMES = {"succeeded": "done", "interrupted": "interrupted"}
 
 
@@ -40,7 +42,9 @@ class Thread:
         self.snapshots: Snapshots | None = None
         self._reply: Message | None = None
         self._last_reply = self._last_of("assistant")
-        self._shell = self._overflowed = False
+        self._shell = False
+        self._compaction: dict[str, Any] | None = None
+        """The part that began a compaction, until the next user message."""
         self._prompt: str | None = None
 
     def _row(self) -> tuple[dict[str, Any], str]:
@@ -134,15 +138,26 @@ class Thread:
     def _user(self, message: Message, index: int) -> Iterator[Event]:
         if self.snapshots:
             yield from self.snapshots.turn_began(message, self.event)
-        parts = message.parts(())
-        for part in parts:
+        parts, compaction = message.parts(()), self._compaction
+        if compaction and compaction.get("overflow") is True and self._repeats_prompt(parts):
+            self._compaction = None
+            return
+        for before, part in zip([None, *parts], parts, strict=False):
             if part.data.get("type") != "text":
                 yield from self.other_part(part, message)
+            elif before and (files := _mentioned(before.data, part.data)):
+                yield self.event("attachment", string(part.data.get("text")), message.time, part.cite, files=files)
             elif text := string(part.data.get("text")):
                 yield from self._user_text(text, part, message, index)
+        if self._compaction is compaction:
+            self._compaction = None
         if index > self._last_reply and all(part.data.get("type") == "file" for part in parts):
             why = "the last message is the person's, holds no text, and has no reply"
             yield self.event("turn_end", "", message.time, message.cite, status="unanswered", why=why)
+
+    def _repeats_prompt(self, parts: list[Record]) -> bool:
+        """After compacting for an overflow the harness sends the message again, with notes in place of its media."""
+        return self._prompt is not None and any(part.data.get("text") == self._prompt for part in parts)
 
     def _user_text(self, text: str, part: Record, message: Message, index: int) -> Iterator[Event]:
         if injection := self.injection(text, part.data, message):
@@ -150,15 +165,15 @@ class Thread:
             kind, why = injection
             yield self.event(kind, text, message.time, part.cite, why=why, skill=name(part.data.get("skill")))
         elif self.agent:
+            self._prompt = text
             yield self.event("task", text, message.time, part.cite)
-        elif not (self._overflowed and text == self._prompt):  # sent again by the harness, after compacting
+        else:
             form, status, why = self.delivery(message, index)
             first, self._prompt = self._prompt is None, text
-            if self._headless() and ((quoted := _QUOTED_ARGUMENT.fullmatch(text)) or first):
+            if self._headless() and ((quoted := _QUOTED_ARGUMENT.match(text)) or first):
                 form, why = "headless", "the session denies questions, as one made by `run` does"
-                text = quoted[1].replace('\\"', '"') if quoted and " " in text else text
+                text = quoted[1].replace('\\"', '"') + text[quoted.end() :] if quoted and " " in quoted[1] else text
             yield self.event("prompt", text, message.time, part.cite, form=form, status=status, why=why)
-        self._overflowed = False
 
     def injection(self, text: str, part: dict[str, Any], message: Message) -> tuple[Kind, str] | None:
         """The kind of a text under the user's label that no person wrote, and the evidence."""
@@ -166,7 +181,8 @@ class Thread:
             return "injected", "it is flagged synthetic"
         if part.get("ignored"):
             return "injected", "it is flagged ignored, as the notices of plugins are"
-        if text.startswith(_CONTINUE) and self._reply and replies.is_summary(self._reply.info):
+        by_hand = self._compaction and self._compaction.get("auto") is False
+        if text.startswith(_CONTINUE) and self._reply and replies.is_summary(self._reply.info) and not by_hand:
             return "injected", "these are the harness's words after a compaction"
         return None
 
@@ -190,7 +206,7 @@ class Thread:
         """The parts that are not text, reasoning, a tool or a step."""
         data, kind, time = part.data, part.data.get("type"), message.time
         if kind == "compaction":
-            self._overflowed = data.get("overflow") is True
+            self._compaction = data
             if data.get("timelineStatus") in (None, "completed"):
                 yield self.event("compaction", "", time, part.cite, why="automatic" if data.get("auto") else None)
         elif kind == "file":
@@ -209,6 +225,8 @@ class Thread:
 
     def _shell_line(self, message: Message) -> Iterator[Event]:
         """A line that the person ran with `!`. It is stored as a reply, but no model was asked."""
+        if self.snapshots:
+            self.snapshots.after_command = True
         for data, cite in message.parts(()):
             state = obj(data.get("state"))
             if command := name(obj(state.get("input")).get("command")):
@@ -234,3 +252,11 @@ class Thread:
     def spills(self, call: str | None, state: dict[str, Any]) -> list[str]:
         """The files that hold a call's whole output. Only a recorded path's last part holds in a copied store."""
         return replies.spill_paths(self.session.store, state)
+
+
+def _mentioned(before: dict[str, Any], part: dict[str, Any]) -> tuple[FileOp, ...]:
+    """An @ mention adds two synthetic parts: a read's arguments, then its output."""
+    call = string(before.get("text"))
+    if not (before.get("synthetic") and part.get("synthetic") and call.startswith(_MENTION)):
+        return ()
+    return tools.read(obj(decoded(call.removeprefix(_MENTION))), string(part.get("text")))

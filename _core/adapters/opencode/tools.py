@@ -15,6 +15,7 @@ _STOPPED = ("Tool execution aborted", "Tool execution interrupted", "[Tool execu
 _FEEDBACK = re.compile(r"The user rejected permission [\w ]+ with the following feedback: (.+)", re.DOTALL)
 _NUMBERED = re.compile(r"^ *(\d+)(\| |: |\t|→)(.*)$", re.MULTILINE)
 _CUT_LINE = 2000
+_NO_FINAL_NEWLINE = re.compile(r"^[ -].*\n\\ No newline", re.MULTILINE)
 
 
 class Call:
@@ -66,25 +67,15 @@ class Call:
 
     def files(self) -> tuple[FileOp, ...]:
         if self._tool == "read":
-            return self._read()
+            return read(self._arguments, string(self._state.get("output")))
         operations = file_tools.operations(self._tool, self._arguments, self._cwd)
         if self._tool == "edit" and operations:
             sides = obj(self._metadata.get("filediff"))
             before, after = (file_tools.first(sides, side) for side in ("before", "after"))
-            return (operations[0]._replace(before=before, after=after),)
+            edit = operations[0]._replace(before=before, after=after)
+            bare = _NO_FINAL_NEWLINE.search(string(self._metadata.get("diff")))
+            return (edit._replace(final_newline="absent") if bare else edit,)
         return operations
-
-    def _read(self) -> tuple[FileOp, ...]:
-        """Only the older form, `00001| `, shows a final newline: as one more, empty line."""
-        path, output = file_tools.target(self._arguments), string(self._state.get("output"))
-        body = output.partition("\n\n<system-reminder>")[0]
-        lines = _NUMBERED.findall(body)
-        if not path or not lines or "<type>directory</type>" in body:
-            return ()
-        cut = re.search(r"^\((?:File has more|Output (?:truncated|capped))", body, re.MULTILINE)
-        cut_lines = any(len(text) > _CUT_LINE for *_, text in lines)
-        whole = lines[0][:2] == ("00001", "| ") and not cut and not cut_lines
-        return (FileOp("read", path, "\n".join(text for *_, text in lines), whole=whole),)
 
     def human_words(self) -> Iterator[tuple[Form, str, str]]:
         """The form, text and evidence of whatever the person typed or picked in answer to the call."""
@@ -98,3 +89,19 @@ class Call:
                     yield "choice", answer, "it is the label of an option"
                 else:
                     yield "answer", answer, "it answers a question, and is no option's label"
+
+
+def read(arguments: dict[str, Any], output: str) -> tuple[FileOp, ...]:
+    """Only the older form, `00001| `, shows a final newline: as one more, empty line."""
+    path, body = file_tools.target(arguments), output.partition("\n\n<system-reminder>")[0]
+    rows = _NUMBERED.findall(body)
+    lines = [text for *_, text in rows]
+    total = re.search(r"^\(End of file - total (\d+) lines\)", body, re.MULTILINE)
+    complete = total is not None and total[1] == str(len(lines))
+    if not path or not (lines or complete) or "\n<type>directory</type>" in body:
+        return ()
+    cut = re.search(r"^\((?:File has more|Output (?:truncated|capped))", body, re.MULTILINE)
+    cut_lines = any(len(line.encode("utf-16-le", "surrogatepass")) > 2 * _CUT_LINE for line in lines)
+    if rows and rows[0][:2] == ("00001", "| "):
+        return (FileOp("read", path, "\n".join(lines), whole=not cut and not cut_lines),)
+    return (file_tools.read_by_line(path, lines, whole=complete and not cut_lines),)
