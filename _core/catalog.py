@@ -17,6 +17,7 @@ from _core.evidence import Problem
 from _core.scope import Scope
 from _core.stores import Session
 from _core.summary import Summary, is_archived, newest_first
+from _core.text import count
 
 if TYPE_CHECKING:
     from _core.adapters.context import Focus
@@ -48,13 +49,23 @@ class Catalog:
         self._linked: set[str] = set()
 
     def resolve(self, ref: str) -> Session:
+        if not self.scope.homes and refs.looks_like_path(ref) and not refs.matching(ref, self.found.sessions):
+            from _core.strays import at_path
+
+            for session in at_path(ref, self.found):
+                self.found.sessions[session.ref] = session
+                if session.store not in self.found.counts:
+                    self.found.stores.append(session.store)
+                self.found.counts[session.store] = self.found.counts.get(session.store, 0) + 1
         return refs.resolve(ref, self.found.sessions, sum(problem.gap for problem in self._general))
 
     def select(self, named: Sequence[str] = (), *, without_asker: bool = False) -> list[Session]:
         """The named sessions, or all, less those that the scope rules out. These are the sessions `coverage` is of."""
         chosen = {s.ref: s for s in map(self.resolve, named)} if named else dict(self.found.sessions)
         for text in self.scope.exclude:
-            if chosen.pop(ref := self.resolve(text).ref, None):
+            if not refs.matching(text, self.found.sessions):
+                self.notes.append(f"--exclude-session {text} matches no session in scope")
+            elif chosen.pop(ref := self.resolve(text).ref, None):
                 self._excluded.append({"ref": ref, "why": "--exclude-session"})
         for harness in self.found.harnesses if without_asker and not named else ():
             for variable in harness.asking:
@@ -65,11 +76,13 @@ class Catalog:
             self.summarise(sessions)
             sessions = [session for session in sessions if self._passes(session)]
         self._filtered_out = len(chosen) - len(sessions)
+        if self.scope.cwd and (unplaced := sum(not (s := self.summaries[ref]).cwd and not s.empty for ref in chosen)):
+            self.notes.append(f"--cwd left out {count(unplaced, 'session')} whose project is not recorded")
         self.selected = sessions
         return sessions
 
     def _passes(self, session: Session) -> bool:
-        """A session whose project or times are unknown because it could not be read stays, so that this is said."""
+        """Unknown times rule nothing out. An unknown project does, and if damage is the cause, that is reported."""
         scope, summary = self.scope, self.summaries[session.ref]
         if not scope.archived and is_archived(session, summary):
             return False

@@ -10,5 +10,9 @@ EXPANSION_FLOOR = 1 << 30
 EXPANSION_RATIO = 1000
 """A compressed stream is abandoned once it is past the floor and more than this many times its compressed size."""
 
+PROBLEMS = 1000
+SCRAP_BYTES = 16 << 20
+"""Of one session's damage, this many places are listed, and this much is still searched as raw text."""
+
 SHORTCUT_BYTES = 16 << 20
 """Below this much input every record is parsed in one process, because no shortcut would pay for itself."""

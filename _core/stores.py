@@ -131,6 +131,10 @@ class Adapter:
         """The session's events in the order that they happened, each once, with the sub-agents' after or among them."""
         raise NotImplementedError
 
+    def loose(self, store: Store, path: str) -> Session | None:
+        """The session in a transcript that was taken out of its store, if it is of this family."""
+        return None
+
     def combine(self, copies: Sequence[Session]) -> list[Session]:
         """A session's distinct copies, with any that are really parts of one stored in several places made one."""
         return list(copies)

@@ -7,7 +7,7 @@
 
 import _bootstrap
 from _core import cli
-from _core.questions.prompts import FORMS, GROUPS, ORDERS, Selection, extract_prompts
+from _core.questions.prompts import FORMS, GROUPS, ORDERS, Selection, extract_prompts, within_reach
 from _core.render.prompts import prompts
 from _core.scope import Page
 
@@ -39,7 +39,7 @@ def main() -> int:
     selection = Selection(args.refs, cli.names(args.kind), args.order, args.count, args.group_by)
     answer = extract_prompts(scope, selection, page)
     if args.out is None:
-        return cli.show(answer, args, prompts)
+        return cli.show(answer if args.limit is not None or args.count else within_reach(answer), args, prompts)
     from _core.render.export import export, written
 
     return cli.show(export(answer, args.out, scope, replace=args.force), args, written)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _scan = json.JSONDecoder().raw_decode
 _UTF16 = "it was saved as UTF-16; convert it with: iconv -f UTF-16 -t UTF-8"
+_MUCH_DAMAGE = "there is more damage in this range than can be listed"
 _TEXT_PIECE = 16 << 20
 
 
@@ -37,6 +38,7 @@ class Reader:
         self.problems: list[Problem] = []
         self.scraps: list[tuple[Cite, bytes]] = []
         """Bytes that did not parse. They are still searched."""
+        self._scrap_bytes = 0
         self._tables = tables
 
     def listing(self, folder: str) -> fs.Listing:
@@ -134,6 +136,7 @@ class Reader:
         from _core.containers.salvage import pieces
 
         records, body = [], raw.rstrip(b"\r\n")
+        known = len(self.problems)
         for start, piece, data in pieces(body, is_record):
             cite = Cite(path, number, offset + start, piece)
             if data is not None:
@@ -143,12 +146,25 @@ class Reader:
             elif not piece.strip(b"\0 "):
                 self.gap(cite, "a run of NUL bytes, where a crash may have lost a record", "damaged")
             else:
-                self.scraps.append((cite, piece))
+                self._scrap_bytes += len(piece) + 300
+                if self._scrap_bytes < limits.SCRAP_BYTES:
+                    self.scraps.append((cite, piece))
                 if start + len(piece) == len(raw) and piece.lstrip().startswith(b"{"):
                     self.gap(cite, "the last record is cut short", "tail")
                 else:
                     self.gap(cite, "these bytes are not a whole JSON record", "damaged")
+        if known >= limits.PROBLEMS and len(self.problems) > known:
+            self._fold_problems(known)
         return records
+
+    def _fold_problems(self, start: int) -> None:
+        """In a file that is nearly all damage, one warning stands for the rest, from its first byte to its last."""
+        first, last = self.problems[start - 1], self.problems[-1]
+        if first.problem == _MUCH_DAMAGE and first.path == last.path:
+            start -= 1
+        first = self.problems[start]
+        length = (last.offset or 0) + (last.length or 0) - (first.offset or 0)
+        self.problems[start:] = [first._replace(problem=_MUCH_DAMAGE, length=length, code="damaged")]
 
     def document(self, path: str, lists: Collection[str] = (), *, required: bool = True) -> Record | None:
         """A JSON document, cited whole; None if it cannot be opened.

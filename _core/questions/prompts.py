@@ -1,6 +1,7 @@
 """What did the person type?"""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple, get_args
 
 from _core.answer import Answer, Row
@@ -16,6 +17,7 @@ from _core.times import iso, local
 FORMS: tuple[str, ...] = get_args(Form)
 ORDERS = ("oldest", "newest")
 GROUPS = ("session", "project", "day")
+_PAGE_CHARACTERS = 20_000
 
 
 class Selection(NamedTuple):
@@ -57,6 +59,12 @@ def extract_prompts(scope: Scope, selection: Selection, page: Page = EVERYTHING)
     titles = {ref: catalog.summaries[ref].shown_title for ref in dict.fromkeys(row["ref"] for row in shown)}
     extra = {"group_by": selection.group_by, "order": selection.order, "titles": titles}
     return Answer(shown, len(rows), catalog.coverage(), page, extra)
+
+
+def within_reach(answer: Answer) -> Answer:
+    """A page that ends early when its prompts are long. None is shortened, and the first is always there."""
+    sizes = accumulate(len(row["text"]) for row in answer.results)
+    return answer._replace(results=answer.results[: max(sum(size <= _PAGE_CHARACTERS for size in sizes), 1)])
 
 
 def session_prompts(reading: Reading) -> list[Prompt]:

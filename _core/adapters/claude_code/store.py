@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
 from _core.adapters.claude_code import layout
@@ -37,6 +38,13 @@ class ClaudeCode(Adapter):
 
     def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
         return layout.sessions(store, reader)
+
+    def loose(self, store: Store, path: str) -> Session | None:
+        first = (record.data for record in islice(Reader().jsonl(path), 50))
+        ours = next((data for data in first if "isSidechain" in data and "userType" in data), None)
+        if ours is None or not string(ours.get("sessionId")):
+            return None
+        return Session(store, ours["sessionId"], path, data=layout.Parts([path], [], [], [], []))
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
         from _core.adapters.claude_code.session import events

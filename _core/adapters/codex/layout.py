@@ -62,6 +62,11 @@ def sessions(store: Store, reader: Reader) -> Iterator[Session]:
             yield _session(store, id, parts._replace(main=main))
 
 
+def loose(store: Store, path: str) -> Session | None:
+    rollout = _rollout(path, "", "", False) if first_record(path).get("type") == "session_meta" else None
+    return _session(store, rollout.id, Parts([rollout], {}, [], indexes.Known())) if rollout and rollout.id else None
+
+
 def _session(store: Store, id: str, parts: Parts) -> Session:
     files = [rollout.path for thread in (parts.main, *parts.agents.values()) for rollout in thread]
     stamp = (tuple(parts.known), [line.offset for line in parts.logged])

@@ -31,6 +31,9 @@ class Codex(Adapter):
     def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
         return layout.sessions(store, reader)
 
+    def loose(self, store: Store, path: str) -> Session | None:
+        return layout.loose(store, path)
+
     def events(self, session: Session, context: Context) -> Iterator[Event]:
         from _core.adapters.codex.session import events
 
