@@ -113,6 +113,27 @@ def test_a_rewind_marks_what_it_drops(project):
     assert ending() == "done"
 
 
+def test_the_cli_s_own_rollback_of_a_stopped_turn_is_no_rewind(project):
+    stopped = {"id": "m4", "timestamp": at(4), "type": "info", "content": "Request cancelled."}
+    rollback = ({"$rewindTo": "m3"}, {"$set": {"lastUpdated": at(4)}})
+    events = chat(project, user(1, "one"), reply(2, "1"), user(3, "two"), stopped, *rollback)
+    assert [event.kind for event in events if event.marks.abandoned or event.kind == "rewind"] == []
+    assert ending() == "interrupted"
+
+
+@pytest.mark.parametrize("nudge", ["System: Potential loop detected. Details: x", "Please continue."])
+def test_a_nudge_does_not_repeat_the_prompt_that_it_displays(project, nudge):
+    log(project, (ID, 1, "go"))
+    events = chat(project, user(1, "go"), user(2, nudge, displayContent=[{"text": "go"}]), reply(3, "ok"))
+    assert prompts(events) == [("prompt", "go")]
+
+
+def test_a_tagged_block_that_was_answered_is_a_prompt_without_the_log(project):
+    setup = "<session_context>\nThis is the Gemini CLI. We are setting up the context.\n</session_context>"
+    pasted = "<session_context>is this mine?</session_context>"
+    assert prompts(chat(project, user(1, setup), user(2, pasted), reply(3, "ok"))) == [("prompt", pasted)]
+
+
 def test_the_harness_s_own_words_are_human_only_when_typed(project):
     pasted = "<session_context>\nwhy is this here?\n</session_context>"
     log(project, (ID, 6, pasted))

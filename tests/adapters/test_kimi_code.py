@@ -361,3 +361,8 @@ def test_a_session_in_another_copy_of_the_store_accounts_for_logged_input(home, 
         log(root / ".kimi-code", "deleted here")
     hits = search(Scope(homes=(str(home), str(tmp_path))), Query(["deleted"])).results
     assert [row["ref"] for row in hits] == [f"kimi-code:{ID}"]
+
+
+def test_a_dismissed_question_is_refused(home):
+    output = json.dumps({"answers": {}, "note": "User dismissed the question without answering."})
+    assert of(events_of(home, *used("AskUserQuestion", output)), "tool_result", "status") == [("rejected",)]

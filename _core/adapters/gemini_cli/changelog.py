@@ -1,6 +1,7 @@
 """A chat file of any generation as one stream: messages in their settled form, and the changes between them."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 from typing import Any
 
 from _core.adapters.context import Context
@@ -14,7 +15,7 @@ SYNCED = "$synced"
 def records(path: str, context: Context) -> Iterator[Record]:
     """The header comes first."""
     if path.partition(".unreadable-")[0].endswith(".jsonl"):
-        return _settled(context.jsonl(path, _is_record))
+        return _settled(_changes(context.jsonl(path, _is_record)))
     return _document(path, context)
 
 
@@ -38,14 +39,29 @@ def _document(path: str, context: Context) -> Iterator[Record]:
         yield Record({"type": "gemini" if turn.get("role") == "model" else "user", "content": turn.get("parts")}, cite)
 
 
+def _changes(lines: Iterable[Record]) -> Iterator[Record]:
+    """The lines less those that only stamp the time.
+
+    A `$rewindTo` that is stamped is not the person's: the CLI drops a failed or stopped turn with one, where it has
+    nothing else to patch. So it is given as a patch.
+    """
+    for record, following in pairwise(chain(lines, [None])):
+        if record and "$rewindTo" in record.data and following and _is_stamp(following):
+            yield Record({"$patch": {}}, record.cite)
+        elif record and not _is_stamp(record):
+            yield record
+
+
+def _is_stamp(record: Record) -> bool:
+    return obj(record.data.get("$set")).keys() == {"lastUpdated"}
+
+
 def _settled(lines: Iterable[Record]) -> Iterator[Record]:
     """A reply is written again at each change of its calls, so it is held back until the next message begins."""
     held: dict[str, Record] = {}
     for record in lines:
         data = record.data
         change = obj(data.get("$set"))
-        if len(change) == 1 and "lastUpdated" in change:
-            continue
         id = name(data.get("id"))
         if id is None or id not in held and data.get("type") in ("user", "gemini"):
             yield from held.values()

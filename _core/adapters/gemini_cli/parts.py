@@ -52,6 +52,10 @@ def texts(content: Any) -> list[str]:
     return [part["text"] for part in part_list(content) if name(part.get("text")) and not part.get("thought")]
 
 
+def is_wrapped(text: str) -> bool:
+    return _WRAPPED.fullmatch(text) is not None
+
+
 def user_text(content: Any, was_typed: Callable[[str], bool]) -> UserText:
     """Judge each part. `was_typed` overrules the tags, for a person who pastes one of the harness's blocks."""
     parts = texts(content)
@@ -62,7 +66,7 @@ def user_text(content: Any, was_typed: Callable[[str], bool]) -> UserText:
     typed: list[str] = []
     result = UserText("", [])
     for text in parts[:cut]:
-        if _WRAPPED.fullmatch(text) and not was_typed(text):
+        if is_wrapped(text) and not was_typed(text):
             result.added.append(("injected", text))
         elif (hook := _HOOK_PREFIX.match(text)) and not was_typed(text):
             result.added.append(("injected", hook[0]))

@@ -121,7 +121,8 @@ class Thread:
         elif responses:
             yield from (_beside_results(part, origin) for part in parts.texts(content))
         else:
-            said = parts.user_text(content, self._log.knows)
+            asked = following.get("type") == "gemini" and not _is_made_up(following) and _may_be_pasted(text)
+            said = parts.user_text(content, lambda part: asked and part == text or self._log.knows(part))
             if said.typed.strip():
                 yield from self._typed(said.typed, "\n".join(parts.texts(data.get("displayContent"))), origin)
             yield from said.added_events(origin)
@@ -130,17 +131,19 @@ class Thread:
         return _is_made_up(data) and hash("\n".join(parts.texts(data.get("content")))) in self._said
 
     def _typed(self, text: str, shown: str, origin: Origin) -> Iterator[Event]:
+        """A nudge of the harness's carries the displayContent of the prompt whose turn it continues."""
         logged = self._log.knows(shown or text)
+        nudge = _HINT.match(text) or _OWN_WORDS.match(text) or text == _CONTINUE and not self._launched
         if self._agent:
             yield origin.event("task", text)
+        elif nudge and not self._log.knows(text):
+            yield _beside_results(text, origin)
         elif shown and shown != text and SLASH_COMMAND.match(shown):
             yield origin.event("prompt", shown, form="command", why="it is the message's displayContent")
             yield origin.event("injected", text, why="it is what a command expanded to")
         elif not logged and (shell := _SHELL.fullmatch(text)):
             yield origin.event("prompt", shell[1], form="command", status="local", why="it is a ! line, less its !")
             yield origin.event("injected", shell[2], why="it is the output of a ! line")
-        elif not logged and (_HINT.match(text) or _OWN_WORDS.match(text) or text == _CONTINUE and not self._launched):
-            yield _beside_results(text, origin)
         else:
             self._launched = False
             why = "it is in the input log too" if logged else "it is user text that the harness is not known to write"
@@ -209,6 +212,11 @@ def _is_made_up(data: dict[str, Any]) -> bool:
     """Whether this is a reply that the harness put into the history itself, rather than one that it just received."""
     bare = not any(data.get(key) for key in ("model", "tokens", "toolCalls", "thoughts"))
     return data.get("type") == "gemini" and bare and not isinstance(data.get("content"), str)
+
+
+def _may_be_pasted(text: str) -> bool:
+    """The CLI asks the model for no reply to a block of its own, so one that was answered was a prompt."""
+    return parts.is_wrapped(text) and not _OWN_WORDS.search(text[:200])
 
 
 def _beside_results(text: str, origin: Origin) -> Event:

@@ -18,6 +18,7 @@ _PLAN_REFUSED = re.compile(
 )
 _STOPPED = re.compile(r"Interrupted by user\Z|\AThe user manually interrupted|\ATool execution was interrupted before")
 _NUMBER = re.compile(r"\A *\d+\t")
+_DISMISSED = "User dismissed the question without answering."
 _MIXED = "Mixed or lone carriage-return line endings"
 
 
@@ -64,7 +65,7 @@ class Call(NamedTuple):
         return plan or (_REFUSED.match(text) if failed else None)
 
     def status(self, text: str, failed: bool) -> str:
-        if self.refusal(text, failed):
+        if self.refusal(text, failed) or self.asks and obj(decoded(text)).get("note") == _DISMISSED:
             return "rejected"
         return "ok" if not failed else "interrupted" if _STOPPED.search(text) else "error"
 
