@@ -50,6 +50,8 @@ class EndingTracker:
             ending = event.status or "net_error"
             cause = "was refused for quota or rate" if ending == "quota" else "failed"
             self._close(ending, f"the last model request {cause}", event)
+        elif kind == "injected" and event.status == "opens_turn":
+            self._verdict = Ending("unanswered", "the harness began a turn, and no reply is recorded", event)
         elif kind == "turn_end":
             self._close(event.status or "unknown", f"the harness recorded the turn's end as {event.status}", event)
 

@@ -206,6 +206,8 @@ class Facts:
         self.model: str | None = None
         self.forked_from: str | None = None
         """The parent's id, without the harness's name."""
+        self.created: float | None = None
+        """When its own store was begun, where that is recorded. For a fork it is later than what the fork copied."""
         self.archived = False
         self.cost: float | None = None
         """The harness's own total in US dollars, where it records none per request."""

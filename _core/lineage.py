@@ -10,8 +10,10 @@ from _core.summary import Summary
 if TYPE_CHECKING:
     from _core.reading import Reading
 
-Trail = list[tuple[str, float | None, bool, bool]]
-"""Each event that has an id: the id, its time, whether it is marked inherited, and whether it is a typed prompt."""
+Step = tuple[str, float | None, bool, bool]
+"""An event that has an id: the id, its time, whether it is marked inherited, and whether it is a typed prompt."""
+Trail = tuple[float | None, list[Step]]
+"""When a session was created, if that is known, and its steps."""
 
 
 def lend_titles(summaries: dict[str, Summary]) -> None:
@@ -41,28 +43,29 @@ def trail(reading: "Reading") -> Trail:
         for event in reading
         if event.id and event.agent is None
     ]
-    return [(id, time, marks.inherited, typed) for id, time, marks, typed in seen]
+    return reading.facts.created, [(id, time, marks.inherited, typed) for id, time, marks, typed in seen]
 
 
 def link(family: list[Session], trails: Mapping[str, Trail], summaries: dict[str, Summary]) -> None:
     """Give each shared event to one member, and mark it as copied in the others.
 
-    Nothing stored says which came first. The member that leaves the shared part soonest, or never, is taken to be the
-    original, since a fork is made after the part that it copies.
+    The member created first is the original. Where that is not recorded, it is taken to be the one that leaves the
+    shared part soonest, or never, since a fork is made after the part that it copies.
     """
     holders: dict[str, int] = defaultdict(int)
     for session in family:
-        for id in {id for id, *_ in trails[session.ref]}:
+        for id in {id for id, *_ in trails[session.ref][1]}:
             holders[id] += 1
 
-    def rank(session: Session) -> tuple[bool, float, int, str]:
-        own = (time or 0 for id, time, *_ in trails[session.ref] if holders[id] == 1)
-        last = max((time or 0 for _, time, *_ in trails[session.ref]), default=0)
-        return bool(summaries[session.ref].inherited), min(own, default=last), len(trails[session.ref]), session.ref
+    def rank(session: Session) -> tuple[bool, float, float, int, str]:
+        created, steps = trails[session.ref]
+        own = (time or 0 for id, time, *_ in steps if holders[id] == 1)
+        last = max((time or 0 for _, time, *_ in steps), default=0)
+        return bool(summaries[session.ref].inherited), created or 0, min(own, default=last), len(steps), session.ref
 
     owners: dict[str, str] = {}
     for session in sorted(family, key=rank):
-        steps, summary = trails[session.ref], summaries[session.ref]
+        steps, summary = trails[session.ref][1], summaries[session.ref]
         if copied := [id for id, _, marked, _ in steps if id in owners and not marked]:
             session.copied = frozenset(copied)
             inherited = sum(typed and (marked or id in owners) for id, _, marked, typed in steps)

@@ -16,7 +16,9 @@ _COMMAND = re.compile(
 _COMMAND_PART = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.DOTALL)
 _SHELL = re.compile(r"<bash-input>(.*)</bash-input>\s*", re.DOTALL)
 _INTERRUPT = re.compile(r"\[Request interrupted by user[^\]]*\]\s*")
-_PASTE = re.compile(r'(?:\n\n|^\n?)<pasted_content id="([^"]*)">\n(.*?)\n</pasted_content id="\1">\n{0,2}', re.DOTALL)
+_PASTE = re.compile(
+    r'(?:\n\n|^\n?)<pasted_content id="([^"]*)">\n(.*?)\n</pasted_content id="\1">(?:\n\n(?!\n)|\n)?', re.DOTALL
+)
 _TAGS = (
     "system-reminder|local-command-stdout|local-command-stderr|local-command-caveat|bash-stdout|bash-stderr"
     "|task-notification|bash-notification|agent-notification|user-prompt-submit-hook|session-start-hook|ide_opened_file"
@@ -31,6 +33,7 @@ _HARNESS_WORDS = (
     "Stop hook feedback:\n",
     "Base directory for this skill: ",
 )
+_BLOCKED = "UserPromptSubmit operation blocked by hook"
 _SUMMARY_WORDS = "This session is being continued from a previous conversation that ran out of context."
 
 
@@ -42,8 +45,11 @@ class Piece(NamedTuple):
     status: str | None = None
 
 
-def judge(text: str, record: dict[str, Any], sidechain: bool, alone: bool = True) -> list[Piece]:
-    """The authors of one text block of a user record. `alone` says that it is the record's only text."""
+def judge(text: str, record: dict[str, Any], sidechain: bool, alone: bool = True, queued: bool = False) -> list[Piece]:
+    """The authors of one text block of a user record.
+
+    `alone` says that it is the record's only text, and `queued` that this very text came through the input queue.
+    """
     origin, source = obj(record.get("origin")).get("kind"), record.get("promptSource")
     if record.get("isCompactSummary"):
         return [Piece("summary", text, "isCompactSummary is set")]
@@ -55,7 +61,7 @@ def judge(text: str, record: dict[str, Any], sidechain: bool, alone: bool = True
     if source in ("typed", "queued", "sdk") and not sidechain:
         form: Form = "queued" if source == "queued" else "headless" if source == "sdk" else "prompt"
         typed = Piece("prompt", unwrap_pastes(text), f"promptSource is {source}", form)
-        if alone and source != "sdk":
+        if alone and (source != "sdk" or queued):
             return [typed]
         return _by_shape(text, typed) if not alone or _COMMAND.fullmatch(text) else [typed]
     if sidechain:
@@ -65,7 +71,16 @@ def judge(text: str, record: dict[str, Any], sidechain: bool, alone: bool = True
     typed = Piece("prompt", unwrap_pastes(text), why, "headless" if headless else "prompt")
     if origin and alone and not _COMMAND.fullmatch(text):
         return [typed]
+    if alone and (queued or _from_input_box(record) and not is_notification(text)):
+        return [typed._replace(why="it came through the input queue" if queued else "it has the input box's settings")]
     return _by_shape(text, typed)
+
+
+def _from_input_box(record: dict[str, Any]) -> bool:
+    """Before `promptSource`, only what was sent from the terminal's input box is stored with the box's settings."""
+    if "origin" in record:
+        return False
+    return "thinkingMetadata" in record or "permissionMode" in record and record.get("entrypoint") == "cli"
 
 
 def _by_shape(text: str, otherwise: Piece) -> list[Piece]:
@@ -110,4 +125,17 @@ def unwrap_pastes(text: str) -> str:
 def is_notification(text: str) -> bool:
     """Whether a queued text came from the harness. Queue records have no field that says."""
     match = _WRAPPED.match(text)
-    return match is not None and (match[1] in _WHOLLY_WRAPPED or match.end() == len(text))
+    if match is None:
+        return False
+    notice, whole = match[1] in _WHOLLY_WRAPPED, match.end() == len(text)
+    laid_out = text.startswith(("\n", "<"), text.index(">") + 1) or text[match.end(1)] == " "
+    return notice and whole or (notice or whole) and laid_out
+
+
+def blocked_prompt(notice: str) -> tuple[Piece, Piece] | None:
+    """A hook's refusal, and the prompt that it kept from the model, which is stored nowhere else in the transcript."""
+    if not notice.startswith(_BLOCKED):
+        return None
+    reason, _, typed = notice.partition("\n\nOriginal prompt: ")
+    prompt = Piece("prompt", unwrap_pastes(typed), "a hook blocked it", "prompt", "undelivered")
+    return (Piece("notice", reason, "a hook blocked a prompt"), prompt) if typed else None

@@ -32,7 +32,7 @@ class Parts(NamedTuple):
     backups: list[str]
     """file-history/<id>, where it exists."""
     logged: list[Line]
-    """Its lines in the prompt log: all if the transcript is gone, else the commands."""
+    """Its lines in the prompt log: all if the transcript is gone, else those with a command or a paste."""
 
 
 def sessions(store: Store, reader: Reader) -> Iterator[Session]:
@@ -99,7 +99,7 @@ def _add_log(path: str, found: dict[str, Parts], reader: Reader) -> set[str]:
         if match := owner.search(line, max(line.rfind(b'"sessionId"'), 0)):
             id = match[1].decode("utf-8", "replace")
             command = line.startswith((b'{"display":"/', b'{"display": "/'))
-            if command or not found[id].transcripts:
+            if command or b"[Pasted text #" in line or not found[id].transcripts:
                 found[id].logged.append(Line(number, offset))
                 if not command:
                     spoke.add(id)
@@ -131,4 +131,5 @@ def is_warm_up(path: str, reader: Reader) -> bool:
         return False
     lines = reader.lines(fs.stored(path))
     first, second = next(lines, b""), next(lines, None)
-    return b'"content":"Warmup"' in first or second is None and b'"type":"assistant"' in first
+    lone_reply = second is None and b'"type":"assistant"' in first and b'"type":"tool_use"' not in first
+    return lone_reply or b'"content":"Warmup"' in first

@@ -20,8 +20,10 @@ _PLACEHOLDER = re.compile(r"\[Pasted text #(\d+)[^\]]*\]")
 _COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)|!")
 
 
-def logged(session: Session, context: Context) -> Iterator[Event]:
+def logged(session: Session, context: Context, commands_only: bool = False) -> Iterator[Event]:
     for record in _records(session, context):
+        if commands_only and not string(record.data.get("display")).startswith("/"):
+            continue
         text = _PLACEHOLDER.sub(partial(_paste, record, session, context), string(record.data.get("display")))
         context.facts.cwd = context.facts.cwd or name(record.data.get("project"))
         if text:
@@ -34,6 +36,12 @@ def logged(session: Session, context: Context) -> Iterator[Event]:
                 status="logged",
                 why="it is in the input box's log",
             )
+
+
+def as_pasted(session: Session) -> dict[str, str]:
+    """The logged prompts that span lines, by their text without line ends, which a paste's wrapper blurs."""
+    texts = (event.text for event in logged(session, Context()))
+    return {text.replace("\n", ""): text for text in texts if "\n" in text}
 
 
 def pastes(session: Session) -> Iterator[str]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache, partial
 
 from _core.adapters.claude_code import prompt_log, skim
 from _core.adapters.claude_code.backups import Backups
@@ -18,6 +19,7 @@ from _core.stores import Session
 from _core.times import epoch
 
 _SAME_PROMPT_SECONDS = 3600
+_SIGNS_OF_A_PERSON = (b"he user said:", b'"kind":"human"', b'"source":"user_')
 Spills = dict[str, tuple[float | None, str | None, str | None]]
 
 
@@ -30,16 +32,19 @@ def events(session: Session, context: Context) -> Iterator[Event]:
     backups = Backups(session) if context.deep else None
     main = Transcript(context, session.id, backups)
     commands: Counter[str] = Counter()
+    exact = cache(partial(prompt_log.as_pasted, session))
     if not session.gone:
         for event in main.events(skim.records(session.path, context, session.id)):
             if parts.logged and event.kind == "prompt":
+                if "\n" in event.text:
+                    event.text = exact().get(event.text.replace("\n", ""), event.text)
                 commands[_command_key(event.text)] += 1
             yield event
-    for event in prompt_log.logged(session, context) if parts.logged else ():
-        commands[_command_key(event.text)] -= 1
-        in_next_session = event.text.strip() == "/clear"  # the transcript that it opens has it
-        if session.gone or commands[_command_key(event.text)] < 0 and not in_next_session:
-            yield event
+    if parts.logged:
+        yield from prompt_log.logged(session, context) if session.gone else _only_logged(session, context, commands)
+    for path in [path for path, agent in agents.items() if agent is None] if main.agent_calls else ():
+        if (id := _agent_id(path)) in main.agent_calls:  # it answered at once, so its file looks like a warm-up's
+            agents[path], context.facts.agents[id] = id, Agent(id, call_id=main.agent_calls[id])
     if session.gone or context.focus not in ("prompts", "ending"):
         for path, agent in agents.items():
             yield from _side_thread(path, agent, session, context, main.spills)
@@ -50,6 +55,15 @@ def events(session: Session, context: Context) -> Iterator[Event]:
             for path in context.walk(os.path.join(folder, "tool-results")):
                 yield from context.spill(path, *main.spills.get(os.path.basename(path), ()))
         yield from backups.events(context)
+
+
+def _only_logged(session: Session, context: Context, stored: Counter[str]) -> Iterator[Event]:
+    """The commands that the transcript omits. It has every paste, so one that the cache has lost is no gap."""
+    for event in prompt_log.logged(session, context, commands_only=True):
+        key = _command_key(event.text)
+        stored[key] -= 1
+        if stored[key] < 0 and event.text.strip() != "/clear":  # the transcript that /clear opens has it
+            yield event
 
 
 def _unowned(session: Session, context: Context) -> Iterator[Event]:
@@ -79,6 +93,10 @@ def _command_key(text: str) -> str:
     return " ".join(text.split()[1:]) or " ".join(text.split())
 
 
+def _agent_id(path: str) -> str:
+    return os.path.basename(path).removeprefix("agent-").removesuffix(".jsonl")
+
+
 def _register(path: str, context: Context) -> str | None:
     """The id of the sub-agent whose transcript this is; None for files that only log the harness's own requests."""
     file = os.path.basename(path)
@@ -86,7 +104,7 @@ def _register(path: str, context: Context) -> str | None:
         return None
     if is_warm_up(path, context):
         return None
-    id = file.removeprefix("agent-").removesuffix(".jsonl")
+    id = _agent_id(path)
     meta = context.settings(path.removesuffix(".jsonl") + ".meta.json")
     context.facts.agents[id] = Agent(
         id, name(meta.get("description")), name(meta.get("toolUseId")), name(meta.get("agentType"))
@@ -97,6 +115,8 @@ def _register(path: str, context: Context) -> str | None:
 def _side_thread(path: str, agent: str | None, session: Session, context: Context, spills: Spills) -> Iterator[Event]:
     if os.path.basename(path) == "journal.jsonl":
         yield from context.spill(path, agent="workflow")
+        return
+    if agent is None and is_warm_up(path, context):  # a launch's, and at a resume filed under a throwaway id
         return
     thread = Transcript(context, session.id, agent=agent or "harness")
     for event in thread.events(_noting_workspace(path, session, context)):
@@ -117,7 +137,5 @@ def _noting_workspace(path: str, session: Session, context: Context) -> Iterator
 def _prompts_in_threads(agents: dict[str, str | None], session: Session, context: Context) -> Iterator[Event]:
     """What the person typed on refusing a sub-agent's call, or to it. That is rare, so the bytes are tried first."""
     for path, agent in agents.items():
-        if agent and any(
-            b"the user said:" in line or b'"kind":"human"' in line for line in context.lines(fs.stored(path))
-        ):
+        if agent and any(sign in line for line in context.lines(fs.stored(path)) for sign in _SIGNS_OF_A_PERSON):
             yield from (event for event in _side_thread(path, agent, session, context, {}) if event.kind == "prompt")

@@ -1,17 +1,17 @@
-"""Tool calls and their results: status, file operations, and the person's words inside them."""
+"""Tool calls and their results: status and file operations."""
 
 import re
-from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
-from _core.adapters.values import blocks_text, flatten, integer, items, name, obj, objects, string
-from _core.events import Edit, FileOp, Form, Todo
+from _core.adapters.values import flatten, integer, items, name, obj, objects, string
+from _core.events import Cut, Edit, FileOp, Todo
 from _core.paths import base_name
-from _core.recovery.edits import Cut
 
-_REFUSED = "The user doesn't want to proceed with this tool use."
-_FEEDBACK = re.compile(r"the user said:\s?(.*?)(?:\n\nNote: The user's next message may contain .*)?\Z", re.DOTALL)
+REFUSED = (
+    "The user doesn't want to proceed with this tool use.",
+    "Permission for this tool use was denied. The tool use was rejected",  # in a sub-agent
+)
 _STOPPED = ("[Request interrupted by user", "[Tool call interrupted")
 _NUMBERED = re.compile(r" *(\d+)[\t→](.*)", re.DOTALL)
 _READ_LIMIT = 2000  # Read silently cuts at this many lines, and at this many characters of a line
@@ -129,29 +129,7 @@ def result_status(block: dict[str, Any], text: str, record: dict[str, Any]) -> s
         return "ok"
     if record.get("toolCallEnded") in ("stopped_during_run", "end_unknown") or any(s in text[:80] for s in _STOPPED):
         return "interrupted"
-    return "rejected" if text.startswith(_REFUSED) or record.get("toolDenialKind") == "user-rejected" else "error"
-
-
-def human_words(block: dict[str, Any], text: str, record: dict[str, Any]) -> Iterator[tuple[Form, str, str]]:
-    """The form, text and evidence of whatever the person typed or picked in answer to a call."""
-    if feedback := name(record.get("userFeedback")) or blocks_text(record.get("userFeedback")):
-        yield "feedback", feedback, "it is the record's userFeedback"
-    elif block.get("is_error") and text.startswith(_REFUSED) and (match := _FEEDBACK.search(text)):
-        yield "feedback", match[1], "it follows the harness's words for a refusal"
-    twin = obj(record.get("toolUseResult"))
-    if "questions" not in twin:
-        return
-    questions = {string(question.get("question")): question for question in objects(twin.get("questions"))}
-    for question, answer in obj(twin.get("answers")).items():
-        labels = {string(option.get("label")) for option in objects(questions.get(question, {}).get("options"))}
-        words = string(answer) or ", ".join(map(string, items(answer)))
-        picked = words.split(", ") if questions.get(question, {}).get("multiSelect") else [words]
-        if words in labels or words and labels.issuperset(picked):
-            yield "choice", words, "it is the label of an option"
-        elif words:
-            yield "answer", words, "it answers a question, and is no option's label"
-        if note := name(obj(obj(twin.get("annotations")).get(question)).get("notes")):
-            yield "answer", note, "it is a note on an answer"
+    return "rejected" if text.startswith(REFUSED) or record.get("toolDenialKind") == "user-rejected" else "error"
 
 
 def spill_name(text: str, twin: dict[str, Any]) -> str:

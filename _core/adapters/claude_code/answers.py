@@ -1,0 +1,54 @@
+"""The person's words inside a tool's result: feedback on a refusal, and answers to questions."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from _core.adapters.claude_code.authorship import unwrap_pastes
+from _core.adapters.claude_code.tools import REFUSED
+from _core.adapters.values import blocks_text, items, name, obj, objects, string
+from _core.events import Form
+
+_FEEDBACK = re.compile(r"[Tt]he user said:\s?(.*?)(?:\n\nNote: The user's next message may contain .*)?\Z", re.DOTALL)
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+
+
+def human_words(block: dict[str, Any], text: str, record: dict[str, Any]) -> Iterator[tuple[Form, str, str]]:
+    """The form, text and evidence of whatever the person typed or picked in answer to a call."""
+    if feedback := name(record.get("userFeedback")) or blocks_text(record.get("userFeedback")):
+        yield "feedback", unwrap_pastes(feedback), "it is the record's userFeedback"
+    elif block.get("is_error") and text.startswith(REFUSED) and (match := _FEEDBACK.search(text)):
+        yield "feedback", unwrap_pastes(match[1]), "it follows the harness's words for a refusal"
+    twin = obj(record.get("toolUseResult"))
+    if "questions" not in twin:
+        return
+    questions = {string(question.get("question")): question for question in objects(twin.get("questions"))}
+    for question, answer in obj(twin.get("answers")).items():
+        picked, typed = _parts(string(answer) or ", ".join(map(string, items(answer))), questions.get(question, {}))
+        if picked:
+            yield "choice", ", ".join(picked), "it is the label of an option"
+        if typed:
+            yield "answer", unwrap_pastes(typed), "it answers a question, and is no option's label"
+        note = name(obj(obj(twin.get("annotations")).get(question)).get("notes"))
+        if note and note != typed:  # some releases store a typed answer as its own note too
+            yield "answer", note, "it is a note on an answer"
+
+
+def _parts(words: str, question: dict[str, Any]) -> tuple[list[str], str]:
+    """The labels picked and the text typed. A multi-select joins them with commas, and may quote any that has one."""
+    labels = {string(option.get("label")) for option in objects(question.get("options"))} - {""}
+    if words in labels:
+        return [words], ""
+    if not question.get("multiSelect"):
+        return [], words
+    known = map(re.escape, sorted(labels, key=len, reverse=True))
+    picked: list[str] = []
+    typed: list[str] = []
+    for part in re.findall(f"({'|'.join((*known, _QUOTED, '.+?'))})(?:, |\\Z)", words, re.DOTALL):
+        if part not in labels and re.fullmatch(_QUOTED, part):
+            with suppress(ValueError):
+                part = json.loads(part)
+        (picked if part in labels and part not in picked else typed).append(part)
+    return picked, ", ".join(typed)
