@@ -19,13 +19,22 @@ def clip(text: str, width: int) -> str:
     if cut < width // 2:
         from _core.secrets import spans
 
-        cut = next((span.start for span in spans(text[: width + 4096]) if span.start < width < span.end), width)
+        cut = next((span.start for span in spans(text[: width + 4096]) if span.start < width <= span.end), width)
     return text[:cut].rstrip() + "…"
 
 
 def brief(text: str, width: int) -> str:
-    """The start of a text, on one line."""
-    return clip(one_line(text[: width * 8 + 4096]), width)
+    """The start of a text, on one line. It stops before a secret that masking would miss once the lines are joined."""
+    head = text[: width * 8 + 4096]
+    shown = clip(one_line(head), width)
+    if "\n" in head and (":" in shown or "=" in shown):
+        from _core.secrets import lost_on_one_line
+
+        words = len(shown.split())
+        unshown = "".join(head.split(None, words)[words:])
+        if (at := lost_on_one_line(head[: len(head) - len(unshown) + 1])) is not None:
+            return clip(one_line(head[:at]) + "…", width)
+    return shown
 
 
 def inert(text: str) -> str:

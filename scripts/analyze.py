@@ -3,7 +3,7 @@
 # requires-python = ">=3.11"
 # dependencies = ["zstandard"]
 # ///
-"""Look across sessions: exact search, recorded usage, and tool calls."""
+"""Look across sessions: exact search, recorded usage, tool calls, and likely secrets."""
 
 import argparse
 
@@ -11,6 +11,7 @@ import _bootstrap
 from _core import cli
 from _core.questions.rows import WHERE
 from _core.render import analysis
+from _core.secrets import KINDS
 
 
 def search(args: argparse.Namespace) -> int:
@@ -36,6 +37,13 @@ def tools(args: argparse.Namespace) -> int:
     wanted = ToolFilter(args.refs, names, categories, statuses, args.contains, args.width)
     answer = tool_calls(cli.scope(args), wanted, cli.page(args))
     return cli.show(answer, args, analysis.tools, table=True, totals=analysis.tool_counts)
+
+
+def secrets(args: argparse.Namespace) -> int:
+    from _core.questions.secrets import find_secrets
+    from _core.render.secrets import findings
+
+    return cli.show(find_secrets(cli.scope(args), cli.page(args), args.refs, cli.names(args.kind)), args, findings)
 
 
 def search_flags(parser: argparse.ArgumentParser) -> None:
@@ -67,10 +75,16 @@ def tools_flags(parser: argparse.ArgumentParser) -> None:
     add("--width", type=cli.natural, default=200, metavar="N", help="characters of each input; 0 is all (default 200)")
 
 
+def secrets_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("refs", nargs="*", metavar="REF", help="only these sessions")
+    parser.add_argument("--kind", action="append", metavar="A,B", help=f"only these kinds: {', '.join(KINDS)}")
+
+
 COMMANDS = (
     (search, search_flags, "Exact search of every event, one result for each."),
     (usage, usage_flags, "Recorded tokens and cost, each request once."),
     (tools, tools_flags, "Tool calls, commands, skills and hooks."),
+    (secrets, secrets_flags, "Which sessions hold likely secrets. Always masked."),
 )
 
 

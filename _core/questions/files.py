@@ -21,7 +21,7 @@ from _core.recovery.selector import Selector
 from _core.recovery.versions import History, Version
 from _core.recovery.writer import check_folder, write_plan
 from _core.scope import EVERYTHING, Page, Scope
-from _core.secrets import mask, spans
+from _core.secrets import spans
 from _core.text import count
 
 DISK = "disk"
@@ -188,7 +188,7 @@ def _masked(text: str) -> str:
     for span in spans(text):
         parts += [
             text[at : span.start],
-            mask(text, span.start, span.end),
+            span.label,
             "\n" * text.count("\n", span.start, span.end),
         ]
         at = span.end

@@ -33,6 +33,6 @@ def where(event: Event) -> str:
 
 def shortened(text: str, width: int, redact: bool) -> Row:
     """The keys `text`, `chars` and `cut` for a text kept to `width` characters; 0 keeps it whole."""
-    shown = mask(text[: width + 8192] if width else text) if redact else text
+    shown = (mask(text[: width + 16384], 0, width + 8192) if width else mask(text)) if redact else text
     cut = bool(width) and (len(shown) > width or len(text) > width + 8192)
     return {"text": clip(shown, width) if cut else shown, "chars": len(text), "cut": cut}

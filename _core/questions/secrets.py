@@ -1,0 +1,103 @@
+"""Which sessions hold likely secrets? No answer holds one, or a hash of one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from _core.answer import Answer, Row
+from _core.catalog import Catalog
+from _core.detection.private_keys import content
+from _core.errors import Refusal
+from _core.events import Event
+from _core.evidence import sha256
+from _core.questions.rows import where
+from _core.reading import Reading
+from _core.redaction import redacted
+from _core.scope import EVERYTHING, Page, Scope
+from _core.secrets import KINDS, Span, masked, spans
+from _core.summary import newest_first, session_row
+from _core.times import iso
+
+_LEAD = 48
+_SESSIONS_LISTED = 50
+_OTHERS_LISTED = 10
+_CAVEAT = "secrets are told by their shape and name: some of these may be harmless, and others may have gone unseen"
+
+
+def find_secrets(scope: Scope, page: Page = EVERYTHING, refs: Sequence[str] = (), kinds: Sequence[str] = ()) -> Answer:
+    """One result for each secret in each session, at its first place there. Equal secrets have equal numbers."""
+    if unknown := [kind for kind in kinds if kind not in KINDS]:
+        raise Refusal(f"--kind has no value {unknown[0]!r}; choose from: {', '.join(KINDS)}")
+    catalog = Catalog(scope)
+    read = catalog.each(partial(_held, scope, kinds), catalog.select(refs), "text")
+    holders = [(session, held) for session, held in read if held]
+    holders.sort(key=lambda pair: newest_first(pair[0], catalog.summaries[pair[0].ref]))
+    rows, distinct = _numbered([held for _, held in holders])
+    shown = page.cut(rows)
+    on_page = {row["ref"] for row in shown}
+    sessions = [
+        {**session_row(session, catalog.summaries[session.ref]), "kinds": _by_kind(list(held.values()))}
+        for position, (session, held) in enumerate(holders)
+        if position < _SESSIONS_LISTED or session.ref in on_page
+    ]
+    catalog.notes += [_CAVEAT, *([f"only {', '.join(kinds)} was looked for"] if kinds else [])]
+    extra = {"counts": _by_kind(distinct), "sessions_total": len(holders), "sessions": sessions}
+    return redacted(Answer(shown, len(rows), catalog.coverage(needs_sessions=True), page, extra))
+
+
+def _numbered(sessions: list[dict[str, Row]]) -> tuple[list[Row], list[Row]]:
+    """Every row, and the first row of each secret. A number, unlike a hash, lets nobody test a guess at a password."""
+    copies: dict[str, list[Row]] = {}
+    for held in sessions:
+        for digest, row in held.items():
+            copies.setdefault(digest, []).append(row)
+    for number, rows in enumerate(copies.values(), 1):
+        for row in rows:
+            others = [other["ref"] for other in rows[: _OTHERS_LISTED + 1] if other is not row][:_OTHERS_LISTED]
+            row |= {"secret": number, "sessions": len(rows), "also_in": others}
+    return [row for held in sessions for row in held.values()], [rows[0] for rows in copies.values()]
+
+
+def _by_kind(rows: list[Row]) -> dict[str, int]:
+    counts = Counter(row["kind"] for row in rows)
+    return {kind: counts[kind] for kind in KINDS if counts[kind]}
+
+
+def _held(scope: Scope, kinds: Sequence[str], reading: Reading) -> dict[str, Row]:
+    """A session's secrets, by a digest that stays inside this module."""
+    held: dict[str, Row] = {}
+    for event in reading:
+        found = spans(event.text) if scope.covers(event.time) else []
+        for position, span in enumerate(found):
+            if kinds and span.kind not in kinds:
+                continue
+            value = event.text[span.start : span.end]
+            digest = sha256((content(value) if span.kind == "private_key" else value).encode("utf-8", "surrogatepass"))
+            if digest not in held:
+                near = found[max(position - _LEAD, 0) : position + 1]
+                held[digest] = {"ref": reading.session.ref, **_first_sight(event, near)}
+            row = held[digest]
+            row["occurrences"] += 1
+            if where(event) not in row["places"]:
+                row["places"].append(where(event))
+    return held
+
+
+def _first_sight(event: Event, near: list[Span]) -> Row:
+    """The snippet is what leads up to the last of `near` on its line, since that is what says whose secret it is."""
+    text, span = event.text, near[-1]
+    start = max(span.start - _LEAD, 0)
+    start = max(start, text.rfind("\n", start, span.start) + 1)
+    return {
+        "kind": span.kind,
+        "what": span.what,
+        "snippet": "…" * (start > 0) + masked(text, near, start, span.end) + "…" * (span.end < len(text)),
+        "where": where(event),
+        "author": event.author,
+        "tool": event.tool,
+        "agent": event.agent,
+        "time": iso(event.time),
+        "occurrences": 0,
+        "places": [],
+        "cite": event.cite.as_json(),
+    }

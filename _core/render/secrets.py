@@ -1,0 +1,38 @@
+"""Likely secrets as text, by session."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from _core.answer import Answer, Row
+from _core.render.quoting import bracketed
+from _core.render.table import place, session_marks
+from _core.text import count, one_line
+from _core.times import local, zone
+
+
+def findings(answer: Answer) -> Iterator[str]:
+    if not answer.total:
+        return
+    counts, sessions = answer.extra["counts"], {session["ref"]: session for session in answer.extra["sessions"]}
+    amount = f"{count(sum(counts.values()), 'likely secret')} in {count(answer.extra['sessions_total'], 'session')}"
+    yield f"{amount}: {_kinds(counts)}. Equal numbers are the same secret (times in {zone()})."
+    for ref, rows in groupby(answer.results, key=lambda row: row["ref"]):
+        session = sessions[ref]
+        facts = f"{session['cwd'] or 'unknown project'}, {_kinds(session['kinds'])}"
+        yield ""
+        yield one_line(f"{ref} {session['title'] or ''}{bracketed(session_marks(session))} ({facts})")
+        yield one_line(f"source: {session['path']}")
+        for row in rows:
+            yield "  " + one_line(_finding(row, session["path"]))
+            yield "    " + one_line(row["snippet"])
+
+
+def _kinds(counts: dict[str, int]) -> str:
+    return ", ".join(f"{number:,} {kind}" for kind, number in counts.items())
+
+
+def _finding(row: Row, path: str) -> str:
+    seen = f"{count(row['occurrences'], 'time')} in {', '.join(row['places'])}"
+    elsewhere = f"; also in {count(row['sessions'] - 1, 'other session')}" if row["also_in"] else ""
+    first = f"first {local(row['time'])} ({place(row['cite'], path)})"
+    return f"#{row['secret']} {row['kind']} ({row['what']}): {seen}, {first}{elsewhere}"
