@@ -57,6 +57,7 @@ class Mirroring:
                 self._outcomes[name] = self._try(name, name in links)
                 self._writer.commit_if_due()
                 progress.advance()
+        self._excuse_damage()
         generation = self._supersede() if self._rewritten else None
         if not {"unchanged", "unkept"}.issuperset(self._outcomes.values()):
             self._writer.commit()
@@ -65,6 +66,13 @@ class Mirroring:
         if mirror != self._mirror or self._manifest.files != before:
             self._writer.commit()
         return self._row(earlier)
+
+    def _excuse_damage(self) -> None:
+        """Damage in a file that was kept byte for byte is the source's, and no failure to keep it."""
+        if any(problem.gap for problem in self.problems):
+            kept = (name for name, outcome in self._outcomes.items() if outcome != "unkept")
+            whole = {self._live.path(name) for name in kept if not self._live.is_database(name)}
+            self.problems[:] = [p._replace(gap=False) if p.path in whole else p for p in self.problems]
 
     def _row(self, earlier: list[str]) -> Row:
         harness, counts = self._store.harness, Counter(self._outcomes.values())
@@ -102,6 +110,7 @@ class Mirroring:
         entry = entry._replace(source_state=state if whole else [], settled=settled and whole)
         if old and kept and entry.sha256 == old.sha256 and kept.st_size == old.stored_size:
             self._manifest.files[key] = old._replace(source_state=entry.source_state, settled=entry.settled)
+            os.unlink(self._writer.waiting(key))
             return "unchanged"
         if old and not grew:
             self._rewritten[name] = entry

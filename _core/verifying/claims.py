@@ -29,8 +29,7 @@ class Verdict(NamedTuple):
 
 
 def claims(saved: Any) -> Iterator[Claim]:
-    session = saved.get("session") if isinstance(saved, dict) else None
-    return _walk(saved, "", "", _ref(session, None))
+    return _walk(saved, "", "", None)
 
 
 def _ref(value: Any, otherwise: str | None) -> str | None:
@@ -44,7 +43,7 @@ def _walk(value: Any, at: str, role: str, ref: str | None) -> Iterator[Claim]:
     elif isinstance(value, dict) and "cite" not in value and is_citation(value):
         yield Claim(at, value, ref, {}, role)
     elif isinstance(value, dict):
-        ref = _ref(value, ref)
+        ref = _ref(value, _ref(value.get("session"), ref))
         for key, item in value.items():
             place = f"{at}.{key}" if at else key
             if key == "cite" and item is not None:
