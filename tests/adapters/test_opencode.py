@@ -417,11 +417,15 @@ def test_the_harness_does_not_continue_after_a_compaction_by_hand(store):
 
 
 @needs_git
-def test_what_the_persons_shell_line_wrote_is_in_the_next_tree(store, home):
+@pytest.mark.parametrize("killed", [False, True])
+def test_what_a_shell_line_or_a_killed_call_wrote_is_in_the_next_tree(killed, store, home):
     states = ({"k": b"k"}, {"k": b"k", "other": b"not ours"}, {"k": b"k", "other": b"not ours", "a": b"by hand"})
     trees = [git_tree(home / ROOT / "snapshot/garden/objects", files) for files in states]
     for tree in trees:
-        if tree == trees[-1]:
+        if tree == trees[-1] and killed:
+            start = {"type": "step-start", "snapshot": trees[1]}
+            store.reply(start, tool("bash", "c1", {"command": "make a"}, "running"), done=False)
+        elif tree == trees[-1]:
             store.user(text("The following tool was executed by the user", synthetic=True))
             store.reply(tool("bash", "c1", {"command": "make a"}))
         store.user("go")

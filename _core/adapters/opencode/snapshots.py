@@ -35,7 +35,7 @@ class Snapshots:
         self._time: float | None = None
         self._after_turn: Iterator[Event] = iter(())
         self.after_command = False
-        """Whether the person ran a `!` line since the last step. No tree is taken for one: the next step's shows it."""
+        """Whether a `!` line or a killed call ran since the last tree. Only the next step's tree shows what it did."""
 
     def for_sub_agent(self) -> "Snapshots":
         """A sub-agent is read after the main thread but ran during it, so what is known of the files does not hold."""
@@ -63,6 +63,8 @@ class Snapshots:
         self._time = time
         if end := _tree(step, "step-finish", "snapshot"):
             yield from self._read(end, self._changing, time, make)
+        elif any(obj(data.get("state")).get("status") == "running" for data, _ in step):
+            self.after_command = True
 
     def _relative(self, path: str) -> str:
         if not paths.is_absolute(path):
