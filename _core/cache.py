@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any
 
 from _core.containers import fs
+from _core.containers.streams import is_compressed
 from _core.stores import Session
 
 _SETTLE_NS = 2_000_000_000  # a file this new could change again without its times changing, on a coarse file system
@@ -39,7 +40,7 @@ def fingerprint(session: Session) -> tuple[Any, int]:
             parts += (path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
             settled = settled and status.st_mtime_ns < horizon
             if copy.size is None:
-                total += status.st_size * (8 if path.endswith((".zst", ".zstd")) or copy.store.archive else 1)
+                total += status.st_size * (8 if is_compressed(path) or copy.store.archive else 1)
         total += copy.size or 0
     return (parts if settled else None), total
 

@@ -87,3 +87,9 @@ def test_triage_counts_filters_and_quotes():
         ("b", "b1", None),
     ]
     assert triage(Scope(), endings=["quota"]).exit_code == 1
+
+
+def test_a_default_page_ends_early_and_shortens_nothing(home, run):
+    ClaudeSession(home, "long").prompt("x" * 30_000).prompt("next").save()
+    answer = run("extract_prompts", "long", "--json").json
+    assert ([len(row["text"]) for row in answer["results"]], answer["next_offset"]) == ([30_000], 1)

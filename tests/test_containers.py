@@ -148,6 +148,13 @@ def test_a_fifo_is_refused_without_waiting(tmp_path):
     assert "not a regular file" in reader.problems[0].problem
 
 
+def test_a_file_of_garbage_gives_a_bounded_report(tmp_path):
+    raw = A + b"\n" + b"garbage\n" * 3000 + B + b"\n"
+    records, problems = read(tmp_path, raw)
+    assert (ids(records), len(problems)) == ("ab", limits.PROBLEMS + 1)
+    assert problems[-1].offset + problems[-1].length == len(raw) - len(B) - 2
+
+
 def test_a_symlink_loop_is_walked_once(tmp_path):
     (tmp_path / "a").mkdir()
     (tmp_path / "a" / "file").touch()

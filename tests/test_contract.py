@@ -6,6 +6,7 @@ Its sessions are in fixtures/home, and what is true of them is in fixtures/expec
 import functools
 import hashlib
 import json
+import os
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import get_args
 
 import pytest
 
-from _core import limits
+from _core import catalog, limits
 from _core.adapters import harnesses
 from _core.catalog import Catalog
 from _core.containers.reader import Reader
@@ -147,6 +148,19 @@ def test_shortcuts_change_no_answer(name, monkeypatch):
     monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
     monkeypatch.setattr("_core.workers.cores", lambda: 1)
     assert answers(scope(name), expected(name)) == plain
+
+
+@each_harness
+def test_the_cache_changes_no_answer_and_is_used(name, full_home, monkeypatch):
+    for path in full_home.rglob("*"):
+        os.utime(path, (1.7e9, 1.7e9))
+    within = Scope(harnesses=(name,))
+    plain = [ask(within._replace(cache=False)).as_json() for ask in (list_sessions, triage)]
+    assert [ask(within).as_json() for ask in (list_sessions, triage)] == plain
+    read, work = [], catalog._work
+    monkeypatch.setattr(catalog, "_work", lambda *args: read.append(args[-1]) or work(*args))
+    assert [ask(within).as_json() for ask in (list_sessions, triage)] == plain
+    assert len(read) < len(expected(name))
 
 
 @each_harness

@@ -15,6 +15,7 @@ from _core.questions.search import Query, search
 from _core.scope import Scope
 from _core.times import parse_moment
 from claude_store import ClaudeSession
+from support import FIXTURE_HOME
 
 
 def session(home, id, **options):
@@ -155,3 +156,27 @@ def test_refs(home):
         catalog.resolve("claude-code:ab")
     with pytest.raises(Refusal, match="no session"):
         catalog.resolve("zzz")
+
+
+def test_a_transcript_outside_every_home_is_read_by_its_path(tmp_path):
+    in_a_store = session(tmp_path, "copied", root="disk/backup").path
+    assert Catalog(Scope()).resolve(str(in_a_store)).ref == "claude-code:copied"
+    for pattern, harness in (
+        (".claude/projects/*/89fb*.jsonl", "claude-code"),
+        (".codex/sessions/**/*.jsonl", "codex"),
+    ):
+        source = min(FIXTURE_HOME.glob(pattern))
+        alone = shutil.copy(source, tmp_path / "download.jsonl")
+        rows = extract_prompts(Scope(), Selection([str(alone)])).results
+        assert rows[0]["ref"].startswith(harness) and rows[0]["ref"].split(":")[1] in source.name
+        with pytest.raises(Refusal):
+            Catalog(Scope(homes=(str(FIXTURE_HOME),))).resolve(str(alone))
+
+
+def test_excluding_a_session_that_is_not_in_scope_is_a_note(home):
+    session(home, "a")
+    answer = list_sessions(Scope(exclude=("codex:elsewhere",)))
+    assert (answer.total, answer.coverage.notes) == (
+        1,
+        ["--exclude-session codex:elsewhere matches no session in scope"],
+    )
