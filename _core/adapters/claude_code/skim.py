@@ -26,7 +26,7 @@ _STAMP = b'","timestamp":"'
 _UUID = len(',"uuid":"') + 36
 _TIME = rb',"uuid":".{36}","timestamp":"(20[-0-9]{8}T[:.0-9]{12}Z)"'
 _AFTER_REPLY = re.compile(_TIME).match
-_AFTER_RESULT = re.compile(rb"(?<=\}\]\})" + _TIME + rb'(?!,"toolUseResult":\{"(?:questions|answers)")').match
+_AFTER_RESULT = re.compile(rb"(?<=\}\]\})" + _TIME + rb'(?!,"toolUseResult":\{"(?:questions|answers|status)")').match
 _RECORD = b'{"parentUuid":'
 _COPY = b'{"type":"api-request-blob",'
 _PASTE = b"<pasted_content id="
