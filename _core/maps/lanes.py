@@ -14,6 +14,7 @@ from _core.maps.threads import Thread, Workshop
 from _core.questions.triage import verdict, with_live_state
 from _core.reading import Reading
 from _core.scope import Scope
+from _core.text import brief
 from _core.times import epoch, iso
 
 REST = "*"
@@ -21,6 +22,8 @@ REST = "*"
 _CLOCK_SLACK = 0.25  # a parent may record a result just before its sub-agent records its last words
 _MENTION_WIDTH, _MENTIONS_KEPT = 400, 8
 _RESTING_THREADS = 500
+_SHORTEST_TASK, _TASK_WIDTH, _NAME_WIDTH = 12, 120, 60
+_NOT_DRAWN = frozenset(("usage", "file", "snapshot", "spill", "title", "summary", "unknown", "damaged"))
 
 
 class Budget(NamedTuple):
@@ -34,6 +37,7 @@ class Lanes:
 
     def __init__(self, reading: Reading, agents: Mapping[str, Agent], scope: Scope, budget: Budget) -> None:
         self._reading, self._budget = reading, budget
+        self._windowed = scope.since is not None or scope.until is not None
         self._agents = dict(islice(agents.items(), budget.lanes))
         calls = {agent.call_id for agent in self._agents.values() if agent.call_id}
         self._shop = Workshop(SpanStore(budget.spans, scope), scope.redact, calls)
@@ -56,7 +60,9 @@ class Lanes:
         if forked_from:
             self._mark_fork(spans.setdefault(None, []), forked_from)
         lanes = [_lane(None, "Main agent", spans.get(None, [])) | _outcome(ending["ending"], ending["reason"])]
-        lanes += _nested([self._sub_lane(agent, spans.get(agent.id, [])) for agent in self._agents.values()])
+        expected = () if self._windowed else self._reading.facts.agents
+        agents = [agent for agent in self._agents.values() if agent.id in spans or agent.id in expected]
+        lanes += _nested([self._sub_lane(agent, spans) for agent in agents])
         if self._rest:
             lanes.append(_lane(REST, f"{len(self._rest):,} more sub-agents", spans.get(REST, [])) | {"depth": 1})
         blocks = [span.count for lane in spans.values() for span in lane if span.count > 1]
@@ -67,6 +73,8 @@ class Lanes:
         }
 
     def _see(self, event: Event) -> None:
+        if event.kind in _NOT_DRAWN:
+            return
         self._thread(event.agent).see(event)
         if event.agent in self._trackers and not self._reading.from_other_copy:
             self._trackers[event.agent].see(event)
@@ -90,7 +98,7 @@ class Lanes:
 
     def _mark_ending(self, ending: Row) -> None:
         if ending["cite"]:
-            label = f"Ended: {ending['ending']}"
+            label = f"Ended: {ending['ending'].replace('_', ' ')}"
             span = Span(next(self._shop.ids), "ending", "mark", label, epoch(ending["time"]), ending["cite"], UNMARKED)
             span.text, span.status, span.pinned = self._shop.text(ending["reason"]), ending["ending"], True
             self._shop.store.add(None, span)
@@ -98,6 +106,8 @@ class Lanes:
     def _mark_fork(self, spans: list[Span], parent: str) -> None:
         steps = [span for span in spans if span.kind not in ("wait", "ending")]
         own = next((span for span in steps if not span.inherited), None)
+        if self._windowed and not (own and steps[0].inherited):
+            return  # the window may have cut off the place
         if beside := own or (steps[-1] if steps else None):
             time = beside.extent[0 if own else 1] if beside.extent else None
             fork = Span(next(self._shop.ids), "fork", "mark", "Fork", time, beside.cite, UNMARKED)
@@ -105,21 +115,24 @@ class Lanes:
             fork.inferred = f"it is placed at the {'first record of its own' if own else 'last copied record'}"
             spans.insert(spans.index(beside) + (not own), fork)
 
-    def _sub_lane(self, agent: Agent, spans: list[Span]) -> Row:
+    def _sub_lane(self, agent: Agent, lanes: dict[str | None, list[Span]]) -> Row:
+        spans = lanes.get(agent.id, [])
         known = self._reading.facts.agents.get(agent.id, agent)
-        lane = _lane(agent.id, self._shop.text(known.description or known.type or agent.id), spans)
+        task = next((brief(span.text, _NAME_WIDTH) for span in spans if span.kind == "task"), None)
+        lane = _lane(agent.id, self._shop.text(known.description or known.type or task or agent.id), spans)
         ending, reason, _ = self._trackers.get(agent.id, EndingTracker()).final
-        lane |= {"type": known.type, **_outcome(ending, reason if spans else "none of its records is on this map")}
+        lane |= {"type": known.type, **_outcome(ending, reason if spans else "none of its records was found")}
         start, end = epoch(lane["start"]), epoch(lane["end"])
         calls = [found for found in self._shop.spawns.get(agent.call_id or "", ()) if found[0] != agent.id]
-        if not calls:
+        inferred = None if calls else "its call is taken to be the one that quotes its task"
+        if not (calls := calls or _quoting_calls(agent.id, lanes)):
             return lane
         parent, call = min(calls, key=lambda found: abs((found[1].start or 0) - (start or 0)))
-        lane |= {"parent": parent, "spawn": {"span": call.id, "time": iso(call.start), "cite": call.cite}}
+        lane |= {"parent": parent, "spawn": {"span": call.id, **_link(call.start, call.cite, inferred)}}
         if call.end and end:
             lane["background"] = call.end < end - _CLOCK_SLACK
         if call.closed_by and not lane["background"]:
-            lane["join"] = {"time": iso(call.end), "inferred": None, "cite": call.closed_by["cite"]}
+            lane["join"] = _link(call.end, call.closed_by["cite"], inferred)
             if ending == "unanswered" and call.status == "ok":
                 lane |= _outcome("done", "the call that started it returned a result")
         elif lane["background"] and end:
@@ -130,9 +143,28 @@ class Lanes:
         """A background agent joins at the first record of its parent that names it after its end."""
         for time, cite in self._mentions.get((parent, id), ()):
             if time >= end - _CLOCK_SLACK:
-                return {"time": iso(time), "inferred": None, "cite": cite}
+                return _link(time, cite)
         inferred = "it is placed at the sub-agent's end; no record was found of the parent taking the result"
-        return {"time": iso(end), "inferred": inferred, "cite": None} if ending == "done" else None
+        return _link(end, None, inferred) if ending == "done" else None
+
+
+def _quoting_calls(id: str, lanes: dict[str | None, list[Span]]) -> list[tuple[str | None, Span]]:
+    """Where a store does not say which call started a sub-agent: the calls that hold its task, and are not later."""
+    task = next((span for span in lanes.get(id, ()) if span.kind == "task"), None)
+    if task is None or len(words := task.text[:_TASK_WIDTH].strip()) < _SHORTEST_TASK:
+        return []
+    calls = [
+        (lane, span)
+        for lane, spans in lanes.items()
+        for span in (spans if lane not in (id, REST) else ())
+        if span.kind == "tool" and span.count == 1 and words in span.text
+        and not (span.start and task.start and span.start > task.start + _CLOCK_SLACK)
+    ]  # fmt: skip
+    return calls if len(calls) == 1 else []
+
+
+def _link(time: float | None, cite: Row | None, inferred: str | None = None) -> Row:
+    return {"time": iso(time), "inferred": inferred, "cite": cite}
 
 
 def _outcome(ending: str, reason: str) -> Row:

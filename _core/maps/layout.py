@@ -1,5 +1,6 @@
 """Where everything goes on the page: fractions of the width, and rows within a lane."""
 
+import re
 import time
 from collections.abc import Sequence
 from itertools import count, pairwise
@@ -8,11 +9,12 @@ from typing import NamedTuple
 from _core.answer import Row
 from _core.maps import wording
 from _core.maps.axis import Interval, Ruler, Scale, duration, extent
-from _core.times import epoch
+from _core.times import epoch, local
 
 OPEN_LANES = 6
 """With more sub-agents than this, their lanes start folded away."""
 _BAR_ROWS, _MARK_ROWS = 8, 3
+_CROWD = 40  # with more marks than this, the prompts keep to one row, so that they hide no rarer mark
 _GLYPH = 0.022  # about how much of the width a mark takes, unzoomed
 
 
@@ -50,7 +52,7 @@ class Layout:
         return {
             **row,
             "lanes": lanes,
-            "folds": [self._fold(fold, ruler) for fold in row["axis"]["folds"]] if ruler else [],
+            **self._folds(row["axis"]["folds"] if ruler else [], ruler),
             "links": [link for lane in subs for link in self._links(lane, ruler, buttons)] if ruler else [],
             "overview": self._overview(subs, ruler, row["merged"]["subagents"]) if len(subs) > OPEN_LANES else None,
         }
@@ -66,7 +68,8 @@ class Layout:
     def _lane(self, lane: Row, ruler: Ruler | None, buttons: dict[int | str | None, str]) -> Row:
         bars: list[Placed] = []
         marks: list[Placed] = []
-        untimed = []
+        untimed: list[tuple[str, Item]] = []
+        after = ""
         for span in lane["spans"]:
             item = self._item(
                 wording.classes(span), wording.glyph(span), wording.caption(span), wording.span_detail(span, lane)
@@ -74,25 +77,30 @@ class Layout:
             if ruler and (place := _place(span, ruler)):
                 buttons[span["id"]] = item.id
                 (marks if span["state"] == "mark" else bars).append((place, span, item))
+                after = f"after {local(span['start'] or span['end'], '%H:%M:%S')}"
             else:
-                untimed.append(item)
+                untimed.append((after, item))
+                after = ""
         for placed in (bars, marks):
             placed.sort(key=lambda entry: entry[0])
-        top = self._put_marks([(place[0], item) for place, _, item in marks])
+        top = 0
+        for prompts in (True, False) if len(marks) > _CROWD else (None,):
+            group = [(place[0], item) for place, span, item in marks if prompts in (None, span["kind"] == "prompt")]
+            top += self._put_marks(group, top, 1 if prompts else _MARK_ROWS)
         height = top + self._put_bars(bars, top)
         head = self._item("name", "", lane["name"], wording.lane_detail(lane))
         buttons[lane["agent"]] = head.id
-        self.rules.append(f"#{head.id}-lane{{--rows:{height};--top:{top};--depth:{min(lane['depth'], 4)}}}")
+        self.rules.append(f"#{head.id}-lane{{--rows:{height};--depth:{min(lane['depth'], 4)}}}")
         items = [item for _, _, item in sorted(marks + bars, key=lambda entry: entry[0][0])]
         return {**lane, "head": head, "timed": items, "untimed": untimed}
 
-    def _put_marks(self, marks: list[tuple[float, Item]]) -> int:
+    def _put_marks(self, marks: list[tuple[float, Item]], top: int, most: int) -> int:
         """A mark's caption may run on to the next mark in its row. Gives the number of rows."""
-        rows = pack([(x, x + _GLYPH) for x, _ in marks], _MARK_ROWS)
+        rows = pack([(x, x + _GLYPH) for x, _ in marks], most)
         for row in set(rows):
             here = [mark for mark, its_row in zip(marks, rows, strict=True) if its_row == row]
             for (x, item), (following, _) in pairwise([*here, (1.0, here[0][1])]):
-                self._put(item.id, (x, following), row)
+                self._put(item.id, (x, following), top + row)
         return max(rows, default=-1) + 1
 
     def _put_bars(self, bars: list[Placed], top: int) -> int:
@@ -103,15 +111,24 @@ class Layout:
             group = [bar for bar in bars if state in (None, bar[1]["state"])]
             room = [(x, x + 2 * _GLYPH if wording.is_open(span) else end) for (x, end), span, _ in group]
             rows = pack(room, 2 if apart else _BAR_ROWS)
-            for (place, _, item), row in zip(group, rows, strict=True):
+            for (place, span, item), row in zip(group, rows, strict=True):
                 self._put(item.id, place, top + height + row)
+                if span["filled"] and span["seconds"]:
+                    self.rules.append(f"#{item.id}{{--fill:{min(span['filled'] / span['seconds'], 1):.0%}}}")
             height += max(rows, default=-1) + 1
         return height
 
-    def _fold(self, fold: Row, ruler: Ruler) -> Item:
-        item = self._item("fold", "", duration(fold["seconds"]), wording.fold_detail(fold))
-        self._put(item.id, _place(fold, ruler) or (0, 0))
-        return item
+    def _folds(self, folds: list[Row], ruler: Ruler | None) -> Row:
+        """For each fold, a band across the lanes and a mark that gives its length."""
+        bands, marks = [], []
+        for fold in folds:
+            if ruler and (place := _place(fold, ruler)):
+                bands.append(f"i{next(self._ids)}")
+                self._put(bands[-1], place)
+                text, detail = re.sub(r"(\d) ", "\\1\xa0", duration(fold["seconds"])), wording.fold_detail(fold)
+                marks.append((place[0], self._item("mark gap", wording.GLYPHS["fold"], text, detail)))
+        self._put_marks(marks, 0, 1)
+        return {"bands": bands, "folds": [item for _, item in marks]}
 
     def _overview(self, lanes: list[Row], ruler: Ruler | None, sharing: int) -> Row:
         """The lane that stands for the sub-agents while they are folded away: one bar for each."""
@@ -132,7 +149,7 @@ class Layout:
             if place and lane[kind] and (moment := epoch(lane[kind]["time"])) and lane["spawn"]["span"] in buttons:
                 id, x = f"i{next(self._ids)}", ruler.place(moment)
                 self._put(id, (x, place[0]) if kind == "spawn" else (min(place[1], x), x))
-                classes = f"{kind} inferred" if lane[kind].get("inferred") else kind
+                classes = f"{kind} inferred" if lane[kind]["inferred"] else kind
                 ends = {"call": buttons[lane["spawn"]["span"]], "lane": f"{buttons[lane['agent']]}-lane"}
                 links.append({"id": id, "classes": classes, **ends})
         return links

@@ -13,7 +13,8 @@ from _core.times import local, zone
 
 MOST_CHARACTERS = 48_000  # Mermaid's default limit is 50,000
 _WIDTH = 60
-_NOT_PLAIN = r"[^\w .,/?!'=+()…×:-]|:(?! )"
+_NOT_PLAIN = r"[^\w .,/?!'=+()…×:-]"
+_ACTIVE_COLON = r":(?=\S*#)|(?<=wrap):"  # Mermaid takes these for a style's colour and for a setting
 
 
 class _Line(NamedTuple):
@@ -25,7 +26,8 @@ class _Line(NamedTuple):
 
 def plain(text: str, width: int = _WIDTH) -> str:
     """One line in which whatever Mermaid or HTML could act on is a character code."""
-    return re.sub(_NOT_PLAIN, lambda match: f"#{ord(match[0])};", inert(brief(text, width))) or "-"
+    coded = re.sub(_NOT_PLAIN, lambda match: f"#{ord(match[0])};", inert(brief(text, width)))
+    return re.sub(_ACTIVE_COLON, "#58;", coded) or "-"
 
 
 def diagram(answer: Answer) -> Iterator[str]:
@@ -39,6 +41,8 @@ def diagram(answer: Answer) -> Iterator[str]:
     for number, (row, cast) in enumerate(zip(answer.results, casts, strict=True), 1):
         prefix = f"{number}. " if answer.total > 1 else ""
         head += (f"  participant {cast[lane['agent']]} as {prefix}{plain(lane['name'], 30)}" for lane in row["lanes"])
+    if not answer.coverage.complete:
+        head.append("  Note over P: Part of the history could not be read, so steps may be missing")
     yield from head
     room = (MOST_CHARACTERS - sum(len(line) + 1 for line in head)) // answer.total
     for row, cast in zip(answer.results, casts, strict=True):
@@ -72,12 +76,12 @@ def _session(row: Row, cast: dict[str | None, str]) -> Iterator[str]:
 
 
 def _lane(lane: Row, cast: dict[str | None, str], calls: dict[int, _Line]) -> Iterator[_Line]:
-    me, parent, spawn, join = cast[lane["agent"]], cast[lane["parent"]], lane["spawn"], lane["join"]
+    me, parent, spawn, join = cast[lane["agent"]], cast.get(lane["parent"], cast[None]), lane["spawn"], lane["join"]
     line = calls.get(spawn["span"]) if spawn else None
     time, order = line[:2] if line else ("", 0.0)
     if spawn:
         arrow, words = ("-)", "spawn in the background") if lane["background"] else ("->>", "spawn")
-        yield _Line(time, order, f"{parent}{arrow}{me}: {_clock(spawn['time'])} {words}")
+        yield _Line(time, order, f"{parent}{arrow}{me}: {_clock(spawn['time'])} {words}{_guessed(spawn)}")
     for span in lane["spans"]:
         time = span["start"] or span["end"] or time
         order = order if line else order + 1  # a sub-agent's steps stay with its call where times do not part them
@@ -85,7 +89,7 @@ def _lane(lane: Row, cast: dict[str | None, str], calls: dict[int, _Line]) -> It
             calls[span["id"]] = _Line(time, order, _step(span, me))
             yield calls[span["id"]]
     if join:
-        words = f"{_clock(join['time'])} join, {lane['ending']}{' (inferred)' if join['inferred'] else ''}"
+        words = f"{_clock(join['time'])} join, {lane['ending']}{_guessed(join)}"
         yield _Line(max(join["time"] or "", time), order, f"{me}-->>{parent}: {words}")
 
 
@@ -102,6 +106,10 @@ def _step(span: Row, me: str) -> str:
     if span["state"] == "mark":
         return f"Note over {me}: {words}"
     return f"{me}{'-x' if span['state'] == 'failure' else '->>'}{me}: {words}"
+
+
+def _guessed(link: Row) -> str:
+    return " (inferred)" if link["inferred"] else ""
 
 
 def _clock(time: str | None) -> str:

@@ -15,7 +15,7 @@ Kind = Literal[
     "prompt", "task", "skill", "interrupt", "rewind", "compaction", "fork", "ending",
 ]  # fmt: skip
 State = Literal["work", "failure", "retry", "waiting", "open", "mark"]
-_NAMES_KEPT = 24
+_NAMES_KEPT, _OTHER_TOOLS = 24, "(others)"
 _WORK_SHARE = 5  # ordinary work may keep this many times the spans of any rarer sort
 
 
@@ -23,8 +23,8 @@ class Span:
     """A stretch of time, a moment (no `end`), or several neighbours merged. A time that is not recorded is None."""
 
     __slots__ = (
-        "cite", "closed_by", "count", "end", "id", "inferred", "kind", "label", "marks", "pinned", "skills", "start",
-        "state", "status", "text", "tools",
+        "_filled", "cite", "closed_by", "count", "end", "id", "inferred", "kind", "label", "marks", "pinned", "skills",
+        "start", "state", "status", "text", "tools",
     )  # fmt: skip
 
     def __init__(
@@ -45,9 +45,10 @@ class Span:
         """The `text` and `cite` of a call's result, or of the last record that was merged."""
         self.inferred: str | None = None
         """How its place was worked out, where no record states it."""
-        self.tools: Counter[str] = Counter()
+        self.tools: dict[str, int] = {}
         self.skills: list[str] = []
         self.count = 1
+        self._filled = 0.0
         self.pinned = False
         """It is never merged: a link starts from it."""
 
@@ -61,13 +62,21 @@ class Span:
     def inherited(self) -> bool:
         return all(marks.inherited for marks in self.marks)
 
+    @property
+    def filled(self) -> float:
+        """The seconds that its steps took, added up. Those of a merged span need not fill it."""
+        return self._filled if self.count > 1 or not (extent := self.extent) else extent[1] - extent[0]
+
     def absorb(self, later: "Span") -> None:
+        self._filled = self.filled + later.filled
         if (mine := self.extent) and (theirs := later.extent):
             self.start, self.end = min(mine[0], theirs[0]), max(mine[1], theirs[1])
-        if self.state != later.state and (later.state == "failure" or self.state == "mark"):
-            self.kind, self.state = later.kind, later.state
+        elif self.state != later.state:  # only steps with no time merge across sorts
+            self.kind, self.state = "tool", "failure" if "failure" in (self.state, later.state) else "work"
         self.count += later.count
-        self.tools.update({n: k for n, k in later.tools.items() if n in self.tools or len(self.tools) < _NAMES_KEPT})
+        for name, calls in later.tools.items():
+            name = name if name in self.tools or len(self.tools) < _NAMES_KEPT else _OTHER_TOOLS
+            self.tools[name] = self.tools.get(name, 0) + calls
         self.skills = list(dict.fromkeys(self.skills + later.skills))[:_NAMES_KEPT]
         self.marks += later.marks[self.marks[-1] is later.marks[0] :]
         self.closed_by = {"text": "", "cite": (later.closed_by or {}).get("cite") or later.cite}
@@ -87,10 +96,11 @@ class Span:
             "seconds": round(end - start, 3) if start is not None and end is not None and end >= start else None,
             "inferred": self.inferred,
             "count": self.count,
-            "tools": dict(self.tools.most_common()),
+            "filled": round(self.filled, 3) if self.count > 1 and self.extent and self.state != "mark" else None,
+            "tools": dict(Counter(self.tools).most_common()),
             "skills": self.skills,
             "inherited": self.inherited,
-            "abandoned": all(marks.abandoned for marks in self.marks),
+            "abandoned": self.kind != "wait" and all(marks.abandoned for marks in self.marks),
             "cite": self.cite,
             "closed_by": self.closed_by,
         }

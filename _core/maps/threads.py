@@ -38,7 +38,7 @@ class Workshop:
         self.ids: Iterator[int] = count(1)
 
     def text(self, text: str) -> str:
-        return str(shortened(text, TEXT_WIDTH, self.redact)["text"])
+        return text and str(shortened(text, TEXT_WIDTH, self.redact)["text"])
 
     def span(self, event: Event, kind: Kind, state: State, label: str) -> Span:
         span = Span(next(self.ids), kind, state, label, event.time, event.cite.as_json(), event.marks)
@@ -54,7 +54,7 @@ class Thread:
         self._rested: float | None = None
         """When the agent last handed the turn back, if it has not worked since."""
         self._model: Span | None = None
-        self._calling = False
+        self._calling = self._commanded = False
         self._failures = 0
         self._open: dict[str | None, Span] = {}
         self._early: dict[str | None, Span] = {}
@@ -124,13 +124,13 @@ class Thread:
             self._model.label = label if self._model.state == "work" else self._model.label
         self._model.end = self._last = event.time
         self._rested = event.time if event.kind == "assistant" else None
-        self._failures = 0
+        self._failures, self._commanded = 0, False
 
     def _call(self, event: Event) -> None:
         if not self._calling and self._request_start(event) not in (None, event.time):
             self._output(Event("tool_call", "", event.time, event.cite, marks=event.marks))
         self._advance(event)
-        self._calling, self._rested, self._failures = True, None, 0
+        self._calling, self._commanded, self._rested, self._failures = True, False, None, 0
         name, asks = self._shop.text(event.tool or "unnamed tool"), event.status == "question"
         span = self._shop.span(event, "question" if asks else "tool", "waiting" if asks else "open", name)
         span.tools[name], span.status = 1, "no answer" if asks else "no result"
@@ -183,6 +183,7 @@ class Thread:
                 wait.inferred = "it runs from the end of one turn to the next prompt; the harness may have been closed"
                 self._add(wait)
             self._rested, self._failures = self._last if event.status == "local" else None, 0
+            self._commanded = event.form == "command"
         span = self._shop.span(event, "prompt", "mark", _PROMPTS.get(event.form or "", "Prompt"))
         span.status = event.status
         self._add(span)
@@ -198,5 +199,5 @@ class Thread:
 
     def _moment(self, event: Event, kind: Kind, label: str) -> None:
         if kind != "rewind":  # going back is part of the person's turn
-            self._advance(event, rests=kind == "interrupt" or kind == "compaction" and self._rested is not None)
+            self._advance(event, rests=kind == "interrupt" or kind == "compaction" and self._commanded)
         self._add(self._shop.span(event, kind, "mark", label))

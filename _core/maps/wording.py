@@ -10,8 +10,8 @@ from _core.text import brief, count, inert
 from _core.times import epoch, local
 
 GLYPHS = {
-    "prompt": "▼", "task": "▽", "skill": "★", "interrupt": "■", "rewind": "↶", "compaction": "≡", "fork": "Y",
-    "ending": "●", "failure": "✕", "retry": "↻", "waiting": "…", "open": "?",
+    "prompt": "▼", "task": "▷", "skill": "★", "interrupt": "■", "rewind": "↶", "compaction": "≡", "fork": "Y",
+    "ending": "●", "failure": "✕", "retry": "↻", "waiting": "…", "open": "?", "fold": "»",
 }  # fmt: skip
 TONES = {
     "done": "good", "running": "good", "awaiting_user": "warn", "interrupted": "warn", "unanswered": "warn",
@@ -85,7 +85,7 @@ def span_detail(span: Row, lane: Row) -> Row:
         "Skills": ", ".join(span["skills"]),
         "History": ", ".join(history),
         "Inferred": span["inferred"],
-        "Merged": merged and "the text is that of the first; there may be pauses between them",
+        "Merged": merged and f"{_filling(span)}the text is that of the first",
     }
     cites = {
         "First record" if merged else "Record": span["cite"],
@@ -108,7 +108,7 @@ def lane_detail(lane: Row) -> Row:
         "Runs": lane["background"] and "in the background",
         "Spawned": moment(spawn["time"]) if spawn else lane["agent"] and lane["ending"] and "no call is linked to it",
         "Joined": join and moment(join["time"]),
-        "Inferred": join.get("inferred"),
+        "Inferred": "; ".join(dict.fromkeys(link["inferred"] for link in (spawn, join) if link.get("inferred"))),
         "Tools": _tools(dict(tools.most_common())),
         "Failures": failures and f"{failures:,}",
         "Skills": ", ".join(dict.fromkeys(skill for span in spans for skill in span["skills"])),
@@ -131,6 +131,10 @@ def _times(span: Row) -> Row:
     start, end = epoch(span["start"]), epoch(span["end"])
     took = start and end and (duration(end - start) if end >= start else "unknown: the end is stamped before the start")
     return {"Start": moment(span["start"]), "End": moment(span["end"]), "Duration": took}
+
+
+def _filling(span: Row) -> str:
+    return f"they took {duration(span['filled'])} in all; " if span["filled"] else ""
 
 
 def _tools(tools: dict[str, int]) -> str:

@@ -4,6 +4,7 @@ const all = (selector, within = document) => [...within.querySelectorAll(selecto
 const data = JSON.parse(byId("data").textContent);
 const [scroller, canvas, card] = ["scroller", "canvas", "detail"].map(byId);
 const axes = all(".axis .track");
+const links = all(".link");
 const STEPS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200];
 const DAY = 86400;
 const TICK_ROOM = 84;
@@ -24,6 +25,7 @@ const middle = (element) => box(element).left + (element.matches(".mark") ? 8 : 
 function drawTicks(axis, stretches) {
   const { left, width } = box(axis);
   const perSecond = width / data.seconds;
+  const edge = box(scroller).left + headWidth();
   const step = STEPS.find((s) => s * perSecond >= TICK_ROOM) ?? DAY * Math.ceil(TICK_ROOM / perSecond / DAY);
   const dated = stretches.at(-1)[1] - stretches[0][0] > DAY / 2;
   const room = dated ? TICK_ROOM * 1.25 : TICK_ROOM * 0.8;
@@ -31,7 +33,7 @@ function drawTicks(axis, stretches) {
   let free = -Infinity;
   let day = "";
   const add = (time, x, offset) => {
-    if (x < free || left + x < box(scroller).left + headWidth() || x > width - 36) return;
+    if (x < free || left + x < edge || x > width - 36) return;
     const stamp = new Date(Math.round((time + offset) * 1000)).toISOString();
     const clock = stamp.slice(11, step >= 60 ? 16 : step >= 1 ? 19 : step >= 0.1 ? 21 : 22);
     const newDay = dated && stamp.slice(5, 10) !== day;
@@ -74,7 +76,7 @@ function setZoom(wanted, anchor = viewCentre()) {
   canvas.style.width = zoom === 1 ? "" : `${headWidth() + viewWidth() * zoom}px`;
   const after = box(axes[0]);
   scroller.scrollLeft += after.left + ((anchor - before.left) / before.width) * after.width - anchor;
-  byId("zoom").textContent = `${Number(zoom.toPrecision(zoom < 10 ? 2 : 4)).toFixed(zoom < 10 && zoom % 1 ? 1 : 0)}×`;
+  byId("zoom").textContent = `${Number(zoom.toFixed(zoom < 10 ? 1 : 0))}×`;
   drawAxes();
 }
 
@@ -99,7 +101,7 @@ function describe(item) {
     facts,
     ...detail.cites.map(([name, place, hash]) => make("p", `${name}: ${place}\nsha256 ${hash}`, "muted mono")),
   );
-  byId("zoom-to").hidden = !item.closest(".track, .overlay");
+  byId("zoom-to").hidden = !item.closest(".track");
   card.scrollTop = 0;
 }
 
@@ -110,10 +112,14 @@ function choose(item) {
   item.classList.add("chosen");
   for (const other of all(".item[tabindex='0']", item.closest("[data-group]"))) other.tabIndex = -1;
   item.tabIndex = 0;
+  const ends = [item.id, item.closest(".lane").id];
+  for (const link of links) link.classList.toggle("lit", ends.includes(link.dataset.call) || ends.includes(link.dataset.lane));
   describe(item);
   card.classList.add("shown");
   item.focus({ preventScroll: true });
-  item.scrollIntoView({ block: "nearest", inline: item.matches(".name") ? "start" : "nearest" });
+  const left = scroller.scrollLeft;
+  item.scrollIntoView({ block: "nearest", inline: "nearest" });
+  if (!item.closest(".track")) scroller.scrollLeft = left; // names and untimed steps are in view at any scroll
 }
 
 function setFolded(session, folded) {
