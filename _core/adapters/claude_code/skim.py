@@ -50,7 +50,7 @@ class _Skim:
     def __init__(self, path: str, context: Context, own_id: str) -> None:
         self._path, self._context, self._own_id = path, context, own_id
         self._skipping = False
-        """Not until the session's first own reply: what precedes may be a fork's copy, and that reply names the model."""
+        """Not before the first own reply: what precedes it may be a fork's copy, and it names the model."""
         self._wanted = False
         """Whether all of the current turn is needed."""
         self._end = 0
