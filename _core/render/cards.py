@@ -34,9 +34,12 @@ def _details(row: Row) -> Iterator[tuple[str, str | None]]:
         yield "goal", brief(row["first_prompt"], _GOAL_WIDTH)
     yield "why", f"{row['match_via']}: {row['why']}"
     yield "match", row["snippet"] and f"[{row['where']}] {row['snippet']}"
-    cited_here = row["cite"] and row["cite"]["path"] == row["path"]
-    yield "path", place(row["cite"]) if cited_here else row["path"]
-    yield "cite", row["cite"] and not cited_here and place(row["cite"])
+    cite = row["cite"]
+    if cite and cite["path"] == row["path"]:
+        yield "path", place(cite)
+    else:
+        yield "path", row["path"]
+        yield "cite", cite and place(cite)
 
 
 def resume(answer: Answer) -> Iterator[str]:
