@@ -1,0 +1,63 @@
+"""The shared questions, where a tool needs them in another shape than a script does."""
+
+from collections.abc import Callable
+
+from _core.answer import Answer
+from _core.catalog import Catalog
+from _core.questions.listing import list_sessions
+from _core.scope import Page, Scope
+
+Question = Callable[[Scope], Answer]
+_OTHER_SESSIONS = 10
+_SESSION_KEYS = ("ref", "title", "cwd", "updated", "transcript_gone", "hits")
+
+
+def harnesses(scope: Scope) -> Answer:
+    """Each harness in scope with its stores, those that have any first. No session is read."""
+    catalog = Catalog(scope)
+    found, sessions = catalog.found, catalog.select()
+    rows = [
+        {
+            "harness": harness.name,
+            "product": harness.product,
+            "evidence": harness.evidence,
+            "supports": list(harness.supports),
+            "stores": [store.root for store in found.stores if store.harness is harness],
+            "sessions": sum(session.store.harness is harness for session in sessions),
+        }
+        for harness in found.harnesses
+    ]
+    return Answer(sorted(rows, key=lambda row: not row["stores"]), len(rows), catalog.coverage())
+
+
+def paged(question: Question, page: Page, scope: Scope) -> Answer:
+    """A page of an answer that has none of its own."""
+    answer = question(scope)
+    return answer._replace(results=page.cut(answer.results), page=page)
+
+
+def without_briefing(question: Question, scope: Scope) -> Answer:
+    answer = question(scope)
+    return answer._replace(extra={key: value for key, value in answer.extra.items() if key != "briefing"})
+
+
+def with_few_sessions(question: Question, scope: Scope) -> Answer:
+    """A search whose list of sessions leaves room for its hits: those on the page and the newest others, in short."""
+    answer = question(scope)
+    on_page = {row["ref"] for row in answer.results}
+    sessions = [
+        {key: session[key] for key in _SESSION_KEYS}
+        for position, session in enumerate(answer.extra["sessions"])
+        if position < _OTHER_SESSIONS or session["ref"] in on_page
+    ]
+    return answer._replace(extra={**answer.extra, "sessions": sessions})
+
+
+def only_from(served: tuple[str, ...], question: Question, scope: Scope) -> Answer:
+    """`find` offers other harnesses' sessions when the named ones have none. Not those that are not served."""
+    answer = question(scope)
+    if not served or all(source["harness"] in served for source in answer.coverage.sources):
+        return answer
+    coverage = list_sessions(scope, Page(1)).coverage
+    notice = f"Nothing matched in {', '.join(scope.harnesses)}."
+    return Answer([], 0, coverage._replace(vacuous=not coverage.sessions), answer.page, {"notice": notice})
