@@ -18,7 +18,7 @@ from _core.scope import Scope
 
 _PAGE = 50
 _DAYS = 90
-_CARDS = 6
+_CARDS = 4
 
 
 def sessions(visit: Visit) -> Shown:

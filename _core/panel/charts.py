@@ -49,7 +49,7 @@ def columns(rows: Sequence[Row], amounts: Sequence[str], most: float) -> list[Co
         return []
     first, span = min(days), max(days) - min(days) + 1
     slot = 100 / span
-    width = max(min(slot, 100 / _FEWEST_DAYS) * _WIDEST, 0.25)
+    width = max(min(slot, 100 / _FEWEST_DAYS) * _WIDEST, 0.4)
     return [
         Column(row, round((day - first + 0.5) * slot - width / 2, 3), round(width, 3), stacked(row, amounts, most))
         for day, row in sorted(days.items())

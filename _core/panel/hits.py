@@ -4,7 +4,6 @@ import re
 import zlib
 from collections.abc import Sequence
 
-from _core.errors import Refusal
 from _core.panel.timelines import Timeline
 from _core.questions.search import snippet
 from _core.search.matcher import Matcher, fold
@@ -33,7 +32,7 @@ def hit_name(text: str) -> str:
     return f"{zlib.crc32(text.encode('utf-8', 'surrogatepass')):x}"
 
 
-def locate(timeline: Timeline, at: str, kind: str, hit: str, matcher: Matcher | None, redact: bool) -> int:
+def locate(timeline: Timeline, at: str, kind: str, hit: str, matcher: Matcher | None, redact: bool) -> int | None:
     """The number of an event of the record `at`: the one with this hit's snippet, or else the first of this kind."""
     of_record = []
     for number, entry in timeline.entries():
@@ -44,9 +43,7 @@ def locate(timeline: Timeline, at: str, kind: str, hit: str, matcher: Matcher | 
             continue
         if matcher is None:
             return number
-        text = timeline.shelf.row(number)["text"]
+        text = timeline.shelf.row(entry)["text"]
         if (matches := matcher.find(text)) and hit_name(snippet(text, *min(matches)[:2], CONTEXT, redact)) == hit:
             return number
-    if not of_record:
-        raise Refusal("that record has no event in the timeline, or the session has changed; open the session instead")
-    return min(of_record)[1]
+    return min(of_record)[1] if of_record else None

@@ -8,6 +8,7 @@ from _core.answer import Answer, Row
 from _core.errors import Refusal
 from _core.panel.hits import locate, terms_of
 from _core.panel.records import raw_record
+from _core.panel.shelf import Entry
 from _core.panel.timelines import Timeline
 from _core.panel.visit import Redirect, Shown, Visit, link
 from _core.questions.handoff import handoff
@@ -58,17 +59,17 @@ def events(visit: Visit) -> Shown:
     target, show = visit.number("n"), visit.text("show")
     if show and show not in SHOWS:
         raise Refusal(f"there is no choice {show!r} of events; choose from: {', '.join(SHOWS)}")
-    opened = Opened(visit, keep_stale=bool(target or visit.text("offset")))
+    opened = Opened(visit, keep_stale=bool(visit.text("offset")))
     timeline, view = opened.timeline, View(SHOWS.get(show, ()), agent=visit.text("agent"))
     page = visit.page(PAGE)
     if target:
-        _check_number(timeline, target)
+        _entry(timeline, target)
         before = sum(1 for _ in takewhile(lambda number: number < target, _numbers(timeline, view)))
         page = Page(PAGE, before - before % PAGE)
     ahead = list(islice(_numbers(timeline, view), page.offset, page.offset + PAGE + 1))
     done = timeline.wait(None if visit.text("settle") or len(ahead) <= PAGE else GRACE)
     total = sum(1 for _ in _numbers(timeline, view)) if done else page.offset + len(ahead)
-    rows = [_row(opened, number, _WHOLE if number == target else _WIDTH) for number in ahead[:PAGE]]
+    rows = [_row(opened, timeline.shelf.entries[n - 1], _WHOLE if n == target else _WIDTH) for n in ahead[:PAGE]]
     answer = Answer(rows, total, timeline.coverage(done), page)
     return opened.shown("timeline", answer, done=done, target=target, shows=SHOWS, terms=terms_of(visit.text("q")))
 
@@ -77,13 +78,15 @@ def _numbers(timeline: Timeline, view: View) -> Iterator[int]:
     return (number for number, entry in timeline.entries() if view.admits(entry.kind, entry.agent))
 
 
-def _check_number(timeline: Timeline, wanted: int) -> None:
-    if not any(number == wanted for number, _ in timeline.entries()):
-        raise Refusal(f"this session has no event {wanted} in the panel's scope; choose one from its timeline")
+def _entry(timeline: Timeline, wanted: int) -> Entry:
+    for number, entry in timeline.entries():
+        if number == wanted:
+            return entry
+    raise Refusal(f"this session has no event {wanted} in the panel's scope; choose one from its timeline")
 
 
-def _row(opened: Opened, number: int, width: int) -> Row:
-    row = opened.timeline.shelf.row(number)
+def _row(opened: Opened, entry: Entry, width: int) -> Row:
+    row = opened.timeline.shelf.row(entry)
     return row | shortened(row["text"], width, opened.scope.redact)
 
 
@@ -93,16 +96,18 @@ def go(visit: Visit) -> Redirect:
     matcher = Matcher(terms_of(query), case_sensitive=bool(case)) if query else None
     where = visit.text("at"), visit.text("kind"), visit.text("hit")
     number = locate(opened.timeline, *where, matcher, opened.scope.redact)
+    if number is None:
+        return Redirect(link("record", ref=opened.ref, at=visit.text("at")))
     return Redirect(f"{link('session', ref=opened.ref, n=number, q=query, case=case)}#e{number}")
 
 
 def record(visit: Visit) -> Shown:
     """`at` guards against a number that has moved since the timeline was shown."""
     opened, number = Opened(visit, keep_stale=True), visit.number("n")
-    _check_number(opened.timeline, number)
-    row = _row(opened, number, _WHOLE)
-    if visit.text("at") not in ("", row["anchor"]):
-        raise Refusal("the session has changed since its timeline was shown; open it again")
+    entry = _entry(opened.timeline, number) if number else opened.timeline.unnumbered(visit.text("at"))
+    if entry is None or visit.text("at") not in ("", entry.anchor):
+        raise Refusal("that record is outside the panel's scope, or the session has changed; open the session again")
+    row = _row(opened, entry, _WHOLE)
     raw = raw_record(opened.session, row["cite"], opened.scope.redact)
     done = opened.timeline.wait(0)
     return opened.shown("record", Answer([row], 1, opened.timeline.coverage(done)), done=done, raw=raw)

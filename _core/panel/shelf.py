@@ -36,6 +36,8 @@ class Shelf:
 
     def __init__(self) -> None:
         self.entries: list[Entry] = []
+        self.unnumbered: dict[str, Entry] = {}
+        """By anchor, the records that only say something of a file. They are cited, but are in no timeline."""
         self._file = _spool()
         self._end = 0
         self._lock = threading.Lock()
@@ -48,11 +50,14 @@ class Shelf:
             self._file.seek(self._end)
             self._file.write(data)
         agent = row["agent"] and sys.intern(row["agent"])
-        self.entries.append(Entry(row["kind"], agent, time, anchor(row["cite"]), marks, self._end, len(data)))
+        entry = Entry(row["kind"], agent, time, anchor(row["cite"]), marks, self._end, len(data))
+        if row["n"]:
+            self.entries.append(entry)
+        else:
+            self.unnumbered[entry.anchor] = entry
         self._end += len(data)
 
-    def row(self, number: int) -> Row:
-        entry = self.entries[number - 1]
+    def row(self, entry: Entry) -> Row:
         with self._lock:
             self._file.seek(entry.start)
             data = self._file.read(entry.length)

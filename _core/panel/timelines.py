@@ -9,7 +9,7 @@ from _core.errors import Refusal, reason
 from _core.panel.foreground import Foreground
 from _core.panel.shelf import Entry, Shelf
 from _core.questions.briefing import Briefing
-from _core.questions.timeline import event_row, numbered_events
+from _core.questions.timeline import KINDS, briefed, event_row
 from _core.reading import Reading
 from _core.stores import Session
 from _core.summary import session_row
@@ -50,10 +50,12 @@ class Timeline:
     def _read(self, shelf: Shelf) -> Shelf:
         reading = self._reading = Reading(self._session)
         self._briefing = Briefing(reading, self._catalog.scope.redact, _LISTED)
-        for number, event in enumerate(numbered_events(reading, self._briefing), 1):
-            row = event_row(event, number, 0, False) | {"other_copy": reading.from_other_copy}
-            shelf.add(row, event.time, event.marks)
-            if not number % _BATCH:
+        for position, event in enumerate(briefed(reading, self._briefing), 1):
+            if event.kind in KINDS or event.files:
+                number = len(shelf.entries) + 1 if event.kind in KINDS else 0
+                row = event_row(event, number, 0, False) | {"other_copy": reading.from_other_copy}
+                shelf.add(row, event.time, event.marks)
+            if not position % _BATCH:
                 if self.dropped:
                     raise Refusal("other sessions took its place")
                 self._foreground.give_way()
@@ -76,6 +78,11 @@ class Timeline:
             if done:
                 return
             seen, done = seen + len(batch), self.wait(_POLL)
+
+    def unnumbered(self, at: str) -> Entry | None:
+        self.wait()
+        entry = self.shelf.unnumbered.get(at)
+        return entry if entry and self._catalog.scope.covers(entry.time) else None
 
     def session(self, done: bool) -> Row:
         summary = self._catalog.summaries[self._session.ref] if done else self._reading.summary
@@ -110,9 +117,7 @@ class Timelines:
         with self._lock:
             timeline = self._kept.pop(session.ref, None)
             stale = timeline is not None and (stamp is None or stamp != timeline.stamp)
-            if timeline is None or timeline.failure or stale and not keep_stale:
-                if timeline:
-                    timeline.dropped = True
+            if timeline is None or timeline.failure or stale and not keep_stale and timeline.wait(0):
                 timeline, stale = Timeline(catalog, session, self.foreground), False
             self._kept[session.ref] = timeline
             for ref in list(self._kept)[:-KEPT]:

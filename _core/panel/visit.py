@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
+from _core.adapters import harnesses
 from _core.answer import Answer
 from _core.catalog import Catalog, in_project
 from _core.errors import Refusal
@@ -92,8 +93,8 @@ class Visit(NamedTuple):
     def session(self) -> tuple[Catalog, Session]:
         """The session that `ref` names in full. A path is never taken for one, and the panel's scope holds."""
         ref = self.text("ref")
-        only = {"harness": ref.partition(":")[0]}
-        catalog = Catalog(self._replace(params=only).scope())
+        harness = ref.partition(":")[0]
+        catalog = Catalog(self._replace(params={"harness": harness} if harness in harnesses() else {}).scope())
         if ref not in catalog.found.sessions or not (selected := catalog.select([ref])):
             raise Refusal(f"no session in the panel's scope has the ref {ref!r}; choose one from the list")
         return catalog, selected[0]

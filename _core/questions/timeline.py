@@ -49,16 +49,17 @@ def read_session(scope: Scope, ref: str, view: View, page: Page = EVERYTHING) ->
     summary = catalog.summarise([session])[session.ref]
     reading = Reading(session)
     briefing, picker = Briefing(reading, scope.redact), _Picker(view, scope, page, summary.path)
-    for event in numbered_events(reading, briefing):
-        picker.see(event, reading.from_other_copy)
+    for event in briefed(reading, briefing):
+        if event.kind in KINDS:
+            picker.see(event, reading.from_other_copy)
     catalog.report(reading.problems)
     rows, total = picker.finish(session.ref)
     extra = {"session": session_row(session, summary), "events": picker.number, "briefing": briefing.as_json()}
     return Answer(rows, total, catalog.coverage(), page, extra)
 
 
-def numbered_events(reading: Reading, briefing: Briefing) -> Iterator[Event]:
-    """The events that a timeline counts from 1, with each result named for its call's tool. The briefing sees all."""
+def briefed(reading: Reading, briefing: Briefing) -> Iterator[Event]:
+    """Every event, once the briefing has seen it, with each result named for its call's tool."""
     tool_of: dict[str | None, str | None] = {}
     for event in reading:
         briefing.see(event)
@@ -66,8 +67,7 @@ def numbered_events(reading: Reading, briefing: Briefing) -> Iterator[Event]:
             tool_of[event.call_id] = event.tool
         elif event.call_id and event.kind in ("tool_result", "spill"):
             event.tool = event.tool or tool_of.get(event.call_id)
-        if event.kind in KINDS:
-            yield event
+        yield event
 
 
 class _Picker:
