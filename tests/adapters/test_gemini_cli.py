@@ -134,6 +134,16 @@ def test_a_tagged_block_that_was_answered_is_a_prompt_without_the_log(project):
     assert prompts(chat(project, user(1, setup), user(2, pasted), reply(3, "ok"))) == [("prompt", pasted)]
 
 
+@pytest.mark.parametrize("switch", ["/clear", "/resume"])
+def test_input_logged_under_the_launch_s_id_goes_to_the_session_that_got_it(project, switch):
+    launch = "bbbbbbbb-1111-4111-8111-111111111111"
+    first = [HEADER | {"sessionId": launch}, user(1, "go"), reply(2, "ok")]
+    write_jsonl(project / "chats" / "session-2026-03-02T08-00-bbbbbbbb.jsonl", first)
+    log(project, (launch, 1, "go"), (launch, 10, switch), (launch, 20, "go"), (launch, 30, "/quit"))
+    assert prompts(chat(project, user(20, "go"), reply(21, "ok"))) == [("prompt", "go"), ("command", "/quit")]
+    assert prompts(read(launch)[0]) == [("prompt", "go"), ("command", switch)]
+
+
 def test_the_harness_s_own_words_are_human_only_when_typed(project):
     pasted = "<session_context>\nwhy is this here?\n</session_context>"
     log(project, (ID, 6, pasted))

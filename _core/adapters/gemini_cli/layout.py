@@ -68,6 +68,11 @@ def is_mere_launch(session: Session) -> bool:
     return session.gone and not parts.agents and only_commands(parts.logged)
 
 
+def is_switch(entry: Record) -> bool:
+    """Whether a logged command may have taken the CLI to another session."""
+    return entry.data["message"].partition(" ")[0] in ("/clear", "/new", "/resume", "/chat")
+
+
 def only_commands(logged: Iterable[Record]) -> bool:
     return all(SLASH_COMMAND.match(record.data["message"]) for record in logged)
 
@@ -88,6 +93,10 @@ def _project(store: Store, project: Parts, reader: Reader) -> Iterator[Session]:
     threads = {id: reader.walk(os.path.join(folder, id)) for id in found.folders}
     threads = {id: [path for path in paths if path.endswith((".json", ".jsonl"))] for id, paths in threads.items()}
     chats = _chats(folder, found.files, [*logged, *threads])
+    if chats and any(is_switch(entry) for entries in logged.values() for entry in entries):
+        from _core.adapters.gemini_cli.switches import rehomed
+
+        logged = rehomed(logged, chats)
     nested = {agent_id(path) for paths in threads.values() for path in paths}
     for id in dict.fromkeys([*chats, *logged, *(id for id, paths in threads.items() if paths and id not in nested)]):
         parts = project._replace(
