@@ -105,7 +105,7 @@ def test_piped_mermaid_is_the_diagram_alone(home, run):
         "S1L0-xS1L0: 09:00:05 Request failed - API Error: 500 (2.0 s)",
         "Note over P,S1L1: 10 min 1 s with no new step, until 2026-03-01 09:10",
         "P->>S1L0: 09:10:08 Prompt - Again",
-        "Note over P,S1L1: Ended unanswered - the last prompt has no recorded reply",
+        "Note over P,S1L1: Ending: unanswered - the last prompt has no recorded reply",
     ]
 
 

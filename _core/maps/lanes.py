@@ -98,7 +98,7 @@ class Lanes:
 
     def _mark_ending(self, ending: Row) -> None:
         if ending["cite"]:
-            label = f"Ended: {ending['ending'].replace('_', ' ')}"
+            label = "Still running" if ending["ending"] == "running" else f"Ended: {ending['ending'].replace('_', ' ')}"
             span = Span(next(self._shop.ids), "ending", "mark", label, epoch(ending["time"]), ending["cite"], UNMARKED)
             span.text, span.status, span.pinned = self._shop.text(ending["reason"]), ending["ending"], True
             self._shop.store.add(None, span)

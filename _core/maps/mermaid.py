@@ -72,7 +72,7 @@ def _session(row: Row, cast: dict[str | None, str]) -> Iterator[str]:
     for lane in row["lanes"]:
         lines += _lane(lane, cast, calls)
     yield from (line.text for line in sorted(lines, key=lambda line: line[:2]))
-    yield f"{across} Ended {row['ending']['ending']} - {plain(row['ending']['reason'], 100)}"
+    yield f"{across} Ending: {row['ending']['ending']} - {plain(row['ending']['reason'], 100)}"
 
 
 def _lane(lane: Row, cast: dict[str | None, str], calls: dict[int, _Line]) -> Iterator[_Line]:
