@@ -2,6 +2,7 @@
 
 import json
 
+from _core.maps.question import execution_map
 from _core.questions import files
 from _core.questions.find import find
 from _core.questions.handoff import handoff
@@ -39,6 +40,7 @@ def every_cited_answer(scope):
     found["history"] = files.file_history(scope, "*").as_json()
     for row in found["list"]["results"]:
         found[f"read {row['ref']}"] = read_session(scope, row["ref"], View(width=80)).as_json()
+        found[f"map {row['ref']}"] = execution_map(scope, [row["ref"]]).as_json()
         found[f"handoff {row['ref']}"] = handoff(scope, row["ref"]).as_json()
     return found
 

@@ -1,10 +1,12 @@
 """An archive answers as its source did, keeps what the source loses, and takes no credential."""
 
+import contextlib
 import json
 import os
 import shutil
 import sqlite3
 import stat
+from pathlib import Path
 
 import pytest
 
@@ -329,3 +331,29 @@ def test_the_version_1_archive_still_opens_verifies_and_takes_more(home, tmp_pat
     ClaudeSession(home, "new").prompt("later").save()
     keep(archive)
     assert len(prompts(within(archive))) == 5
+
+
+@pytest.mark.parametrize("harness", harnesses())
+def test_nothing_is_dropped_when_the_source_loses_half_of_everything(full_home, archive, tmp_path, harness):
+    scope = Scope(harnesses=(harness,), cache=False)
+    hits = search(scope, Query(["e"], agent_prompts=True)).as_json()
+    for source in preserve(scope, str(archive)).coverage.sources:
+        for path in filter(Path.is_file, [*Path(source["path"]).rglob("*"), Path(source["path"])]):
+            halve(path)
+    preserve(scope, str(archive))
+    later = search(within(archive), Query(["e"], agent_prompts=True)).results
+    assert {(row["ref"], row["snippet"]) for row in hits["results"] if row["where"] not in ("title", "damaged")} <= {
+        (row["ref"], row["snippet"]) for row in later
+    }
+    assert failures(verified(hits, tmp_path, homes=(str(archive),))) == []
+
+
+def halve(path):
+    raw = path.read_bytes()
+    if raw.startswith(b"SQLite format 3"):
+        with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as database:
+            for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+                with contextlib.suppress(sqlite3.Error):
+                    database.execute(f'DELETE FROM "{table}" WHERE rowid % 2 = 0')
+    elif not path.name.endswith(("-wal", "-shm")):
+        path.write_bytes(raw[: len(raw) // 2])

@@ -16,6 +16,7 @@ from _core.errors import Refusal
 from _core.questions import files
 from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.search import Query, search
+from _core.questions.secrets import find_secrets
 from _core.questions.timeline import View, read_session
 from _core.questions.triage import triage
 from _core.recovery.plan import Request
@@ -193,6 +194,15 @@ def test_a_changed_database_row_fails(home, tmp_path):
 )
 def test_cuts_masks_and_folding(quote, folded, expected):
     assert is_quoted(quote, f"use  the key {KEY} for staging-environment", folded=folded) is expected
+
+
+def test_a_report_of_secrets_and_a_diff_hold(home, tmp_path):
+    session = ClaudeSession(home).prompt(f"first line\nthe key is {KEY} today")
+    for content in ("one\n", "two\n"):
+        session.call("Write", {"file_path": "/home/dev/shop/a.txt", "content": content}).result().save()
+    for answer, key in ((find_secrets(Scope()), "snippet"), (files.file_diff(Scope(), "a.txt"), "sha256")):
+        checked = verified(answer.as_json(), tmp_path)
+        assert failures(checked) == [] and key in checked.extra["checked"]
 
 
 def test_the_script_takes_masked_output_and_gives_its_exit_codes(home, tmp_path, run):

@@ -8,22 +8,24 @@ from _core import paths
 from _core.answer import Row
 from _core.events import Event
 from _core.questions.rows import WHERE_OF_KIND, where
+from _core.secrets import KINDS as SECRET_KINDS
 from _core.times import iso
 from _core.verifying.claims import QUOTES, Claim
 from _core.verifying.quotes import is_quoted
 
 _FOLDED = ("snippet", "command")
-_KIND_OF_ROLE = {
-    "goal": "prompt",
-    "later_prompt": "prompt",
-    "latest_request": "prompt",
-    "undelivered": "prompt",
-    "undelivered_prompts": "prompt",
-    "last_prompt": "prompt",
-    "last_reply": "assistant",
-    "unresolved_call": "tool_call",
-    "unresolved_calls": "tool_call",
+_PROMPT_ROLES = ("goal", "later_prompt", "latest_request", "undelivered", "undelivered_prompts", "last_prompt", "wait")
+_CALL_ROLES = ("unresolved_call", "unresolved_calls", "question")
+_KINDS_OF_ROLE: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(_PROMPT_ROLES, ("prompt",)),
+    **dict.fromkeys(_CALL_ROLES, ("tool_call",)),
+    "last_reply": ("assistant",),
+    "model": ("assistant", "thinking", "tool_call"),
+    "tool": ("tool_call", "tool_result"),
 }
+"""Handoffs, briefings and maps name a record by the part that it plays."""
+_NO_KIND_OF_EVENT = ("todo", "file", "skill", "ending", "fork", *SECRET_KINDS)
+_IN_OUR_WORDS = ("ending", "fork")
 
 
 class Agreement(NamedTuple):
@@ -39,7 +41,9 @@ def compare(claim: Claim, event: Event, cwd: str | None) -> Agreement:
 
 def quotes(row: Row) -> list[tuple[str, str, bool]]:
     """Each quotation's key and text, and whether its white space may be folded."""
-    return [(key, str(row[key]), key in _FOLDED) for key in QUOTES if row.get(key) is not None]
+    if "state" in row and row.get("kind") in _IN_OUR_WORDS:
+        return []
+    return [(key, str(row[key]), key in _FOLDED) for key in QUOTES if row.get(key) not in (None, "")]
 
 
 def _answers(claim: Claim, event: Event, cwd: str | None) -> Iterator[tuple[str, bool]]:
@@ -52,10 +56,11 @@ def _answers(claim: Claim, event: Event, cwd: str | None) -> Iterator[tuple[str,
                 for text in _texts(row, key, event, cwd)
             ),
         )
-    if "kind" in row:
-        yield "kind", _is_kind(row, event)
-    elif claim.role in _KIND_OF_ROLE:
-        yield "kind", event.kind == _KIND_OF_ROLE[claim.role]
+    kind = str(row.get("kind", claim.role))
+    if "index" in row:
+        yield "kind", event.kind == "prompt" and kind == event.form
+    elif ("kind" in row or kind in _KINDS_OF_ROLE) and kind not in _NO_KIND_OF_EVENT and not _is_merged(row):
+        yield "kind", event.kind in _KINDS_OF_ROLE.get(kind, (kind,))
     if row.get("where") is not None:
         yield "where", row["where"] in (where(event), WHERE_OF_KIND.get(event.kind))
     for key, value in (("author", event.author), ("form", event.form)):
@@ -80,12 +85,9 @@ def _texts(row: Row, key: str, event: Event, cwd: str | None) -> list[str]:
     return [paths.join(cwd, op.path) for op in event.files] if row.get("kind") == "file" else [event.text]
 
 
-def _is_kind(row: Row, event: Event) -> bool:
-    """A prompt's row has its form as its kind, and a handoff's has the part that it plays."""
-    kind = str(row["kind"])
-    if "index" in row:
-        return event.kind == "prompt" and kind == event.form
-    return kind in ("todo", "file") or _KIND_OF_ROLE.get(kind, kind) == event.kind
+def _is_merged(row: Row) -> bool:
+    """Whether it is a map's step that stands for several, of which only the first is cited."""
+    return row.get("kind") == "tool" and row.get("count", 1) != 1
 
 
 def _event_answers(row: Row, event: Event) -> Iterator[tuple[str, bool]]:
