@@ -14,7 +14,8 @@ import sysconfig
 import uuid
 from pathlib import Path
 
-sys.path[:0] = [str(Path(__file__).resolve().parents[level]) for level in (1, 2)]
+ROOT = Path(__file__).resolve().parents[2]
+sys.path[:0] = [str(ROOT / folder) for folder in ("tests/builders", "tests", ".")]
 
 NEEDLES = {"ascii": "wombat_invoice_5521", "cjk": "库存对账差额"}
 SHAPES = ("mixed", "one-session", "small-sessions", "codex-zst", "opencode")
