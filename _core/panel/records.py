@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from _core.adapters.values import without_base64
 from _core.answer import Row
-from _core.containers import fs
-from _core.containers.streams import open_stream, skip_to
 from _core.evidence import sha256
 from _core.stores import Session
+from _core.verifying.stored import SessionFiles
 
 _SHOWN = 200_000
 WITHHELD = {
@@ -33,10 +32,7 @@ def raw_record(session: Session, cite: Row, redact: bool) -> Raw:
         return Raw(WITHHELD["redact"])
     if "table" in cite and session.adapter.tables.get(cite["table"]):  # the table holds more than sessions
         return Raw(WITHHELD["keys"])
-    try:
-        found = _row_values(session, cite) if "table" in cite else [_file_range(cite)]
-    except OSError:
-        found = []
+    found = (data for _, data, _ in SessionFiles(session).at(cite))
     data = next((data for data in found if sha256(data) == cite["sha256"]), None)
     if data is None:
         return Raw(WITHHELD["changed"])
@@ -45,21 +41,6 @@ def raw_record(session: Session, cite: Row, redact: bool) -> Raw:
         return Raw(WITHHELD["binary"])
     text = without_base64(whole)[:_SHOWN]
     return Raw(None, text, _indented(text), text != whole)
-
-
-def _file_range(cite: Row) -> bytes:
-    with open_stream(fs.stored(cite["path"]), []) as stream:
-        skip_to(stream, cite["offset"])
-        return stream.read(cite["length"])
-
-
-def _row_values(session: Session, cite: Row) -> list[bytes]:
-    from _core.containers.reader import Reader
-    from _core.containers.sqlite import stored_bytes
-
-    database = Reader(session.adapter.tables).database(cite["path"])
-    query = 'SELECT "{column}" FROM "{table}" WHERE "{key_column}" = ?'.format_map(cite)
-    return [stored_bytes(row[0]) for row in database.rows(query, (cite["key"],))] if database else []
 
 
 def _indented(text: str) -> str | None:

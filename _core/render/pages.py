@@ -90,6 +90,9 @@ def markdown_html(text: str) -> "Markup":
         converter.parser.blockprocessors.deregister("reference")  # it would swallow a line such as "[todo]: later"
         for pattern in ("html", "entity", "image_link", "image_reference", "short_image_ref", "automail"):
             converter.inlinePatterns.deregister(pattern)
+        lists = markdown.preprocessors.Preprocessor(converter)
+        lists.run = _lists_apart  # type: ignore[method-assign]
+        converter.preprocessors.register(lists, "lists", 0)
         disarm = markdown.treeprocessors.Treeprocessor(converter)
         disarm.run = _disarm  # type: ignore[method-assign]
         converter.treeprocessors.register(disarm, "disarm", -10)
@@ -98,6 +101,18 @@ def markdown_html(text: str) -> "Markup":
         except RecursionError:
             pass
     return Markup('<pre class="verbatim">\n{}</pre>').format(text)
+
+
+def _lists_apart(lines: list[str]) -> list[str]:
+    """People and models start a list right under a line of text, where this parser wants an empty line first."""
+    spaced: list[str] = []
+    in_list = False
+    for line in lines:
+        if not in_list and re.match(r"([-*+]|1\.) +\S", line):
+            spaced += [""] * bool(spaced and spaced[-1] and not spaced[-1].startswith(" "))
+        in_list = bool(line) and (in_list or bool(re.match(r" *([-*+]|\d+\.) ", line)))
+        spaced.append(line)
+    return spaced
 
 
 def _disarm(root: "Element") -> None:

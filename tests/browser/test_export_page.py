@@ -35,6 +35,14 @@ def test_markup_stays_text(page, export):
     assert (page.locator("img").count(), page.locator("h2").inner_text()) == (0, MARKUP)
 
 
+def test_a_list_right_under_a_line_is_a_list_except_in_code(page, home, run, tmp_path):
+    ClaudeSession(home).prompt("Do this:\n- one\n- two\n\n```\nkeep\n- as is\n```").save()
+    run("extract_prompts", "--out", tmp_path / "prompts")
+    page.goto((tmp_path / "prompts.html").as_uri())
+    assert page.locator(".prose li").all_inner_texts() == ["one", "two"]
+    assert page.locator(".prose pre").inner_text() == "keep\n- as is\n"
+
+
 def test_the_theme_follows_the_system_and_the_switch(new_page, export):
     light, dark = new_page(), new_page(color_scheme="dark")
     for page in (light, dark):

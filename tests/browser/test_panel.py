@@ -155,13 +155,11 @@ def test_markup_in_every_field_stays_text_and_fits_a_phone(new_page, home, visit
     typed = MARKUP.partition(" ![")[0]
     addresses = [*ACROSS, link("file", path="/home/dev/<i id=planted>.py"), link("", q=typed, project=typed)]
     addresses += [link("search", q="planted"), *(link(name, ref=session.ref, n=3) for name in OF_A_SESSION)]
-    quoting_none = []
     for address in addresses:
         go(page, address)
         assert page.locator("#planted, img, [onerror], [href^=javascript], main script").count() == 0, address
         assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"], address
-        quoting_none += [address] * ("example.com" not in page.content())
-    assert quoting_none == ["files", "usage?by=day"]
+        assert '<img src="https://example.com' in page.locator("main").text_content(), address
 
 
 def test_a_browser_without_the_cookie_or_under_another_name_is_refused(new_page, shop, visit, browser_faults):
