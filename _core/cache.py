@@ -33,7 +33,7 @@ def fingerprint(session: Session) -> tuple[Any, int]:
     for copy in (session, *session.copies):
         parts.append(copy.stamp)
         for path in copy.files:
-            status = fs.status(path)
+            status = copy.status(path)
             if status is None:
                 parts.append(path)
                 continue

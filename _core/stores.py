@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import importlib
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from _core.containers import fs
 
 if TYPE_CHECKING:
     from _core.adapters.context import Context
@@ -51,7 +54,10 @@ class Store(NamedTuple):
 class Session:
     """One stored copy of a top-level session, as discovery finds it: cheaply, and without reading its transcript."""
 
-    __slots__ = ("archived", "copied", "copies", "data", "files", "gone", "id", "path", "ref", "size", "stamp", "store")
+    __slots__ = (
+        "_status", "archived", "copied", "copies", "data", "files", "gone", "id", "path", "ref", "size", "stamp",
+        "store",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -82,10 +88,18 @@ class Session:
         """Roughly the bytes that reading it takes, where that is not the size of `files`: in a shared database."""
         self.data = data
         """The adapter's own notes from discovery. They must pickle."""
+        self._status: os.stat_result | None = None
         self.copies: list[Session] = []
         """The same session in other stores. Set by discovery, not by adapters."""
         self.copied: frozenset[str] = frozenset()
         """Ids of events that were found to come from another session. Set by the catalog, not by adapters."""
+
+    def status(self, path: str) -> os.stat_result | None:
+        """A file's status. That of the main transcript is asked for often, and is taken once."""
+        if path != self.path:
+            return fs.status(path)
+        self._status = self._status or fs.status(path)
+        return self._status
 
     @property
     def adapter(self) -> Adapter:

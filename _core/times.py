@@ -13,7 +13,9 @@ _UNITS = {"m": 60, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 def epoch(value: object) -> float | None:
     """A stored time (ISO text, or epoch seconds, ms, us or ns) as epoch seconds. Text without a zone is UTC."""
     try:
-        if isinstance(value, str) and not value.isdigit():
+        if type(value) is str and value.endswith("Z"):
+            seconds = datetime.fromisoformat(value).timestamp()
+        elif isinstance(value, str) and not value.isdigit():
             moment = datetime.fromisoformat(value)
             seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
         elif isinstance(value, int | float | str):

@@ -1,8 +1,11 @@
 """Spreading work over the cores, when there is enough of it to pay for the processes."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
@@ -17,6 +20,7 @@ R = TypeVar("R")
 
 _MOST_WORKERS = 8
 _BATCH_BYTES = 12 << 20
+_BATCH_ITEMS = 500  # two batches' indexes must fit in a pipe, or both ends could wait to write
 _ITEM_BYTES = 20_000  # the fixed cost of an item, in bytes' worth of reading
 START_METHOD: str | None = None
 """Overrides the choice of multiprocessing's start method."""
@@ -50,7 +54,7 @@ def _batches(weights: list[int]) -> list[list[int]]:
     batches: list[list[int]] = []
     weight = target
     for index in sorted(range(len(weights)), key=weights.__getitem__, reverse=True):
-        if weight >= target:
+        if weight >= target or len(batches[-1]) >= _BATCH_ITEMS:
             batches.append([])
             weight = 0
         batches[-1].append(index)
@@ -65,24 +69,31 @@ def _in_workers(work: Callable[[T], R], items: Sequence[T], batches: list[list[i
 
     can_fork = sys.platform == "linux" and threading.active_count() == 1
     context = multiprocessing.get_context(START_METHOD or ("fork" if can_fork else "spawn"))
-    pending, processes, busy = batches[::-1], [], {}
+    pending, processes = batches[::-1], []
+    busy: dict[Connection, deque[list[int]]] = {}
+
+    def feed(connection: Connection) -> None:
+        if pending:
+            busy[connection].append(pending.pop())
+            connection.send(busy[connection][-1])
+        elif not busy[connection]:
+            del busy[connection]
+
     try:
         for _ in range(min(cores(), _MOST_WORKERS, len(batches))):
             ours, theirs = context.Pipe()
-            process = context.Process(target=_serve, args=(theirs, work), daemon=True)  # type: ignore[attr-defined]
+            process = context.Process(target=_serve, args=(theirs, work, items), daemon=True)  # type: ignore[attr-defined]
             process.start()
             processes.append(process)
             theirs.close()
-            busy[ours] = pending.pop()
-        for connection, batch in busy.items():
-            connection.send([items[index] for index in batch])
+            busy[ours] = deque()
+        for connection in [*busy, *(busy if len(batches) > 4 * len(busy) else ())]:  # a spare batch, so none waits
+            feed(connection)
         while busy:
             ready = wait(list(busy))
             for connection in [connection for connection in busy if connection in ready]:
-                results, batch = connection.recv(), busy.pop(connection)
-                if pending:
-                    busy[connection] = pending.pop()
-                    connection.send([items[index] for index in busy[connection]])
+                results, batch = connection.recv(), busy[connection].popleft()
+                feed(connection)
                 yield from zip(batch, results, strict=True)
     except (OSError, EOFError):
         return
@@ -92,7 +103,7 @@ def _in_workers(work: Callable[[T], R], items: Sequence[T], batches: list[list[i
             process.join()
 
 
-def _serve(connection: "Connection", work: Callable[[T], R]) -> None:
+def _serve(connection: Connection, work: Callable[[T], R], items: Sequence[T]) -> None:
     """A worker's life. It leaves Ctrl-C to the parent and dies quietly: the parent redoes the work and reports."""
     import gc
     import multiprocessing
@@ -105,4 +116,4 @@ def _serve(connection: "Connection", work: Callable[[T], R]) -> None:
     with contextlib.suppress(Exception):
         while parent and parent.is_alive():
             if connection.poll(1):
-                connection.send([work(item) for item in connection.recv()])
+                connection.send([work(items[index]) for index in connection.recv()])

@@ -1,6 +1,5 @@
 """Which sessions are worth parsing for a search. Whatever cannot be scanned is parsed, and so reported."""
 
-import os
 import stat
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -47,16 +46,11 @@ class Prefilter:
             reader = Reader(adapter.tables)
             self._seams.update(adapter.seams)
             for path in (*copy.files, *adapter.side_files(copy, reader)):
-                try:
-                    status = os.stat(path)
-                except (OSError, ValueError):
-                    if not fs.exists(path) and path != copy.path:
-                        continue
-                    path += fs.KEPT
-                    if (kept := fs.status(path)) is None:
-                        return None
-                    status = kept
-                if not stat.S_ISREG(status.st_mode):
+                path = fs.stored(path) if copy.store.archive else path
+                status = copy.status(path)
+                if status is None and path != copy.path and not fs.exists(path):
+                    continue
+                if status is None or not stat.S_ISREG(status.st_mode):
                     return None
                 files.append(_File(path, status.st_size * (8 if is_compressed(path) else 1)))
             if reader.problems:

@@ -49,8 +49,9 @@ def sessions(store: Store, reader: Reader) -> Iterator[Session]:
         if stamp and id.startswith(UNOWNED):  # which of its lines are shown depends on which transcripts remain
             stamp.append(tuple(zlib.crc32(os.fsencode(path)) for other in found.values() for path in other.transcripts))
         for path in parts.transcripts:
-            if not _is_blank(path):
-                yield Session(store, id, path, [path, *parts.agents], stamp=stamp, data=parts)
+            session = Session(store, id, path, [path, *parts.agents], stamp=stamp, data=parts)
+            if not _is_blank(path, session.status(path)):
+                yield session
         if parts.transcripts:
             continue
         if trace := _remains(parts, log if id in spoke else None, reader):
@@ -58,10 +59,9 @@ def sessions(store: Store, reader: Reader) -> Iterator[Session]:
             yield Session(store, id, trace, files, gone=True, stamp=stamp, data=parts, size=1000 * len(parts.logged))
 
 
-def _is_blank(path: str) -> bool:
+def _is_blank(path: str, status: os.stat_result | None) -> bool:
     """Release 2.0 leaves an empty transcript under a throwaway id at each resume."""
-    status = fs.status(path)
-    if status is None or not stat.S_ISREG(status.st_mode) or status.st_size > 32:
+    if status is None or status.st_size > 32 or not stat.S_ISREG(status.st_mode):
         return False
     return not status.st_size or fs.stored(path) != path and not any(Reader().lines(fs.stored(path)))
 

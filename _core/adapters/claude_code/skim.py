@@ -8,7 +8,9 @@ Quotes inside a JSON string are escaped, so each byte pattern here can only matc
 """
 
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any
 
 from _core.adapters.context import Context
@@ -27,6 +29,10 @@ _UUID = len(',"uuid":"') + 36
 _TIME = rb',"uuid":".{36}","timestamp":"(20[-0-9]{8}T[:.0-9]{12}Z)"'
 _AFTER_REPLY = re.compile(_TIME).match
 _AFTER_RESULT = re.compile(rb"(?<=\}\]\})" + _TIME + rb'(?!,"toolUseResult":\{"(?:questions|answers|status)")').match
+_ANSWERED = re.compile(rb'"tool_use_id":("[^"]+")').search
+_SPEAKS = re.compile(
+    rb'"assistant",(?:"model":"[^"<]*",)?"content":\[\{"type":"(?:tool_use"|text","text":"[^"])'
+).search
 _RECORD = b'{"parentUuid":'
 _COPY = b'{"type":"api-request-blob",'
 _PASTE = b"<pasted_content id="
@@ -54,42 +60,55 @@ class _Skim:
         self._wanted = False
         """Whether all of the current turn is needed."""
         self._end = 0
-        self._last_skipped: RawLine | None = None
+        self._skipped: deque[RawLine] = deque(maxlen=8)
+        """The last routine lines."""
 
     def records(self) -> Iterator[Record]:
         path, context = self._path, self._context
         by_turn = context.focus in ("ending", "text")
-        turn, held = Line(), list[Record]()
+        turn, held, last_chained = Line(), list[Record](), 0
         for number, offset, raw in self._notable_lines():
             found = context.parse(path, number, offset, raw, is_record)
             data = found[0].data if found else {}
-            if by_turn and self._skipping and _opens_turn(data):
-                yield from self._again(turn, offset) if self._wanted else held
-                turn, held, self._wanted = Line(number, offset), [], False
-            self._wanted = self._wanted or self._may_match(raw)
+            if "uuid" in data:
+                last_chained = number
+                if by_turn and self._skipping and _opens_turn(data):
+                    yield from self._again(turn, offset) if self._wanted else held
+                    turn, held, self._wanted = Line(number, offset), [], False
+                if not self._skipping or data.get("sessionId") != self._own_id:
+                    self._skipping = self._is_own_reply(data)
             if len(found) != 1 or data.get("type") == "queue-operation":
                 self._skipping = False  # what became of a queued prompt shows in the routine lines that follow
-            elif "uuid" in data and (not self._skipping or data.get("sessionId") != self._own_id):
-                self._skipping = self._is_own_reply(data)
-            if "uuid" in data:
-                self._last_skipped = None
             if by_turn:
+                self._wanted = self._wanted or self._may_match(raw)
                 held += found
             else:
                 yield from found
-        if self._wanted or context.focus == "ending":
+        if context.focus == "ending":
+            yield from self._again(turn, self._end, self._bears_on_ending({record.cite.line for record in held}))
+        elif self._wanted:
             yield from self._again(turn, self._end)
         else:
             yield from held
-            if self._last_skipped:  # an old release's title can be anchored to the last record
-                yield from context.parse(path, *self._last_skipped, is_record)
+            if self._skipped and self._skipped[-1][0] > last_chained:  # an old release's title is anchored to it
+                yield from context.parse(path, *self._skipped[-1], is_record)
+
+    def _bears_on_ending(self, notable: set[int]) -> Callable[[int, bytes], bool]:
+        """Once a call has its result and the model has gone on, earlier routine lines matter only for their text."""
+        settled = 0
+        for (call, result), (_, reply) in pairwise(pairwise(self._skipped)):
+            answered = _ANSWERED(result[2])
+            asked = answered and b'{"type":"tool_use","id":' + answered[1] in call[2]
+            if asked and reply[0] == call[0] + 2 and _SPEAKS(reply[2]):
+                settled = call[0]
+        return lambda number, raw: number >= settled or number in notable or b'"type":"text"' in raw
 
     def _notable_lines(self) -> Iterator[RawLine]:
         """Every line but the routine ones, whose times are noted. For usage, also the last line of each reply.
 
         This loop is most of the time of a cold listing, which is why it calls no function of ours.
         """
-        context = self._context
+        context, skipped = self._context, self._skipped.append
         searching, replies = context.may_match is not None, context.focus == "usage"
         earliest, latest, reply_id = b"~", b"", None
         reply: RawLine | None = None
@@ -121,16 +140,14 @@ class _Skim:
                     if reply and id != reply_id:
                         yield reply
                     reply, reply_id = (number, offset, raw), id
-                self._last_skipped = (number, offset, raw)
+                skipped((number, offset, raw))
             elif not (raw.startswith(_COPY) and _is_lone_copy(raw)):
                 if reply:
                     yield reply
                     reply = None
                 yield number, offset, raw
         if reply:
-            last, self._last_skipped = self._last_skipped, None
             yield reply
-            self._last_skipped = None if last == reply else last
         self._end = end
         for time in (earliest, latest):
             context.facts.saw(epoch(time.decode()))
@@ -145,14 +162,15 @@ class _Skim:
         own = data.get("requestSessionId", data.get("sessionId")) == self._own_id and "forkedFrom" not in data
         return real and own and not data.get("isSidechain")
 
-    def _again(self, start: Line, end: int) -> Iterator[Record]:
+    def _again(self, start: Line, end: int, keep: Callable[[int, bytes], bool] | None = None) -> Iterator[Record]:
         """The records from a line to an offset, with no damage reported twice."""
         context, (number, offset) = self._context, start
         scraps, known = len(context.scraps), {cite.offset for cite, _ in context.scraps if cite.path == self._path}
         for raw in context.lines(self._path, start):
             if offset >= end:
                 break
-            yield from context.parse(self._path, number, offset, raw, is_record)
+            if keep is None or keep(number, raw):
+                yield from context.parse(self._path, number, offset, raw, is_record)
             number, offset = number + 1, offset + len(raw)
         context.scraps[scraps:] = [scrap for scrap in context.scraps[scraps:] if scrap[0].offset not in known]
 
