@@ -199,6 +199,18 @@ def test_a_weak_match_in_the_named_harness_hides_no_good_one(full_home):
     assert other["ref"] in [row["ref"] for row in answer.results]
 
 
+def test_widening_stops_at_the_harnesses_that_the_caller_allows(full_home):
+    other = find(Scope(harnesses=("codex",)), project="/").results[0]
+    text = max(re.findall("[A-Za-z]+", other["first_prompt"]), key=len) + " quokka"
+    session(full_home, "good", text)
+    narrow = find(Scope(harnesses=("codex",)), text, widest=("codex",))
+    assert other["ref"] in [row["ref"] for row in narrow.results]
+    assert ({row["harness"] for row in narrow.results}, narrow.extra["notice"]) == ({"codex"}, None)
+    wider = find(Scope(harnesses=("codex",)), text, widest=("codex", "claude-code"))
+    assert wider.results[0]["id"] == "good"
+    assert {source["harness"] for source in wider.coverage.sources} == {"codex", "claude-code"}
+
+
 def test_the_word_as_typed_goes_before_its_other_forms_and_a_title_is_cited(home):
     session(home, "same", "Signing a webhook")
     session(home, "other", "Webhook signature", start="2026-03-02T09:00:00")

@@ -33,8 +33,10 @@ Ranker = Callable[[Catalog, Sequence[Session]], list[Candidate]]
 """Gives the candidates among the selected sessions, and leaves each one's summary in the catalog."""
 
 
-def answer(rank: Ranker, scope: Scope, page: Page, around: Period | None, project: str | None) -> Answer:
-    catalog, found, notice = _gather(rank, scope)
+def answer(
+    rank: Ranker, scope: Scope, page: Page, around: Period | None, project: str | None, widest: tuple[str, ...] = ()
+) -> Answer:
+    catalog, found, notice = _gather(rank, scope, scope._replace(harnesses=widest))
     summaries = catalog.summaries
     is_here = cache(lambda cwd: project is not None and in_project(cwd, project))
 
@@ -57,13 +59,13 @@ def answer(rank: Ranker, scope: Scope, page: Page, around: Period | None, projec
     return Answer(rows, len(found), catalog.coverage(needs_sessions=True), page, {"notice": notice})
 
 
-def _gather(rank: Ranker, scope: Scope) -> tuple[Catalog, list[Candidate], str | None]:
+def _gather(rank: Ranker, scope: Scope, widened: Scope) -> tuple[Catalog, list[Candidate], str | None]:
     """People misremember the harness. If those named have no good candidate, that is said and the others are tried."""
-    catalog = _catalog(scope)
+    catalog = _catalog(scope, widened)
     own = rank(catalog, catalog.select(without_asker=True))
     if not scope.harnesses or any(candidate.strong for candidate in own):
         return catalog, own, None
-    wider = Catalog(scope._replace(harnesses=()))
+    wider = Catalog(widened)
     others = [
         candidate._replace(strong=False)
         for candidate in rank(wider, wider.select(without_asker=True))
@@ -75,13 +77,13 @@ def _gather(rank: Ranker, scope: Scope) -> tuple[Catalog, list[Candidate], str |
     return wider, own + others, f"{notice} Sessions of other harnesses are included, as only possibly related."
 
 
-def _catalog(scope: Scope) -> Catalog:
+def _catalog(scope: Scope, widened: Scope) -> Catalog:
     """An excluded session may be of another harness than those named, since an answer may have offered one."""
     catalog = Catalog(scope)
     if scope.harnesses and (
         foreign := [ref for ref in scope.exclude if not refs.matching(ref, catalog.found.sessions)]
     ):
-        wider = Catalog(scope._replace(harnesses=()))
+        wider = Catalog(widened)
         for ref in foreign:
             wider.resolve(ref)
         catalog = Catalog(scope._replace(exclude=tuple(ref for ref in scope.exclude if ref not in foreign)))

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from _core.answer import Answer
 from _core.catalog import Catalog
-from _core.questions.listing import list_sessions
 from _core.scope import Page, Scope
 
 Question = Callable[[Scope], Answer]
@@ -51,13 +50,3 @@ def with_few_sessions(question: Question, scope: Scope) -> Answer:
         if position < _OTHER_SESSIONS or session["ref"] in on_page
     ]
     return answer._replace(extra={**answer.extra, "sessions": sessions})
-
-
-def only_from(served: tuple[str, ...], question: Question, scope: Scope) -> Answer:
-    """`find` offers other harnesses' sessions when the named ones have none. Not those that are not served."""
-    answer = question(scope)
-    if not served or all(source["harness"] in served for source in answer.coverage.sources):
-        return answer
-    coverage = list_sessions(scope, Page(1)).coverage
-    notice = f"Nothing matched in {', '.join(scope.harnesses)}."
-    return Answer([], 0, coverage._replace(vacuous=not coverage.sessions), answer.page, {"notice": notice})

@@ -46,10 +46,10 @@ class FindSessions(Scoped):
     project: str | None = Field(None, description="The current project's folder, which wins ties; default the server's")
 
     def question(self, bounds: Scope, seconds: float) -> Question:
-        ranked = partial(
-            find.find, text=self.words, page=self.page, deep=self.deep, around=self.around, project=self.project
-        )
-        return partial(questions.only_from, bounds.harnesses, ranked)
+        return partial(
+            find.find, text=self.words, page=self.page, deep=self.deep, around=self.around, project=self.project,
+            widest=bounds.harnesses,
+        )  # fmt: skip
 
 
 class Search(Selecting):

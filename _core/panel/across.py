@@ -9,7 +9,7 @@ from _core.panel import charts
 from _core.panel.hits import CONTEXT, hit_name, terms_of
 from _core.panel.visit import Shown, Visit
 from _core.questions import health
-from _core.questions.find import _matching
+from _core.questions.find import matching
 from _core.questions.rows import WHERE
 from _core.questions.search import Query, search
 from _core.questions.triage import triage
@@ -31,9 +31,9 @@ def sessions(visit: Visit) -> Shown:
 
 
 def _by_keyword(scope: Scope, keyword: str, rows: list[Row]) -> list[Row]:
-    """Ranked as by find_session.py. `find` itself would go on to other harnesses, which a filter must not."""
+    """Ranked as by find_session.py."""
     catalog, listed = Catalog(scope), {row["ref"]: row for row in rows}
-    found = {c.session.ref: c for c in _matching(words.Query(keyword), keyword, False, catalog, catalog.select())}
+    found = {c.session.ref: c for c in matching(words.Query(keyword), keyword, False, catalog, catalog.select())}
     ranked = sorted((found[ref] for ref in listed if ref in found), key=lambda c: (not c.strong, -c.score))
     return [
         listed[c.session.ref] | {"weak": not c.strong, "snippet": (text := c.excerpt()) and text.snippet(scope.redact)}

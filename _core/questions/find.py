@@ -30,11 +30,15 @@ def find(
     deep: bool = False,
     around: str | None = None,
     project: str | None = None,
+    widest: tuple[str, ...] = (),
 ) -> Answer:
-    """`project` wins ties, and is what is listed when there are no words. By default it is the current one."""
+    """`project` wins ties, and is what is listed when there are no words. By default it is the current one.
+
+    If the scope's harnesses have no good candidate, those in `widest` are tried. By default that is all of them.
+    """
     query, project = Query(text), project or scope.cwd or current_project()
-    rank = partial(_matching, query, text.strip(), deep) if query.text else partial(_recent, project, bool(around))
-    answer = candidates.answer(rank, scope, page, period(around), project)
+    rank = partial(matching, query, text.strip(), deep) if query.text else partial(_recent, project, bool(around))
+    answer = candidates.answer(rank, scope, page, period(around), project, widest)
     notices = [answer.extra["notice"]]
     if not query.text and answer.results and not page.offset and not any(r["current_project"] for r in answer.results):
         notices.append(f"None of these is from this project ({project}).")
@@ -62,7 +66,7 @@ def _recent(project: str | None, dated: bool, catalog: Catalog, sessions: Sequen
     ]
 
 
-def _matching(query: Query, text: str, deep: bool, catalog: Catalog, sessions: Sequence[Session]) -> list[Candidate]:
+def matching(query: Query, text: str, deep: bool, catalog: Catalog, sessions: Sequence[Session]) -> list[Candidate]:
     prompts = catalog.run_cached("prompts-to-find", _prompts, sessions, "prompts")
     clues = [Clues(query, s, catalog.summaries[s.ref], prompts[s.ref]) for s in catalog.listed(sessions)]
     if deep:
