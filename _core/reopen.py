@@ -50,7 +50,7 @@ def reopening(session: Session, summary: Summary, *, windows: bool = sys.platfor
     if any(inert(part) != part or "\n" in part for part in (*argv, *resume.env.values(), cwd or "")):
         return none("its id or a folder's name holds control characters, so no command is offered")
     notes = [resume.note, None if cwd else "its project folder is not recorded, so run this from that folder"]
-    line = (_powershell if windows else _posix)(argv, resume.env, cwd)
+    line = command_line(argv, resume.env, cwd, windows=windows)
     return Reopening(line, argv, resume.env, cwd, "; ".join(filter(None, notes)) or None)
 
 
@@ -65,6 +65,11 @@ def _with_id_as_a_value(argv: tuple[str, ...], id: str) -> tuple[str, ...] | Non
     if before.startswith("--") and "=" not in before:
         return (*argv[: at - 1], f"{before}={id}", *argv[at + 1 :])
     return (*argv[:at], "--", id) if at == len(argv) - 1 and not before.startswith("-") else None
+
+
+def command_line(argv: Sequence[str], env: Mapping[str, str], cwd: str | None, *, windows: bool) -> str:
+    """One line for a POSIX shell, or for PowerShell, in which every part stays literal."""
+    return (_powershell if windows else _posix)(argv, env, cwd)
 
 
 def _posix(argv: Sequence[str], env: Mapping[str, str], cwd: str | None) -> str:

@@ -4,7 +4,7 @@ import os
 import sys
 
 from _core.answer import Row
-from _core.reopen import _posix, _powershell
+from _core.reopen import command_line
 from _core.scope import Scope
 from _core.text import inert
 from _core.times import iso
@@ -20,7 +20,7 @@ def report_command(scope: Scope, ref: str, version: Row) -> str | None:
     argv += ["--partial"] * (version["fidelity"] == "partial") + _scope_flags(scope)
     if any(inert(part) != part or "\n" in part for part in argv):
         return None
-    return (_powershell if sys.platform == "win32" else _posix)(argv, {}, None)
+    return command_line(argv, {}, None, windows=sys.platform == "win32")
 
 
 def _scope_flags(scope: Scope) -> list[str]:
