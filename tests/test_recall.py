@@ -49,6 +49,11 @@ def change(statement):
         connection.execute(statement)
 
 
+def stored_vectors():
+    with closing(sqlite3.connect(index_path())) as connection:
+        return connection.execute("SELECT count(*) FROM vectors").fetchone()[0]
+
+
 def test_a_hit_is_cited_and_says_that_it_is_by_words_alone(home, run):
     made = session(home, "a", "the site is down", "The certificate had expired.")
     session(home, "b", "tax tables")
@@ -115,6 +120,20 @@ def test_a_build_reads_only_what_changed_and_answers_say_what_is_behind(home):
     assert build(Scope()).extra["built"] == {"sessions_indexed": 2, "sessions_dropped": 1, "chunks_embedded": 0}
     assert sorted(ids("zebra")) == ["grown", "new"]
     assert build(Scope()).extra["built"]["sessions_indexed"] == 0
+
+
+def test_an_upgrade_dates_every_entry_and_keeps_the_vectors(home, monkeypatch):
+    session(home, "a", "cart")
+    build(Scope())
+    change("INSERT INTO vectors SELECT digest, 'space', x'0000' FROM digests")
+    monkeypatch.setattr("_core.recall.freshness._code_checksum", lambda: -1)
+    assert "indexed by another release" in gaps(recall(Scope(), "cart"))
+    assert build(Scope()).extra["built"]["sessions_indexed"] == 1
+    assert (status(Scope()).results[0]["current"], stored_vectors()) == (1, 1)
+    monkeypatch.setattr("_core.recall.freshness._code_checksum", lambda: -2)
+    monkeypatch.setattr("_core.recall.passages._CHUNK_WIDTH", 2)
+    build(Scope())
+    assert stored_vectors() == 0
 
 
 def test_rewritten_text_leaves_the_index(home):

@@ -80,7 +80,7 @@ class _Ranker:
         if index and not model:
             catalog.notes.append(f"ranked by words (BM25) alone, not by meaning: {self._why_no_vectors}")
         stale = {session.ref for session in state.outdated}
-        warning = "; the session has changed since it was indexed, so check the citation"
+        warning = "; the session or this toolkit has changed since it was indexed, so check the citation"
         return [c._replace(why=c.why + warning) if c.session.ref in stale else c for c in found]
 
     def _rank(self, index: Index, model: Model | None, wanted: dict[int, Session]) -> list[Candidate]:

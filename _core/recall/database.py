@@ -12,11 +12,9 @@ from typing import Any, NamedTuple
 
 from _core.cache import cache_folder
 from _core.errors import Refusal, reason
+from _core.evidence import Problem
 from _core.finding.excerpts import Excerpt
 from _core.recall.passages import Passage, unpack
-
-FORMAT = 1
-"""Raise it with any change to the tables, or to how passages are cut into chunks."""
 
 PASSAGE_BITS = 24
 """A passage's id is its session's id followed by this many bits, so that ranking needs no join."""
@@ -30,6 +28,8 @@ _TABLES = (
     "TABLE vectors (digest TEXT, space TEXT, matrix BLOB, UNIQUE (digest, space))",
     "VIRTUAL TABLE words USING fts5(title, prompts, replies, calls, tokenize = 'porter unicode61 remove_diacritics 2')",
 )
+_FORMAT = zlib.crc32(ascii((_TABLES, PASSAGE_BITS, Excerpt._fields, Problem._fields)).encode()) >> 1
+"""Follows the shape of what is stored. A change to how sessions are read only dates entries: see `freshness.stamp`."""
 _OF_SESSION = f"rowid BETWEEN ?1 << {PASSAGE_BITS} AND ((?1 + 1) << {PASSAGE_BITS}) - 1"
 
 
@@ -101,9 +101,9 @@ class Index:
                 for table in _TABLES if create else ():
                     self.sql(f"CREATE {table}")
                 if create:
-                    self.sql(f"PRAGMA user_version = {FORMAT}")
+                    self.sql(f"PRAGMA user_version = {_FORMAT}")
                 return create
-            if self.sql("PRAGMA user_version").fetchone()[0] != FORMAT:
+            if self.sql("PRAGMA user_version").fetchone()[0] != _FORMAT:
                 raise Damaged("another release wrote it")
             if create and self.sql("PRAGMA quick_check(1)").fetchone()[0] != "ok":
                 raise Damaged("it fails SQLite's check")

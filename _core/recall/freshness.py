@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from _core.answer import Row
 from _core.catalog import Catalog
@@ -30,8 +31,20 @@ def key(session: Session) -> bytes:
 
 
 def stamp(catalog: Catalog, session: Session) -> str | None:
+    """An entry is current only for the same files and the same code. Its vectors outlive it, by their digests."""
     parts = catalog.fingerprint(session)[0]
-    return None if parts is None else ascii(parts)
+    return None if parts is None else ascii((_code_checksum(), parts))
+
+
+@cache
+def _code_checksum() -> int:
+    """Of the sources' content. Their times would do for a cache, but two copies of one release share the index."""
+    checksum, core = 0, os.path.dirname(os.path.dirname(__file__))
+    for folder, _, names in sorted(os.walk(core)):
+        for name in sorted(name for name in names if name.endswith(".py")):
+            with open(os.path.join(folder, name), "rb") as source:
+                checksum = zlib.crc32(source.read(), checksum)
+    return checksum
 
 
 class Freshness:
@@ -72,7 +85,10 @@ class Freshness:
 
     def _gaps(self, totals: Row) -> Iterator[str]:
         yield f"the index never shows absence: it leaves out {LEFT_OUT}; analyze.py search reads everything"
-        behind = {"missing": "not in the index", "changed": "changed since indexing, or while being indexed"}
+        behind = {
+            "missing": "not in the index",
+            "changed": "changed since or during indexing, or indexed by another release",
+        }
         for name, words in behind.items():
             if totals[name]:
                 yield f"{count(totals[name], 'session')} in scope {words}; run history_index.py build"

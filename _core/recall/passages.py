@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from _core.evidence import sha256
 from _core.finding.excerpts import Excerpt
-from _core.finding.words import CJK, is_cjk, pairs
+from _core.finding.words import CJK, pairs
 from _core.questions.rows import WHERE_OF_KIND
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Passage(NamedTuple):
     body: bytes
     """Its excerpts, packed."""
     digest: str | None
-    """Of the text to embed, so that a vector outlives a rebuild of its session. None if there is no such text."""
+    """Of the chunks to embed, so that vectors last exactly as long as those do. None if there are none."""
 
 
 def passages(reading: Reading) -> list[Passage]:
@@ -75,11 +75,11 @@ def _passage(excerpts: Sequence[Excerpt]) -> Passage:
     columns: list[list[str]] = [[], [], [], []]
     for excerpt in excerpts:
         columns[_COLUMN[excerpt.where]].append(excerpt.text)
-    prose = [excerpt.text for excerpt in excerpts if excerpt.where != _CALL]
+    prose = [text for _, text in chunks(excerpts)]
     return Passage(
         tuple(_spaced("\n".join(column)) for column in columns),
         zlib.compress(json.dumps(excerpts).encode(), 1),
-        sha256("\0".join(prose).encode("utf-8", "surrogatepass"))[:32] if prose else None,
+        sha256("\0".join(prose).encode())[:32] if prose else None,
     )
 
 
@@ -106,7 +106,7 @@ def chunks(excerpts: Sequence[Excerpt]) -> Iterator[tuple[Excerpt, str]]:
         text, at = excerpt.text, 0
         for _ in range(_MOST_CHUNKS if excerpt.where != _CALL else 0):
             piece = text[at : at + _CHUNK_WIDTH]
-            if not piece.isascii() and sum(map(is_cjk, piece)) > _CJK_CHUNK_WIDTH // 2:
+            if not piece.isascii() and sum(map(len, re.findall(_CJK_RUN, piece))) > _CJK_CHUNK_WIDTH // 2:
                 piece = piece[:_CJK_CHUNK_WIDTH]
             if at + len(piece) < len(text):
                 piece = piece[: _last_break(piece)]
