@@ -42,6 +42,20 @@ def join(folder: str | None, path: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path))
 
 
+def from_uri(uri: str) -> str | None:
+    """The path in a file URI; None for any other text."""
+    if not uri.startswith("file://"):
+        return None
+    path = uri.removeprefix("file://")
+    if "%" in path:
+        from urllib.parse import unquote
+
+        path = unquote(path)
+    if not path.startswith("/"):
+        return path if path[1:2] == ":" else f"//{path}" if path else None
+    return path[1:] if path[2:3] == ":" else path
+
+
 def base_name(path: str) -> str:
     return re.split(r"[\\/]", path.rstrip("\\/"))[-1]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from _core.adapters.values import name, objects, string
-from _core.events import Edit, FileOp, Todo
+from _core.events import Edit, FileOp
 
 _SECTION = re.compile(r"^\*\*\* (?:(Add|Update|Delete) File:(.*)|End Patch.*)\n?", re.MULTILINE)
 _MOVE = re.compile(r"\*\*\* Move to:(.*)\n?")
@@ -87,9 +87,3 @@ def read_by_line(path: str, lines: list[str], *, whole: bool) -> FileOp:
     if not whole:
         return FileOp("read", path, "\n".join(lines), whole=False)
     return FileOp("read", path, "".join(line + "\n" for line in lines), final_newline="hidden" if lines else None)
-
-
-def todos(entries: Any) -> tuple[Todo, ...]:
-    """A list of `{content, status}`, less the cancelled items."""
-    standing = (entry for entry in objects(entries) if entry.get("status") != "cancelled")
-    return tuple(Todo(string(entry.get("content")), entry.get("status") == "completed") for entry in standing)

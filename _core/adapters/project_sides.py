@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator, Mapping
 
 from _core.adapters.claude_code import prompt_log
-from _core.adapters.claude_code.backups import Backups
 from _core.adapters.context import Context
+from _core.adapters.file_history import Backups
 from _core.adapters.values import name, string
 from _core.events import Event, Todo
 from _core.evidence import Record

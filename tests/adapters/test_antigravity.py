@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from _core.adapters.antigravity.index import path_of
+from _core import paths
 from _core.events import Edit, FileOp
 from _core.questions.listing import list_sessions
 from _core.questions.triage import triage
@@ -201,4 +201,4 @@ def test_a_migrated_session_is_one_session(home):
     [("file:///c%3A/my%20app", "c:/my app"), ("file://server/share", "//server/share"), ("https://a/b", None)],
 )
 def test_workspace_uris(uri, path):
-    assert path_of(uri) == path
+    assert paths.from_uri(uri) == path

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _core.adapters.antigravity.index import path_of
+from _core import paths
 from _core.adapters.context import Context
 from _core.adapters.values import decoded, integer
 from _core.containers.protobuf import Message, strings
@@ -55,7 +55,7 @@ class Trajectory:
             self._request(generation.message(4), self.model, epoch(generation.integer(9, 4, 1)), cite)
         if "trajectory_metadata_blob" in database.tables:
             for (raw,) in database.rows("SELECT data FROM trajectory_metadata_blob"):
-                self.cwd = self.cwd or path_of(Message(raw if isinstance(raw, bytes) else b"").text(1, 1))
+                self.cwd = self.cwd or paths.from_uri(Message(raw if isinstance(raw, bytes) else b"").text(1, 1))
 
     def _message(self, raw: Any, cite: Cite) -> Message:
         message = Message(raw if isinstance(raw, bytes) else b"")

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from _core import paths
 from _core.adapters.values import decoded, integer, items, name, string
 from _core.containers import fs
 from _core.containers.reader import Reader
@@ -42,26 +43,12 @@ def entries(root: str, reader: Reader) -> dict[str, Entry] | None:
     found = {}
     for row in map(dict, database.rows(f"SELECT * FROM {_SUMMARIES}")):
         if id := name(row.get("conversation_id")):
-            folders = (path_of(string(uri)) for uri in items(decoded(row.get("workspace_uris"))))
+            folders = (paths.from_uri(string(uri)) for uri in items(decoded(row.get("workspace_uris"))))
             parent = name(row.get("parent_conversation_id"))
             nested = bool(parent) or (integer(row.get("nesting_depth")) or 0) > 0
             title, updated = name(row.get("title")), epoch(row.get("last_modified_time"))
             found[id] = Entry(title, next(filter(None, folders), None), updated, parent, nested, id in archived)
     return found
-
-
-def path_of(uri: str) -> str | None:
-    """The path in a file URI."""
-    if not uri.startswith("file://"):
-        return None
-    path = uri.removeprefix("file://")
-    if "%" in path:
-        from urllib.parse import unquote
-
-        path = unquote(path)
-    if not path.startswith("/"):
-        return path if path[1:2] == ":" else f"//{path}" if path else None
-    return path[1:] if path[2:3] == ":" else path
 
 
 def history(root: str, reader: Reader) -> Iterator[Record]:

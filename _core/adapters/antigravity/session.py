@@ -1,22 +1,21 @@
 """A whole session: its conversation, its sub-agents', their side files, and what only the prompt log has."""
 
 import os
-import re
 from collections.abc import Iterator
 
+from _core.adapters import todo_lists
 from _core.adapters.antigravity import index, layout, steps
 from _core.adapters.antigravity.database import Trajectory
 from _core.adapters.antigravity.thread import Thread
 from _core.adapters.context import Context
-from _core.adapters.gemini_cli.input_log import InputLog
+from _core.adapters.input_log import InputLog
 from _core.adapters.values import name
 from _core.containers.reader import Reader
-from _core.events import Agent, Event, Todo
+from _core.events import Agent, Event
 from _core.evidence import Record
 from _core.stores import Session
 from _core.times import epoch
 
-_TODO = re.compile(r"^\s*- `?\[([ xX/])\]`? (.+)", re.MULTILINE)
 _SAME_MOMENT = 10
 
 
@@ -63,7 +62,7 @@ def _side_files(own: layout.Conversation, agent: str | None, context: Context) -
     for path in layout.artefacts(own, context):
         file = os.path.basename(path)
         for text, cite in context.text(path):
-            todos = tuple(Todo(words, box in "xX") for box, words in _TODO.findall(text)) if file == "task.md" else None
+            todos = todo_lists.from_checklist(text) if file == "task.md" else None
             yield Event("attachment", text, None, cite, agent=agent, todos=todos, why=f"the agent's artefact {file}")
     for path in layout.outputs(own, context):
         yield from context.spill(path, agent=agent)

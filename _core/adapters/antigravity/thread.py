@@ -10,7 +10,7 @@ from _core.adapters.antigravity.layout import spawned_in
 from _core.adapters.antigravity.steps import Step
 from _core.adapters.context import Context
 from _core.adapters.failures import failure_ending
-from _core.adapters.gemini_cli.parts import Origin
+from _core.adapters.pieces import Origin
 from _core.adapters.values import decoded, flatten, integer, items, name, obj, objects, string
 from _core.events import Agent, Event, Marks, Usage
 from _core.times import epoch

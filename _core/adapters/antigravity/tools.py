@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _core.adapters.antigravity.index import path_of
 from _core.adapters.values import decoded, flatten, name, objects, string
 from _core.events import Edit, FileOp, Form
-from _core.paths import base_name
+from _core.paths import base_name, from_uri
 
 _WRITES = ("write_to_file", "write_file")
 _EDITS = ("replace_file_content", "multi_replace_file_content", "edit_file")
@@ -40,7 +39,7 @@ class Call(NamedTuple):
     @property
     def path(self) -> str:
         path = next(filter(None, (name(self.arguments.get(key)) for key in ("TargetFile", "AbsolutePath", "Path"))), "")
-        return path_of(path) or path
+        return from_uri(path) or path
 
 
 def answered(waiting: list[Call], kind: str, content: str) -> Call | None:

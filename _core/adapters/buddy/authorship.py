@@ -4,14 +4,14 @@ import re
 from typing import Any
 
 from _core.adapters.claude_code import authorship
-from _core.adapters.claude_code.authorship import Piece
+from _core.adapters.commands import is_command
+from _core.adapters.pieces import Piece
 
 _REMINDER = r"<system-reminder(?: [^>]*)?>(?:(?!</system-reminder>).)*+</system-reminder>\s*"
 _LEADING = re.compile(rf"(?:\s*{_REMINDER})*+", re.DOTALL)
 _TRAILING = re.compile(rf"(?:(?<=>)|\n)\s*+(?:{_REMINDER})++\Z", re.DOTALL)
 _QUERY = re.compile(r"(?:^|(?<=>))[ \t]*<user_query>\n?(.*)</user_query>", re.DOTALL | re.MULTILINE)
 _BETWEEN_QUERIES = re.compile(r"\n?</user_query>\s*<user_query>\n?")
-_COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)|!")
 _COMPACTION = ("compactType", "isCompacted", "isCompactInternal", "isSummary")
 _SUMMARY_TAG = "<cb_summary>"
 
@@ -47,7 +47,7 @@ def _local(text: str) -> Piece:
     command = authorship.command(text)
     if command and command.kind == "prompt":
         return command._replace(status="local")
-    if _COMMAND.match(text):
+    if is_command(text):
         return Piece("prompt", text, "it is a command that the harness ran itself", "command", "local")
     return Piece("injected", text, "skipRun is set")
 

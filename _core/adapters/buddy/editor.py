@@ -7,8 +7,8 @@ from typing import Any
 
 from _core.adapters import compactions
 from _core.adapters.buddy import authorship
-from _core.adapters.claude_code.authorship import Piece
 from _core.adapters.context import Context
+from _core.adapters.pieces import Piece
 from _core.adapters.values import blocks_text, decoded, flatten, items, name, obj, objects, string
 from _core.events import Edit, Event, FileOp
 from _core.evidence import Cite, Record

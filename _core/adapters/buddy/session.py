@@ -5,8 +5,8 @@ from typing import Any
 
 from _core.adapters import compactions
 from _core.adapters.buddy.transcript import Transcript
-from _core.adapters.claude_code.backups import Backups
 from _core.adapters.context import Context
+from _core.adapters.file_history import Backups
 from _core.adapters.project_sides import agent_files, noting_workspace, side_events
 from _core.events import Agent, Event
 from _core.stores import Session

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from _core.adapters.buddy import OLD_WINDOWS_USERS, editor_layout
 from _core.adapters.claude_code import layout
+from _core.adapters.overrides import pointing_at
 from _core.adapters.project_folders import ProjectFolders, holds, is_named_by, lone_session, transcripts
 from _core.adapters.values import name, number
 from _core.containers import fs
@@ -126,8 +127,8 @@ class CodeBuddy(_Engine):
 
     def resume(self, session: Session) -> Resume | None:
         root = session.store.root
-        usual = os.path.realpath(root) == os.path.realpath(os.path.expanduser("~/.codebuddy"))
-        command = Resume(("codebuddy", "--resume", session.id), {} if usual else {"CODEBUDDY_CONFIG_DIR": root})
+        env = pointing_at(root, "CODEBUDDY_CONFIG_DIR", "~/.codebuddy")
+        command = Resume(("codebuddy", "--resume", session.id), env)
         return command if _is_cli(session.store) else None
 
 

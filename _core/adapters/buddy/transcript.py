@@ -8,9 +8,9 @@ from typing import Any
 from _core.adapters import file_tools
 from _core.adapters.buddy import authorship
 from _core.adapters.claude_code import tools
-from _core.adapters.claude_code.backups import Backups
 from _core.adapters.context import Context
 from _core.adapters.failures import failure_ending
+from _core.adapters.file_history import Backups
 from _core.adapters.project_sides import Spill
 from _core.adapters.values import blocks_text, decoded, flatten, integer, name, obj, objects, string
 from _core.events import Agent, Event, FileOp, Kind, Marks, Usage

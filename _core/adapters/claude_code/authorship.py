@@ -5,8 +5,9 @@ and only if the text has the whole shape that the harness gives it.
 """
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
+from _core.adapters.pieces import Piece
 from _core.adapters.values import obj
 from _core.events import Form, Kind
 
@@ -35,14 +36,6 @@ _HARNESS_WORDS = (
 )
 _BLOCKED = "UserPromptSubmit operation blocked by hook"
 _SUMMARY_WORDS = "This session is being continued from a previous conversation that ran out of context."
-
-
-class Piece(NamedTuple):
-    kind: Kind
-    text: str
-    why: str
-    form: Form | None = None
-    status: str | None = None
 
 
 def judge(text: str, record: dict[str, Any], sidechain: bool, alone: bool = True, queued: bool = False) -> list[Piece]:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from _core.adapters.claude_code.layout import LOG, UNOWNED
+from _core.adapters.commands import is_command
 from _core.adapters.context import Context
 from _core.adapters.values import name, obj, string
 from _core.containers import fs
@@ -17,7 +18,6 @@ from _core.stores import Session
 from _core.times import epoch
 
 _PLACEHOLDER = re.compile(r"\[Pasted text #(\d+)[^\]]*\]")
-_COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)|!")
 
 
 def logged(session: Session, context: Context, commands_only: bool = False) -> Iterator[Event]:
@@ -32,7 +32,7 @@ def logged(session: Session, context: Context, commands_only: bool = False) -> I
                 text,
                 epoch(record.data.get("timestamp")),
                 record.cite,
-                form="command" if _COMMAND.match(text) else "prompt",
+                form="command" if is_command(text) else "prompt",
                 status="logged",
                 why="it is in the input box's log",
             )

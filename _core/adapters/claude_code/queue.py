@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from _core.adapters.claude_code.authorship import Piece, is_notification, unwrap_pastes
+from _core.adapters.claude_code.authorship import is_notification, unwrap_pastes
+from _core.adapters.pieces import Piece
 from _core.adapters.values import blocks_text
 from _core.events import Event, Marks
 from _core.evidence import Record

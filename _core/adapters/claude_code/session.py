@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from _core.adapters.claude_code import prompt_log, skim
-from _core.adapters.claude_code.backups import Backups
 from _core.adapters.claude_code.layout import UNOWNED, Parts, is_warm_up
 from _core.adapters.claude_code.transcript import Transcript
 from _core.adapters.context import Context
+from _core.adapters.file_history import Backups
 from _core.adapters.values import name
 from _core.containers import fs
 from _core.events import Agent, Event

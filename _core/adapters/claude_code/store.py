@@ -9,6 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
 from _core.adapters.claude_code import layout
+from _core.adapters.overrides import pointing_at
 from _core.adapters.values import integer, number, obj, objects, string
 from _core.containers import fs
 from _core.containers.reader import Reader
@@ -113,8 +114,7 @@ class ClaudeCode(Adapter):
 
     def resume(self, session: Session) -> Resume | None:
         root = session.store.root
-        usual = os.path.realpath(root) == os.path.realpath(os.path.expanduser("~/.claude"))
-        return Resume(("claude", "--resume", session.id), {} if usual else {"CLAUDE_CONFIG_DIR": root})
+        return Resume(("claude", "--resume", session.id), pointing_at(root, "CLAUDE_CONFIG_DIR", "~/.claude"))
 
 
 def _files(*parts: str) -> list[str]:

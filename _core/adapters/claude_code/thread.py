@@ -1,9 +1,9 @@
 """What the readers of each kind of record share while they go through one transcript."""
 
-from _core.adapters.claude_code.authorship import Piece
 from _core.adapters.claude_code.queue import Queue
 from _core.adapters.claude_code.turns import Turns
 from _core.adapters.context import Context
+from _core.adapters.pieces import Piece
 from _core.events import Event, FileOp, Marks
 from _core.evidence import Record
 

@@ -4,6 +4,7 @@ import re
 from itertools import takewhile
 from typing import Any
 
+from _core.adapters import todo_lists
 from _core.adapters.values import flatten, integer, items, name, obj, objects, string
 from _core.events import Cut, Edit, FileOp, Todo
 from _core.paths import base_name
@@ -110,10 +111,7 @@ def _with_quotes_as_written(old: str, new: str, twin: dict[str, Any]) -> str:
 
 
 def todos(tool: str | None, arguments: dict[str, Any]) -> tuple[Todo, ...] | None:
-    if tool != "TodoWrite":
-        return None
-    entries = objects(arguments.get("todos"))
-    return tuple(Todo(string(entry.get("content")), entry.get("status") == "completed") for entry in entries)
+    return todo_lists.from_entries(arguments.get("todos")) if tool == "TodoWrite" else None
 
 
 def result_text(block: dict[str, Any]) -> str:

@@ -5,11 +5,11 @@ from typing import Any
 
 from _core.adapters.claude_code import attachments, authorship, tools
 from _core.adapters.claude_code.assistant_records import AssistantRecords
-from _core.adapters.claude_code.authorship import Piece
-from _core.adapters.claude_code.backups import Backups
 from _core.adapters.claude_code.user_records import UserRecords
 from _core.adapters.context import Context
 from _core.adapters.failures import failure_ending
+from _core.adapters.file_history import Backups
+from _core.adapters.pieces import Piece
 from _core.adapters.values import flatten, integer, name, number, obj, string
 from _core.events import Agent, Event
 from _core.evidence import Record

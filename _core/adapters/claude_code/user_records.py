@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from _core.adapters.claude_code import answers, authorship, tools
-from _core.adapters.claude_code.authorship import Piece
 from _core.adapters.claude_code.thread import Thread
+from _core.adapters.pieces import Piece
 from _core.adapters.values import blocks_text, name, obj, objects, string
 from _core.events import Event
 from _core.evidence import Record

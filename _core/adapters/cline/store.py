@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from _core.adapters.overrides import pointing_at
 from _core.containers import fs
 from _core.containers.reader import Reader
 from _core.stores import Adapter, Resume, Session, Store
@@ -63,9 +64,8 @@ class Cline(Adapter):
 
     def resume(self, session: Session) -> Resume | None:
         data = _data(session.store.root)
-        usual = os.path.realpath(data) == os.path.realpath(os.path.expanduser("~/.cline/data"))
         variable = "CLINE_SESSION_DATA_DIR" if _sessions_folder(data) == data else "CLINE_DATA_DIR"
-        return Resume(("cline", "--id", session.id), {} if usual else {variable: data})
+        return Resume(("cline", "--id", session.id), pointing_at(data, variable, "~/.cline/data"))
 
 
 def hub_logs(root: str, reader: Reader) -> list[str]:

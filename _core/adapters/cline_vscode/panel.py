@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from _core.adapters import todo_lists
 from _core.adapters.context import Context
 from _core.adapters.failures import failure_ending
 from _core.adapters.values import decoded, flatten, integer, name, number, obj, objects, string
-from _core.events import Agent, Event, Form, Kind, Todo, Usage
+from _core.events import Agent, Event, Form, Kind, Usage
 from _core.evidence import Record
 from _core.text import brief
 from _core.times import epoch
@@ -104,9 +105,7 @@ class Panel:
         elif label == "subagent":
             yield from self._sub_agents(record)
         elif label == "task_progress":
-            lines = (line.strip() for line in text.split("\n"))
-            todos = tuple(Todo(line[5:].strip(), line[3] != " ") for line in lines if line[:5:2] == "-[]")
-            yield _event("notice", "", record, todos=todos, why="the todo list")
+            yield _event("notice", "", record, todos=todo_lists.from_checklist(text), why="the todo list")
         elif label == "reasoning" or label in _NOTICES or label.startswith("hook"):
             kind: Kind = "thinking" if label == "reasoning" else "notice" if label in _NOTICES else "hook"
             if text:

@@ -4,7 +4,6 @@ import re
 import shlex
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import unquote
 
 from _core import paths
 from _core.adapters.file_tools import patch_operations
@@ -75,6 +74,4 @@ def read_op(command: str, cwd: str | None, output: str) -> FileOp | None:
 def folder(value: Any) -> str | None:
     """A working directory, which newer records give as a file URL."""
     path = string(value)
-    if path.startswith("file://"):
-        path = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(path.removeprefix("file://")))
-    return path or None
+    return paths.from_uri(path) if path.startswith("file://") else path or None

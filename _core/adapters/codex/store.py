@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from _core.adapters.codex import indexes, layout
+from _core.adapters.overrides import pointing_at
 from _core.containers import fs
 from _core.containers.reader import Reader
 from _core.stores import Adapter, Resume, Session, Store
@@ -58,7 +59,6 @@ class Codex(Adapter):
 
     def resume(self, session: Session) -> Resume | None:
         root = session.store.root
-        usual = os.path.realpath(root) == os.path.realpath(os.path.expanduser("~/.codex"))
         archived = any(rollout.archived for rollout in session.data.main[-1:])
         note = "Codex has archived this session; run `codex unarchive` on it first" if archived else None
-        return Resume(("codex", "resume", session.id), {} if usual else {"CODEX_HOME": root}, note)
+        return Resume(("codex", "resume", session.id), pointing_at(root, "CODEX_HOME", "~/.codex"), note)

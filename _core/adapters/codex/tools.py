@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from _core import paths
+from _core.adapters import todo_lists
 from _core.adapters.codex import files, outputs
 from _core.adapters.context import Context
 from _core.adapters.values import blocks_text, decoded, flatten, integer, items, name, obj, objects, string
-from _core.events import Event, FileOp, Kind, Todo
+from _core.events import Event, FileOp, Kind
 
 Make = Callable[[Kind, str], Event]
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell")
@@ -56,8 +57,7 @@ class Tools:
         if self._wants_files and not script and not itemised:
             event.files = call.files = call.intended()
         if action == "update_plan":
-            steps = objects(obj(arguments).get("plan"))
-            event.todos = tuple(Todo(string(step.get("step")), step.get("status") == "completed") for step in steps)
+            event.todos = todo_lists.from_entries(obj(arguments).get("plan"), ("step",))
         if call.asks:
             event.status = "question"
         if call.asks or action == "spawn_agent":

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Literal
 
 from _core.adapters.copilot import index
+from _core.adapters.overrides import pointing_at
 from _core.adapters.values import obj
 from _core.containers import fs
 from _core.containers.reader import Reader
@@ -72,8 +73,7 @@ class Copilot(Adapter):
 
     def resume(self, session: Session) -> Resume | None:
         root = session.store.root
-        usual = os.path.realpath(root) == os.path.realpath(os.path.expanduser("~/.copilot"))
-        return Resume(("copilot", f"--resume={session.id}"), {} if usual else {"COPILOT_HOME": root})
+        return Resume(("copilot", f"--resume={session.id}"), pointing_at(root, "COPILOT_HOME", "~/.copilot"))
 
 
 def side_folder(session: Session) -> str | None:

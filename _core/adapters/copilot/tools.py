@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import file_tools
+from _core.adapters import file_tools, todo_lists
 from _core.adapters.values import decoded, flatten, name, obj, string
-from _core.events import Event, FileOp, Form, Todo
+from _core.events import Event, FileOp, Form
 
 _REFUSED = re.compile(r"The user (?:rejected|denied|declined)")
 _FEEDBACK = re.compile(r"The user (?:rejected|denied|declined)[^\n]*? feedback: ?(.+)", re.DOTALL | re.IGNORECASE)
@@ -40,8 +40,7 @@ class Tools:
         elif action == "skill":
             event.skill = name(arguments.get("skill"))
         elif action == "update_todo":
-            boxes = re.findall(r"^\s*[-*] \[([ xX])\] (.+)", string(arguments.get("todos")), re.MULTILINE)
-            event.todos = tuple(Todo(text, box != " ") for box, text in boxes)
+            event.todos = todo_lists.from_checklist(string(arguments.get("todos")))
         return event
 
     def permission(self, data: dict[str, Any]) -> Iterator[tuple[Form, str, str]]:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from _core.adapters import file_tools
+from _core.adapters import file_tools, todo_lists
 from _core.adapters.values import decoded, flatten, name, obj
 from _core.events import Event, FileOp
 from _core.evidence import Cite
@@ -31,7 +31,7 @@ def call(tool: str | None, arguments: Any, id: str | None, time: float | None, c
     arguments = decoded(arguments)
     fields, todos = obj(arguments), None
     if plain(tool) == "todowrite" and not fields.get("merge"):
-        todos = file_tools.todos(fields.get("todos"))
+        todos = todo_lists.from_entries(fields.get("todos"))
     status = "question" if plain(tool) == "askquestion" else None
     files = _files(plain(tool), arguments)
     return Event(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from _core.adapters import file_tools
+from _core.adapters import todo_lists
 from _core.adapters.context import Context
 from _core.adapters.deepseek.inbox import Inbox
 from _core.adapters.deepseek.stream import Stream
@@ -104,7 +104,7 @@ class Log:
         elif kind == "command/done":
             yield self._event("notice", string(data.get("text")))
         elif kind == "todo/write":
-            yield self._event("notice", "", todos=file_tools.todos(data.get("todos")), why=kind)
+            yield self._event("notice", "", todos=todo_lists.from_entries(data.get("todos")), why=kind)
         elif kind == "developer/message":
             yield self._event("injected", blocks_text(obj(data.get("message", data)).get("content")), why=kind)
         elif kind == "hook/result":

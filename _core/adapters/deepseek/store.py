@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from _core.adapters.overrides import pointing_at
 from _core.adapters.values import integer, items, name, obj, string
 from _core.containers import fs
 from _core.containers.reader import Reader
@@ -65,9 +66,8 @@ class DeepSeek(Adapter):
 
     def resume(self, session: Session) -> Resume | None:
         root = session.store.root
-        usual = os.path.realpath(root) == os.path.realpath(os.path.expanduser("~/.dsh"))
         note = "dsh takes no session id: pick the session in the page that this opens"
-        return Resume(("dsh", "web"), {} if usual else {"DSH_HOME": root}, note)
+        return Resume(("dsh", "web"), pointing_at(root, "DSH_HOME", "~/.dsh"), note)
 
 
 def is_record(data: dict[str, Any]) -> bool:

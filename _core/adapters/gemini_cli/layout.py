@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from _core.adapters.input_log import only_commands
 from _core.adapters.values import name, string
 from _core.containers import fs
 from _core.containers.reader import Reader
@@ -14,7 +15,6 @@ from _core.stores import Session, Store
 
 LOG = "logs.json"
 PROJECT_ROOT = ".project_root"
-SLASH_COMMAND = re.compile(r"/[\w:.?-]+(?:\s|$)")
 _CHAT = re.compile(r"(session-.+?)\.jsonl?(\.unreadable-\d+)?")
 _SAVED = re.compile(r"checkpoint-(.+)\.json")
 _PLAIN_ID = re.compile(r"\w[\w.:-]*")
@@ -71,10 +71,6 @@ def is_mere_launch(session: Session) -> bool:
 def is_switch(entry: Record) -> bool:
     """Whether a logged command may have taken the CLI to another session."""
     return entry.data["message"].partition(" ")[0] in ("/clear", "/new", "/resume", "/chat")
-
-
-def only_commands(logged: Iterable[Record]) -> bool:
-    return all(SLASH_COMMAND.match(record.data["message"]) for record in logged)
 
 
 def log_stamp(logged: Iterable[Record]) -> list[tuple[int, int, str]]:

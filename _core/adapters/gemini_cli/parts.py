@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from _core.adapters.context import Context
+from _core.adapters.pieces import Origin
 from _core.adapters.values import flatten, integer, name, obj, string
-from _core.events import Event, Kind, Marks, Usage
-from _core.evidence import Cite
+from _core.events import Event, Usage
 
 CANNED_REPLIES = ("Got it. Thanks for the additional context!", "Got it. Thanks for the context!")
 _REFERENCED = "--- Content from referenced files ---"
@@ -15,18 +15,6 @@ _TAGS = "session_context|loaded_context|hook_context|system-reminder|qwen:user-p
 _WRAPPED = re.compile(rf"\s*<({_TAGS})>.*</\1>\s*", re.DOTALL)
 _HOOK_PREFIX = re.compile(r"<hook_context>.*?</hook_context>\n\n(?=\S)", re.DOTALL)
 _KNOWN = {"text", "thought", "thoughtSignature", "functionCall", "functionResponse", "inlineData", "fileData"}
-
-
-class Origin(NamedTuple):
-    """What the events of one record share."""
-
-    time: float | None
-    cite: Cite
-    marks: Marks
-    agent: str | None
-
-    def event(self, kind: Kind, text: str, **details: Any) -> Event:
-        return Event(kind, text, self.time, self.cite, marks=self.marks, agent=self.agent, **details)
 
 
 class UserText(NamedTuple):

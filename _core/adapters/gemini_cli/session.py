@@ -7,9 +7,9 @@ from urllib.parse import unquote
 
 from _core.adapters.context import Context
 from _core.adapters.gemini_cli import changelog, layout, spills
-from _core.adapters.gemini_cli.input_log import InputLog
 from _core.adapters.gemini_cli.thread import Thread
 from _core.adapters.gemini_cli.tools import Tools
+from _core.adapters.input_log import InputLog
 from _core.containers.reader import Reader
 from _core.events import Agent, Event
 from _core.evidence import Record

@@ -9,10 +9,9 @@ from _core.adapters.context import Context
 from _core.adapters.failures import failure_ending
 from _core.adapters.gemini_cli import parts
 from _core.adapters.gemini_cli.changelog import SYNCED
-from _core.adapters.gemini_cli.input_log import InputLog
-from _core.adapters.gemini_cli.layout import SLASH_COMMAND
-from _core.adapters.gemini_cli.parts import Origin
 from _core.adapters.gemini_cli.tools import Tools
+from _core.adapters.input_log import SLASH_COMMAND, InputLog
+from _core.adapters.pieces import Origin
 from _core.adapters.values import flatten, name, obj, objects, string
 from _core.events import Agent, Event, Marks
 from _core.evidence import Record

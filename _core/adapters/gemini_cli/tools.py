@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from _core.adapters import todo_lists
 from _core.adapters.context import Context
 from _core.adapters.gemini_cli import files, spills
-from _core.adapters.gemini_cli.parts import Origin, response_text
+from _core.adapters.gemini_cli.parts import response_text
+from _core.adapters.pieces import Origin
 from _core.adapters.values import decoded, flatten, items, name, obj, objects, string
 from _core.containers import fs
 from _core.events import Event, Form, Todo
@@ -81,11 +83,7 @@ class Tools:
 
 
 def _todos(arguments: dict[str, Any]) -> tuple[Todo, ...]:
-    return tuple(
-        Todo(string(entry.get("description")) or string(entry.get("content")), entry.get("status") == "completed")
-        for entry in objects(arguments.get("todos"))
-        if entry.get("status") != "cancelled"
-    )
+    return todo_lists.from_entries(arguments.get("todos"), ("description", "content"))
 
 
 def _status(tool: str | None, output: str, body: dict[str, Any], outcome: dict[str, Any]) -> str:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from _core.adapters.claude_code.authorship import Piece
+from _core.adapters.pieces import Piece
 from _core.adapters.values import name, obj
 
 SUMMARY = "This session is being continued from a previous conversation"

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.claude_code.authorship import Piece
 from _core.adapters.context import Context
 from _core.adapters.grok_build import authorship, tools
+from _core.adapters.pieces import Piece
 from _core.adapters.values import blocks_text, decoded, flatten, name, obj, objects, string
 from _core.events import Event
 from _core.evidence import Cite

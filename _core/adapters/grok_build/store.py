@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from _core.adapters.overrides import pointing_at
 from _core.adapters.values import name, string
 from _core.containers import fs
 from _core.containers.reader import Line, Reader
@@ -77,8 +78,7 @@ class GrokBuild(Adapter):
 
     def resume(self, session: Session) -> Resume | None:
         root = session.store.root
-        usual = os.path.realpath(root) == os.path.realpath(os.path.expanduser("~/.grok"))
-        return Resume(("grok", "--resume", session.id), {} if usual else {"GROK_HOME": root})
+        return Resume(("grok", "--resume", session.id), pointing_at(root, "GROK_HOME", "~/.grok"))
 
 
 def is_encoded_path(group: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from _core.adapters import file_tools
+from _core.adapters import file_tools, todo_lists
 from _core.adapters.values import flatten, name, obj, objects, string
 from _core.events import Event, FileOp
 
@@ -22,7 +22,7 @@ def describe_call(event: Event, arguments: dict[str, Any]) -> Event:
     if tool == "ask_user_question":
         event.status = "question"
     elif tool == "todo_write" and arguments.get("merge") is False:
-        event.todos = file_tools.todos(arguments.get("todos"))
+        event.todos = todo_lists.from_entries(arguments.get("todos"))
     return event
 
 

@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from _core.adapters import file_tools
-from _core.adapters.claude_code.authorship import Piece
+from _core.adapters import todo_lists
 from _core.adapters.context import Context
 from _core.adapters.failures import failure_ending
 from _core.adapters.grok_build import authorship, tools
 from _core.adapters.grok_build.records import CHUNKS, Update, runs
 from _core.adapters.grok_build.store import CHECKPOINTS
+from _core.adapters.pieces import Piece
 from _core.adapters.spans import Spans
 from _core.adapters.values import blocks_text, flatten, integer, name, obj, string
 from _core.events import Agent, Event, Kind, Marks, Usage
@@ -118,7 +118,7 @@ class Updates:
         elif kind == "turn_completed":
             yield from self._completed(update)
         elif kind == "plan":
-            todos = file_tools.todos(data.get("entries"))
+            todos = todo_lists.from_entries(data.get("entries"))
             yield self._event("notice", "\n".join(todo.text for todo in todos), update, todos=todos, why=kind)
         elif kind == "retry_state":
             text = flatten([data.get(key) for key in ("error_type", "reason", "message")])

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from _core.adapters.overrides import pointing_at
 from _core.adapters.values import name, objects
 from _core.containers import fs
 from _core.containers.reader import Reader
@@ -72,9 +73,8 @@ class KimiCli(Adapter):
 
     def resume(self, session: Session) -> Resume | None:
         root = session.store.root
-        usual = os.path.realpath(root) == os.path.realpath(os.path.expanduser("~/.kimi"))
         note = "the last release of Kimi CLI only points to Kimi Code, where `kimi migrate` copies this session"
-        return Resume(("kimi", "--session", session.id), {} if usual else {"KIMI_SHARE_DIR": root}, note)
+        return Resume(("kimi", "--session", session.id), pointing_at(root, "KIMI_SHARE_DIR", "~/.kimi"), note)
 
 
 def _cwds(store: Store, reader: Reader) -> dict[str, str]:

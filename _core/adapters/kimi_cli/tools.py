@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from _core.adapters import todo_lists
 from _core.adapters.values import decoded, flatten, name, obj, objects, string
-from _core.events import Edit, Event, FileOp, Todo
+from _core.events import Edit, Event, FileOp
 
 _FEEDBACK = "The tool call is rejected by the user. User feedback: "
 _REFUSED = "The tool call is rejected by the user"
@@ -30,10 +31,7 @@ class Tools:
         if tool in ("AskUserQuestion", "ExitPlanMode"):
             event.status = "question"
         elif tool == "SetTodoList" and isinstance(arguments.get("todos"), list):
-            entries = objects(arguments["todos"])
-            event.todos = tuple(
-                Todo(string(e.get("title")), string(e.get("status")).lower() == "done") for e in entries
-            )
+            event.todos = todo_lists.from_entries(arguments["todos"], ("title",), "done")
         return event
 
     def result(self, make: MakeEvent, id: str | None, failed: bool, message: str, output: str) -> Iterator[Event]:

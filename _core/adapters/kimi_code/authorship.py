@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from _core.adapters.pieces import Piece
 from _core.adapters.values import items, name, objects, string
 from _core.events import Form, Kind
 
@@ -16,15 +17,6 @@ _REMINDER = re.compile(r"\s*<(system-reminder|system)>.*</\1>\s*", re.DOTALL)
 _SKILL_BODY = re.compile(r"^<(?:kimi-)?skill-loaded\b", re.MULTILINE)
 _ENTITIES = (("&lt;", "<"), ("&gt;", ">"), ("&quot;", '"'), ("&amp;", "&"))
 _KINDS: dict[str, Kind] = {"hook_result": "hook", "compaction_summary": "summary"}
-
-
-class Piece(NamedTuple):
-    kind: Kind
-    text: str
-    why: str
-    form: Form | None = None
-    status: str | None = None
-    skill: str | None = None
 
 
 def texts(content: Any) -> list[str]:

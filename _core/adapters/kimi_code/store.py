@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from _core.adapters.overrides import pointing_at
 from _core.adapters.values import name
 from _core.containers import fs
 from _core.containers.reader import Reader
@@ -83,8 +84,7 @@ class KimiCode(Adapter):
         if isinstance(session.data, InputLog):
             return None
         root = session.store.root
-        usual = os.path.realpath(root) == os.path.realpath(os.path.expanduser("~/.kimi-code"))
-        return Resume(("kimi", "--session", session.id), {} if usual else {"KIMI_CODE_HOME": root})
+        return Resume(("kimi", "--session", session.id), pointing_at(root, "KIMI_CODE_HOME", "~/.kimi-code"))
 
 
 def agent_folders(session_folder: str, reader: Reader) -> dict[str, str]:

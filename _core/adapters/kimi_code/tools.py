@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from _core.adapters import todo_lists
 from _core.adapters.file_tools import read_by_line
 from _core.adapters.values import decoded, name, obj, objects, string
 from _core.events import Edit, FileOp, Form, Todo
@@ -34,8 +35,7 @@ class Call(NamedTuple):
     def todos(self) -> tuple[Todo, ...] | None:
         if self.tool not in ("TodoList", "SetTodoList") or "todos" not in self.arguments:
             return None
-        entries = objects(self.arguments["todos"])
-        return tuple(Todo(string(entry.get("title")), entry.get("status") == "done") for entry in entries)
+        return todo_lists.from_entries(self.arguments["todos"], ("title",), "done")
 
     def files(self, cwd: str | None) -> tuple[FileOp, ...]:
         given, path = self.arguments, name(self.arguments.get("path"))

@@ -6,10 +6,11 @@ from typing import Any
 
 from _core.adapters.context import Context
 from _core.adapters.kimi_code import authorship
-from _core.adapters.kimi_code.authorship import Copies, Copy, Piece
+from _core.adapters.kimi_code.authorship import Copies, Copy
 from _core.adapters.kimi_code.backups import Backups
 from _core.adapters.kimi_code.tools import Call, spill_name
 from _core.adapters.kimi_code.turns import Outcome, Turns
+from _core.adapters.pieces import Piece
 from _core.adapters.values import blocks_text, decoded, flatten, integer, items, name, obj, objects, string
 from _core.events import Agent, Event, Form, Kind, Usage
 from _core.evidence import Cite

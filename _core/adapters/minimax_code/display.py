@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import file_tools
+from _core.adapters import todo_lists
 from _core.adapters.context import Context
 from _core.adapters.minimax_code.speech import Voice, unwrapped
 from _core.adapters.minimax_code.store import ARRAYS, MIGRATED, ROWS
@@ -70,7 +70,7 @@ def events(record: Record, agent: str | None, context: Context, unfinished: bool
         yield from voice.stop(reason, "")
     elif kind or data.get("msg_type") == 3:
         notice = decoded(text)
-        todos = file_tools.todos(notice.get("todos")) if obj(notice).get("eventType") == "todo_updated" else None
+        todos = todo_lists.from_entries(notice.get("todos")) if obj(notice).get("eventType") == "todo_updated" else None
         yield from voice.said("notice", flatten(notice), todos=todos, why=kind)
     else:
         yield context.unknown(f"role {role}", data, record.cite, voice.time, agent)

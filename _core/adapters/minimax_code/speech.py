@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import file_tools
+from _core.adapters import file_tools, todo_lists
 from _core.adapters.failures import failure_ending
 from _core.adapters.values import decoded, flatten, obj
 from _core.events import Event, Form, Kind
@@ -49,7 +49,7 @@ class Voice:
             tool=tool,
             call_id=id,
             files=file_tools.operations(label, arguments, cwd),
-            todos=file_tools.todos(arguments.get("todos")) if label == "todowrite" else None,
+            todos=todo_lists.from_entries(arguments.get("todos")) if label == "todowrite" else None,
             skill=file_tools.first(arguments, "name", "skill") if label == "skill" else None,
             status="question" if label == "ask_user" else None,
         )

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from _core.adapters.ancestry import oldest_ancestor
+from _core.adapters.overrides import pointing_at
 from _core.adapters.values import name
 from _core.containers import fs
 from _core.containers.reader import Reader
@@ -78,8 +79,7 @@ class MiniMaxCode(Adapter):
 
     def resume(self, session: Session) -> Resume | None:
         root = session.store.root
-        usual = os.path.realpath(root) == os.path.realpath(os.path.expanduser("~/.minimax"))
-        environment = {} if usual else {"MINIMAX_DATA_DIR": root}
+        environment = pointing_at(root, "MINIMAX_DATA_DIR", "~/.minimax")
         return Resume(("mcode", "--session", session.id), environment, "this command is reported, and was not run")
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from _core.adapters.opencode import layout
+from _core.adapters.overrides import pointing_at
 from _core.containers import fs
 from _core.containers.reader import Reader
 from _core.stores import Adapter, Resume, Session, Store
@@ -71,9 +72,8 @@ class OpenCode(Adapter):
         return False
 
     def resume(self, session: Session) -> Resume | None:
-        usual = os.path.realpath(os.path.expanduser("~/.local/share/opencode/opencode.db"))
-        elsewhere = session.data.nodes[0].database and os.path.realpath(session.path) != usual
-        return Resume(("opencode", "--session", session.id), {"OPENCODE_DB": session.path} if elsewhere else {})
+        env = pointing_at(session.path, "OPENCODE_DB", "~/.local/share/opencode/opencode.db")
+        return Resume(("opencode", "--session", session.id), env if session.data.nodes[0].database else {})
 
 
 class CodeArts(OpenCode):
@@ -130,8 +130,7 @@ class ZCode(Adapter):
         return {id for id, task in tasks.items() if not task.get("deleted") and not task.get("cli_deleted")}
 
     def resume(self, session: Session) -> Resume | None:
-        usual = os.path.realpath(os.path.join(os.path.expanduser("~/.zcode"), _ZCODE_DATABASE))
-        environment = {} if os.path.realpath(session.path) == usual else {"ZCODE_SESSION_DB_PATH": session.path}
+        environment = pointing_at(session.path, "ZCODE_SESSION_DB_PATH", os.path.join("~/.zcode", _ZCODE_DATABASE))
         return Resume(("zcode", "--resume", session.id), environment, "this command is reported, and was not run")
 
 

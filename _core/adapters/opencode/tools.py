@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import file_tools
+from _core.adapters import file_tools, todo_lists
 from _core.adapters.values import decoded, flatten, items, name, obj, objects, string, without_base64
 from _core.events import FileOp, Form, Todo
 
@@ -50,7 +50,7 @@ class Call:
         return self._tool in ("question", "askuserquestion", "plan_exit", "exitplanmode")
 
     def todos(self) -> tuple[Todo, ...] | None:
-        return file_tools.todos(self._arguments.get("todos")) if self._tool == "todowrite" else None
+        return todo_lists.from_entries(self._arguments.get("todos")) if self._tool == "todowrite" else None
 
     def skill(self) -> str | None:
         return file_tools.first(self._arguments, "name", "skill", "id") if self._tool == "skill" else None

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from _core.adapters.commands import is_command
 from _core.adapters.context import Context
 from _core.adapters.failures import failure_ending
 from _core.adapters.opencode import layout, replies
@@ -19,7 +20,6 @@ from _core.times import epoch
 
 _OLD_NOTICE = re.compile(r"\s*<(system-reminder|task-notification|subagent-notification)\b.*</\1>\s*", re.DOTALL)
 _OLD_SUMMARY = "This session is being continued from a previous conversation"
-_COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)|!")
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -104,7 +104,7 @@ class ZCodeThread(Thread):
             typed[key := "".join(text.split())] -= 1
             if key and typed[key] < 0:
                 time, cite = epoch(row.get("time_created")), self.cite("input_history", row, "text")
-                form: Form = "command" if _COMMAND.match(text) else "prompt"
+                form: Form = "command" if is_command(text) else "prompt"
                 yield Event("prompt", text, time, cite, form=form, status="logged", why="it is in the input box's log")
 
     def usage(self, data: dict[str, Any], model: str | None) -> Usage | None:

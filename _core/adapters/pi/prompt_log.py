@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from _core.adapters.commands import is_command
 from _core.adapters.pi.layout import agent_folder
 from _core.adapters.values import name, string
 from _core.containers import fs
@@ -17,8 +17,6 @@ from _core.times import epoch
 if TYPE_CHECKING:
     from _core.adapters.context import Context
     from _core.stores import Session
-
-_COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)|!|\$\$? ")
 
 
 class Log(NamedTuple):
@@ -43,7 +41,7 @@ def index(root: str, reader: Reader) -> dict[str, Log]:
         ):
             if name(id):
                 log = logs.get(id, Log())
-                logs[id] = Log((*log.rows, row), epoch(time) or 0, log.spoke or not _COMMAND.match(string(start)))
+                logs[id] = Log((*log.rows, row), epoch(time) or 0, log.spoke or not _is_command(string(start)))
     return logs
 
 
@@ -64,7 +62,11 @@ def logged(session: Session, context: Context) -> Iterator[Event]:
                     text,
                     epoch(time),
                     database.cite("history", "rowid", row, "prompt", text),
-                    form="command" if _COMMAND.match(text) else "prompt",
+                    form="command" if _is_command(text) else "prompt",
                     status="logged",
                     why="it is in the input box's log",
                 )
+
+
+def _is_command(text: str) -> bool:
+    return is_command(text) or text.startswith(("$ ", "$$ "))

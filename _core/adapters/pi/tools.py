@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import file_tools
+from _core.adapters import todo_lists
 from _core.adapters.pi import files
 from _core.adapters.values import decoded, items, name, obj, objects, string
 from _core.events import Agent, Event, Facts, Form
@@ -52,7 +52,7 @@ class Tools:
             self.spills[artifact] = (event.time, event.call_id, event.agent)
         if "phases" in details:
             phases = objects(details["phases"])
-            event.todos = file_tools.todos([task for phase in phases for task in objects(phase.get("tasks"))])
+            event.todos = todo_lists.from_entries([task for phase in phases for task in objects(phase.get("tasks"))])
         for outcome in objects(details.get("results")) if event.tool == "task" else ():
             self._link(name(outcome.get("id")), outcome, event, final=True)
         return event

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from _core.adapters import compactions
-from _core.adapters.claude_code.backups import Backups
 from _core.adapters.claude_code.skim import is_record
 from _core.adapters.context import Context
+from _core.adapters.file_history import Backups
 from _core.adapters.project_sides import agent_files, noting_workspace, side_events
 from _core.adapters.qoder.store import settings_path
 from _core.adapters.qoder.transcript import QoderTranscript

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from _core.adapters.claude_code import layout
 from _core.adapters.claude_code.store import ClaudeCode
+from _core.adapters.overrides import pointing_at
 from _core.adapters.project_folders import ProjectFolders, holds, is_named_by, lone_session, transcripts
 from _core.adapters.qoder import APP_DATA, EDITOR_DATABASE
 from _core.containers import fs
@@ -70,8 +71,8 @@ class Qoder(ProjectFolders):
         edition, root = _EDITIONS[session.store.harness.name], session.store.root
         if os.path.basename(os.path.dirname(session.path)) == "transcript":
             return None
-        usual = os.path.realpath(root) == os.path.realpath(os.path.expanduser(f"~/{edition.folder}"))
-        return Resume((edition.command, "--resume", session.id), {} if usual else {edition.variable: root})
+        env = pointing_at(root, edition.variable, f"~/{edition.folder}")
+        return Resume((edition.command, "--resume", session.id), env)
 
 
 def settings_path(session: Session) -> str:

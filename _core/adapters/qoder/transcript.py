@@ -1,22 +1,21 @@
 """Where Qoder's records differ from Claude Code's."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from _core.adapters import file_tools
 from _core.adapters.claude_code import authorship
-from _core.adapters.claude_code.authorship import Piece
-from _core.adapters.claude_code.backups import Backups
 from _core.adapters.claude_code.transcript import Transcript
+from _core.adapters.commands import is_slash_command
 from _core.adapters.context import Context
 from _core.adapters.failures import failure_ending
+from _core.adapters.file_history import Backups
+from _core.adapters.pieces import Piece
 from _core.adapters.values import blocks_text, flatten, integer, items, name, obj, objects, string
 from _core.events import Event, Marks
 from _core.evidence import Record
 
 _SUMMARY = "This session is being continued from a previous conversation"
-_COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)")
 _NOT_TYPED = ("isSidechain", "isMeta", "isCompactSummary", "toolUseResult")
 _BOILERPLATE = ("critical_system_reminder",)
 
@@ -78,7 +77,7 @@ class QoderTranscript(Transcript):
         if command and command.kind == "prompt":
             yield from self._prompt(command, record)
             return
-        expanded = typed not in sent and _COMMAND.match(typed)
+        expanded = typed not in sent and is_slash_command(typed)
         yield from self._prompt(Piece("prompt", typed, "it is humanInput", "command" if expanded else "prompt"), record)
         if rest := _without(sent, typed):
             yield self._event(Piece("injected", rest, "it was sent with the prompt, and is not in humanInput"), record)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from _core.adapters.gemini_cli import parts
-from _core.adapters.gemini_cli.input_log import InputLog
-from _core.adapters.gemini_cli.parts import Origin
+from _core.adapters.input_log import InputLog
+from _core.adapters.pieces import Origin
 from _core.adapters.values import name, obj, string
 from _core.events import Event
 

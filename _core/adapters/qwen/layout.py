@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from _core.adapters.gemini_cli import layout as gemini
+from _core.adapters.input_log import only_commands
 from _core.adapters.values import name
 from _core.containers import fs
 from _core.containers.reader import Reader
@@ -49,7 +50,7 @@ def sessions(store: Store, reader: Reader) -> Iterator[Session]:
     backups = os.path.join(store.root, "file-history")
     for id in sorted({*logs, *agents, *reader.listing(backups).folders} - present):
         parts = logs[id]._replace(agents=agents.get(id, ()))
-        logged = [] if gemini.only_commands(parts.logged) else gemini.log_files(parts.logged)
+        logged = [] if only_commands(parts.logged) else gemini.log_files(parts.logged)
         if remains := [*parts.agents, *logged] or reader.walk(os.path.join(backups, id)):
             yield _session(store, id, remains[0], parts, gone=True)
 

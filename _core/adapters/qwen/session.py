@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator
 
-from _core.adapters.claude_code.backups import Backups
 from _core.adapters.context import Context
+from _core.adapters.file_history import Backups
 from _core.adapters.gemini_cli import spills
-from _core.adapters.gemini_cli.input_log import InputLog
 from _core.adapters.gemini_cli.layout import log_files
 from _core.adapters.gemini_cli.tools import Tools
+from _core.adapters.input_log import InputLog
 from _core.adapters.qwen.layout import Parts, meta_path
 from _core.adapters.qwen.requests import Requests
 from _core.adapters.qwen.transcript import Transcript, is_record

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from _core.adapters.gemini_cli import layout as gemini
+from _core.adapters.overrides import pointing_at
 from _core.adapters.qwen import layout
 from _core.containers import fs
 from _core.containers.reader import Reader
@@ -46,9 +47,8 @@ class Qwen(Adapter):
         if _is_old(session):
             return None
         root = session.store.root
-        usual = os.path.realpath(root) == os.path.realpath(os.path.expanduser("~/.qwen"))
         note = "it is archived: move it from chats/archive/ back to chats/ first" if session.archived else None
-        env = {} if usual else {"QWEN_RUNTIME_DIR": root}
+        env = pointing_at(root, "QWEN_RUNTIME_DIR", "~/.qwen")
         return Resume(("qwen", "--resume", session.id), env, None if session.store.archive else note)
 
 

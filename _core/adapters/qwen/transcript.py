@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from _core.adapters.claude_code.backups import Backups
 from _core.adapters.context import Context
 from _core.adapters.failures import failure_ending
+from _core.adapters.file_history import Backups
 from _core.adapters.gemini_cli import parts
-from _core.adapters.gemini_cli.input_log import InputLog
-from _core.adapters.gemini_cli.parts import Origin
 from _core.adapters.gemini_cli.tools import Tools
+from _core.adapters.input_log import InputLog
+from _core.adapters.pieces import Origin
 from _core.adapters.qwen.authorship import Authorship
 from _core.adapters.qwen.requests import Requests
 from _core.adapters.values import flatten, integer, name, obj, objects, string

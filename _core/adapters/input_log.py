@@ -1,19 +1,20 @@
-"""logs.json, the input box's log. It outlives transcripts, and holds the commands that they omit."""
+"""Merging an input box's log into a transcript. The log outlives it, and holds the commands that it omits."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from _core.adapters.gemini_cli.layout import SLASH_COMMAND, only_commands
 from _core.containers.reader import Reader
 from _core.events import Event
 from _core.evidence import Record
 from _core.times import epoch
 
+SLASH_COMMAND = re.compile(r"/[\w:.?-]+(?:\s|$)")
 _SLACK = 5
 """Seconds that may lie between an entry and the transcript's record of the same input."""
 
 
 class InputLog:
-    """One session's entries."""
+    """One session's entries, each with a `message` and a `timestamp`."""
 
     def __init__(self, entries: Sequence[Record], reader: Reader) -> None:
         self._pending = list(entries)
@@ -70,6 +71,10 @@ class InputLog:
         if self._since is None or time is None or time < self._since - _SLACK:
             return False
         return not any(problem.gap for problem in self._reader.problems)
+
+
+def only_commands(logged: Iterable[Record]) -> bool:
+    return all(SLASH_COMMAND.match(record.data["message"]) for record in logged)
 
 
 def _key(text: str) -> str:

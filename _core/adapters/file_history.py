@@ -1,4 +1,4 @@
-"""file-history: byte-exact copies, which only the transcript ties to their paths."""
+"""file-history/<id>, which several harnesses keep: byte-exact copies that only the transcript ties to their paths."""
 
 import os
 from collections.abc import Iterator
@@ -53,6 +53,6 @@ class Backups:
 
 
 def _as_text(op: FileOp) -> FileOp:
-    """Release 2.0 copies a file as text, so U+FFFD in its backup may stand for other bytes."""
+    """Claude Code 2.0 copies a file as text, so U+FFFD in its backup may stand for other bytes."""
     lossy = isinstance(op.content, bytes) and "\ufffd".encode() in op.content
     return op._replace(op="read") if lossy else op
