@@ -62,6 +62,11 @@ def prompts(events):
     return [(event.form, event.text) for event in events if event.kind == "prompt"]
 
 
+def of(events, kind, *fields):
+    """The text, or these fields, of each event of one kind."""
+    return [tuple(getattr(e, field) for field in fields) if fields else e.text for e in events if e.kind == kind]
+
+
 def write_jsonl(path, records):
     path.parent.mkdir(parents=True, exist_ok=True)
     lines = (json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n" for record in records)

@@ -7,7 +7,7 @@ import pytest
 from _core.events import FileOp
 from _core.questions.triage import triage
 from _core.scope import Scope
-from support import FIXTURE_HOME, read
+from support import FIXTURE_HOME, prompts, read
 
 ROOT, ID = ".config/Code/User/globalStorage/saoudrizwan.claude-dev", "1772438700000"
 REF, REQUEST = f"cline-vscode:{ID}", ("say", "api_req_started", {})
@@ -35,17 +35,13 @@ def save(home, shown, sent=None):
         (folder / "claude_messages.json").write_text(json.dumps(messages))
 
 
-def prompts():
-    return [(event.form, event.text) for event in read(REF)[0] if event.kind == "prompt"]
-
-
 def test_the_two_files_give_each_event_once_and_in_order(task):
     found, reading = read(REF)
     assert Counter(event.kind for event in found) == {
         "prompt": 2, "injected": 2, "thinking": 1, "assistant": 3, "tool_call": 3, "tool_result": 3, "usage": 5,
         "task": 1, "turn_end": 1,
     }  # fmt: skip
-    assert (reading.problems, reading.facts.version, prompts()) == ([], "3.89.2", PROMPTS)
+    assert (reading.problems, reading.facts.version, prompts(read(REF)[0])) == ([], "3.89.2", PROMPTS)
     assert [event.kind for event in found if "force" in event.text] == ["tool_call", "prompt"]
     saved, refused, _ = (event for event in found if event.kind == "tool_result")
     assert (saved.tool, saved.files) == ("write_to_file", (FileOp("edit", "wrap.py", after="WRAP_FEE = 2\n"),))
@@ -56,7 +52,7 @@ def test_the_two_files_give_each_event_once_and_in_order(task):
 def test_either_file_alone_tells_the_task(task, lost):
     (task / lost).unlink()
     found = read(REF)[0]
-    assert [text for _, text in prompts()] == [text for _, text in PROMPTS]
+    assert [text for _, text in prompts(read(REF)[0])] == [text for _, text in PROMPTS]
     assert [event.kind for event in found if "git push" in event.text] == ["tool_call"]
     assert [event.text for event in found if event.kind == "assistant"][-1] == "Gift wrap costs two euros now."
 
@@ -64,7 +60,7 @@ def test_either_file_alone_tells_the_task(task, lost):
 def test_a_torn_panel_is_completed_from_the_history(task):
     panel = task / "ui_messages.json"
     panel.write_text(panel.read_text("utf-8").partition("git push")[0], "utf-8")
-    assert [text for _, text in prompts()] == [text for _, text in PROMPTS]
+    assert [text for _, text in prompts(read(REF)[0])] == [text for _, text in PROMPTS]
     assert [problem.code for problem in read(REF)[1].problems] == ["damaged"]
 
 
@@ -83,7 +79,7 @@ def test_tags_in_a_file_that_was_read_are_not_a_prompt(home):
         f"[read_file for 'a.xml'] Result:\n{text}",
     ]
     save(home, [REQUEST], sent)
-    assert prompts() == [("prompt", "go")]
+    assert prompts(read(REF)[0]) == [("prompt", "go")]
     assert [event.files for event in read(REF)[0] if event.files] == [(FileOp("read", "a.xml", text),)]
 
 
@@ -91,7 +87,7 @@ def test_answers_and_choices(home):
     question = {"question": "Which?", "options": ["red"]}
     picked, asked = ("ask", "followup", {**question, "selected": "red"}), ("ask", "followup", question)
     save(home, [REQUEST, picked, REQUEST, asked, ("say", "user_feedback", "teal"), ("say", "user_feedback_diff", "+x")])
-    assert prompts() == [("prompt", "go"), ("choice", "red"), ("answer", "teal")]
+    assert prompts(read(REF)[0]) == [("prompt", "go"), ("choice", "red"), ("answer", "teal")]
 
 
 @pytest.mark.parametrize(

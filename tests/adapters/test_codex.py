@@ -11,12 +11,11 @@ from _core.adapters.codex.files import command_ops, patch_ops, read_op
 from _core.adapters.codex.outputs import output
 from _core.catalog import Catalog
 from _core.containers.reader import Reader
-from _core.endings import EndingTracker
 from _core.events import FileOp, Todo, Usage
 from _core.reading import Reading
 from _core.scope import Scope
 from recovery_support import report, states
-from support import read, write_jsonl
+from support import ending, of, read, write_jsonl
 
 CWD = "/home/dev/shop"
 
@@ -92,17 +91,6 @@ def events_of(home, *records, first=None):
     events, reading = read(f"codex:{ID}")
     assert reading.problems == []
     return events
-
-
-def of(events, kind, *fields):
-    return [tuple(getattr(e, field) for field in fields) if fields else e.text for e in events if e.kind == kind]
-
-
-def ending(events):
-    tracker = EndingTracker()
-    for event in events:
-        tracker.see(event)
-    return tracker.final.ending
 
 
 def test_the_recorded_code_mode_session_with_a_sub_agent(full_home):

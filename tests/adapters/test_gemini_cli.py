@@ -11,7 +11,7 @@ from _core.questions.listing import list_sessions
 from _core.questions.triage import triage
 from _core.scope import Scope
 from recovery_support import states
-from support import read, write_jsonl
+from support import prompts, read, write_jsonl
 
 ID = "aaaaaaaa-1111-4111-8111-111111111111"
 REF = f"gemini-cli:{ID}"
@@ -64,10 +64,6 @@ def chat(project, *records):
 def log(project, *entries):
     rows = [{"sessionId": id, "type": "user", "message": text, "timestamp": at(time)} for id, time, text in entries]
     (project / "logs.json").write_text(json.dumps(rows))
-
-
-def prompts(events):
-    return [(event.form, event.text) for event in events if event.kind == "prompt"]
 
 
 def ending():

@@ -7,13 +7,12 @@ from collections import Counter
 import pytest
 
 from _core.catalog import Catalog
-from _core.endings import EndingTracker
 from _core.events import FileOp
 from _core.questions.listing import list_sessions
 from _core.questions.search import Query, search
 from _core.scope import Scope
 from recovery_support import report, states
-from support import read, write_jsonl
+from support import ending, of, read, write_jsonl
 
 ID, CWD, USER = "session_1", "/home/dev/shop", {"kind": "user"}
 DONE = {"type": "turn.ended", "reason": "completed"}
@@ -72,17 +71,6 @@ def events_of(home, *records):
     events, reading = read(ID)
     assert reading.problems == []
     return events
-
-
-def of(events, kind, *fields):
-    return [tuple(getattr(e, field) for field in fields) if fields else e.text for e in events if e.kind == kind]
-
-
-def ending(events):
-    tracker = EndingTracker()
-    for event in events:
-        tracker.see(event)
-    return tracker.final.ending
 
 
 def test_the_recorded_session_with_backups(full_home):

@@ -8,7 +8,7 @@ from _core.events import Edit, FileOp, Usage
 from _core.questions.listing import list_sessions
 from _core.questions.triage import triage
 from _core.scope import Scope
-from support import read, write_jsonl
+from support import prompts, read, write_jsonl
 
 ID = "bbbbbbbb-1111-4111-8111-111111111111"
 COUNTS = {"promptTokenCount": 100, "candidatesTokenCount": 10, "thoughtsTokenCount": 4, "totalTokenCount": 110}
@@ -42,10 +42,6 @@ def chat(home, *records, folder="chats"):
     lines = [{"uuid": f"u{n}", "parentUuid": f"u{n - 1}", **envelope, **record} for n, record in enumerate(records)]
     write_jsonl(home / ".qwen" / "projects" / "-home-dev-shop" / folder / f"{ID}.jsonl", lines)
     return read(f"qwen:{ID}")[0]
-
-
-def prompts(events):
-    return [(event.form, event.text) for event in events if event.kind == "prompt"]
 
 
 def test_a_recorded_session_gives_each_event_once(full_home):
