@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from _core.adapters import options
 from _core.adapters.claude_code.authorship import unwrap_pastes
 from _core.adapters.claude_code.tools import REFUSED
 from _core.adapters.values import blocks_text, items, name, obj, objects, string
-from _core.events import Form
 
 _FEEDBACK = re.compile(r"[Tt]he user said:\s?(.*?)(?:\n\nNote: The user's next message may contain .*)?\Z", re.DOTALL)
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 
 
-def human_words(block: dict[str, Any], text: str, record: dict[str, Any]) -> Iterator[tuple[Form, str, str]]:
+def human_words(block: dict[str, Any], text: str, record: dict[str, Any]) -> Iterator[options.Said]:
     """The form, text and evidence of whatever the person typed or picked in answer to a call."""
     if feedback := name(record.get("userFeedback")) or blocks_text(record.get("userFeedback")):
         yield "feedback", unwrap_pastes(feedback), "it is the record's userFeedback"
@@ -28,9 +28,9 @@ def human_words(block: dict[str, Any], text: str, record: dict[str, Any]) -> Ite
     for question, answer in obj(twin.get("answers")).items():
         picked, typed = _parts(string(answer) or ", ".join(map(string, items(answer))), questions.get(question, {}))
         if picked:
-            yield "choice", ", ".join(picked), "it is the label of an option"
+            yield options.picked(", ".join(picked))
         if typed:
-            yield "answer", unwrap_pastes(typed), "it answers a question, and is no option's label"
+            yield options.typed(unwrap_pastes(typed))
         note = name(obj(obj(twin.get("annotations")).get(question)).get("notes"))
         if note and note != typed:  # some releases store a typed answer as its own note too
             yield "answer", note, "it is a note on an answer"

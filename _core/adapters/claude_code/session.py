@@ -11,10 +11,10 @@ from _core.adapters.claude_code.layout import UNOWNED, Parts, is_warm_up
 from _core.adapters.claude_code.transcript import Transcript
 from _core.adapters.context import Context
 from _core.adapters.file_history import Backups
+from _core.adapters.project_sides import noting_workspace
 from _core.adapters.values import name
 from _core.containers import fs
 from _core.events import Agent, Event
-from _core.evidence import Record
 from _core.stores import Session
 from _core.times import epoch
 
@@ -119,19 +119,10 @@ def _side_thread(path: str, agent: str | None, session: Session, context: Contex
     if agent is None and is_warm_up(path, context):  # a launch's, and at a resume filed under a throwaway id
         return
     thread = Transcript(context, session.id, agent=agent or "harness")
-    for event in thread.events(_noting_workspace(path, session, context)):
+    for event in thread.events(noting_workspace(context.jsonl(path, skim.is_record), session, context)):
         if agent or event.kind == "usage":
             yield event
     spills.update(thread.spills)
-
-
-def _noting_workspace(path: str, session: Session, context: Context) -> Iterator[Record]:
-    """A sub-agent's records. Where the main transcript is gone, they are what dates and places the session."""
-    for record in context.jsonl(path, skim.is_record):
-        if session.gone:
-            context.facts.saw(epoch(record.data.get("timestamp")))
-            context.facts.cwd = context.facts.cwd or name(record.data.get("cwd"))
-        yield record
 
 
 def _prompts_in_threads(agents: dict[str, str | None], session: Session, context: Context) -> Iterator[Event]:

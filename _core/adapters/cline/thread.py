@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from _core.adapters import options
 from _core.adapters.cline import authorship, tools
 from _core.adapters.context import Context
 from _core.adapters.failures import failure_ending
@@ -109,9 +110,8 @@ class Thread:
         answer = string(content) if tool == "ask_question" and status == "ok" and self._form == "prompt" else ""
         if answer and answer != "[User dismissed the question]":
             picked = answer in items(arguments.get("options"))
-            why = "it is the label of an option" if picked else "it answers a question, and is no option's label"
-            form, key = "choice" if picked else "answer", name(record.data.get("id"))
-            yield self._event("prompt", answer, record, form=form, why=why, id=key)
+            form, _, why = options.picked(answer) if picked else options.typed(answer)
+            yield self._event("prompt", answer, record, form=form, why=why, id=name(record.data.get("id")))
             parts = []
         files = tools.result_files(tool, asked, parts) if self._context.focus == "all" else ()
         text = tools.result_text(parts)

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from _core.adapters import options
 from _core.adapters.values import decoded, flatten, integer, items, obj, objects, string
-from _core.events import Form
 
 _HEADER = re.compile(r"(?:(?:Chunk ID|Exit code|Wall time|Process|Original token|Script|Total output).*\n)+Output:\n?")
 _EXIT = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,10})$", re.MULTILINE)
@@ -83,14 +83,13 @@ def lone_call(script: str) -> tuple[str, Any]:
         return "", None
 
 
-def answers(arguments: Any, value: Any) -> Iterator[tuple[Form, str, str]]:
+def answers(arguments: Any, value: Any) -> Iterator[options.Said]:
     """The form, text and evidence of whatever the person picked or typed in answer to request_user_input."""
-    options = (option for asked in objects(obj(arguments).get("questions")) for option in objects(asked.get("options")))
-    labels = {"None of the above", *(string(option.get("label")) for option in options)}
+    labels = {"None of the above", *options.labels(objects(obj(arguments).get("questions")))}
     for part in [part.get("text") for part in objects(value)] or [value]:
         for answer in obj(obj(decoded(part)).get("answers")).values():
             for words in filter(None, map(string, items(obj(answer).get("answers")))):
                 if words in labels:
-                    yield "choice", words, "it is the label of an option"
+                    yield options.picked(words)
                 else:
-                    yield "answer", words.removeprefix("user_note: "), "it answers a question, and is no option's label"
+                    yield options.typed(words.removeprefix("user_note: "))

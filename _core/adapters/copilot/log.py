@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from _core.adapters import options
 from _core.adapters.context import Context
 from _core.adapters.copilot import usage
 from _core.adapters.copilot.backups import Backups
@@ -189,7 +190,7 @@ class Log:
 
     def _tool(self, kind: str, data: dict[str, Any]) -> Iterator[Event]:
         call_id = name(data.get("toolCallId"))
-        words: Iterable[tuple[Form, str, str]] = ()
+        words: Iterable[options.Said] = ()
         if kind == "tool.user_requested":
             self._tools.names[call_id] = None
             command = string(obj(data.get("arguments")).get("command"))

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import file_tools, todo_lists
+from _core.adapters import file_tools, options, todo_lists
 from _core.adapters.values import decoded, flatten, name, obj, string
-from _core.events import Event, FileOp, Form
+from _core.events import Event, FileOp
 
 _REFUSED = re.compile(r"The user (?:rejected|denied|declined)")
 _FEEDBACK = re.compile(r"The user (?:rejected|denied|declined)[^\n]*? feedback: ?(.+)", re.DOTALL | re.IGNORECASE)
@@ -43,7 +43,7 @@ class Tools:
             event.todos = todo_lists.from_checklist(string(arguments.get("todos")))
         return event
 
-    def permission(self, data: dict[str, Any]) -> Iterator[tuple[Form, str, str]]:
+    def permission(self, data: dict[str, Any]) -> Iterator[options.Said]:
         outcome, call_id = obj(data.get("result")), name(data.get("toolCallId"))
         if outcome.get("kind") == "denied-interactively-by-user":
             self._refused.add(call_id)
@@ -78,7 +78,7 @@ class Tools:
         event.status = "rejected" if _REFUSED.match(event.text) else "error" if failed else "ok"
         return event
 
-    def human_words(self, result: Event) -> Iterator[tuple[Form, str, str]]:
+    def human_words(self, result: Event) -> Iterator[options.Said]:
         if result.status == "rejected" and result.call_id not in self._heard:
             if feedback := _FEEDBACK.match(result.text):
                 yield "feedback", feedback[1], "it follows the harness's words for a refusal"

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from _core.adapters import options
 from _core.adapters.file_tools import editor_operations, read_by_line
 from _core.adapters.values import decoded, flatten, integer, items, name, obj, objects, string
-from _core.events import Event, FileOp, Form
+from _core.events import Event, FileOp
 
 QUESTION = "ask_user_question"
 _CUT_LINE = re.compile(r"\(line truncated[^()]*\)\Z")
@@ -72,9 +73,9 @@ def _read(meta: dict[str, Any]) -> tuple[FileOp, ...]:
     return (read_by_line(path, lines, whole=len(lines) == total and not any(map(_CUT_LINE.search, lines))),)
 
 
-def answers(text: str) -> Iterator[tuple[Form, str, str]]:
+def answers(text: str) -> Iterator[options.Said]:
     for answer in objects(obj(decoded(text)).get("answers")):
         if picked := ", ".join(map(string, items(answer.get("selected")))):
-            yield "choice", picked, "it is the label of an option"
+            yield options.picked(picked)
         if words := name(answer.get("custom")):
             yield "answer", words, "it is a custom answer to a question"

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import todo_lists
+from _core.adapters import options, todo_lists
 from _core.adapters.context import Context
 from _core.adapters.gemini_cli import files, spills
 from _core.adapters.gemini_cli.parts import response_text
 from _core.adapters.pieces import Origin
 from _core.adapters.values import decoded, flatten, items, name, obj, objects, string
 from _core.containers import fs
-from _core.events import Event, Form, Todo
+from _core.events import Event, Todo
 
 _QUESTIONS = ("ask_user", "ask_user_question")
 _ASKS = (*_QUESTIONS, "exit_plan_mode")
@@ -103,22 +103,17 @@ def _shown(display: Any) -> str:
     return string(display) or "\n".join(rows).strip()
 
 
-def _human_words(
-    tool: str | None, arguments: dict[str, Any], output: str, display: Any
-) -> Iterator[tuple[Form, str, str]]:
+def _human_words(tool: str | None, arguments: dict[str, Any], output: str, display: Any) -> Iterator[options.Said]:
     if tool == "exit_plan_mode" and (match := _PLAN_FEEDBACK.match(output)):
         yield "feedback", match[1], "it follows the harness's words for a rejected plan"
     if tool not in _QUESTIONS:
         return
     questions = objects(arguments.get("questions"))
-    labels = {string(option.get("label")) for question in questions for option in objects(question.get("options"))}
+    labels = options.labels(questions)
     if any(question.get("type") == "yesno" for question in questions):
         labels |= {"Yes", "No"}
     for words in filter(None, _answers(questions, output, display)):
-        if words in labels or labels.issuperset(words.split(", ")):
-            yield "choice", words, "it is the label of an option"
-        else:
-            yield "answer", words, "it answers a question, and is no option's label"
+        yield options.picked_or_typed(words, labels)
 
 
 def _answers(questions: list[dict[str, Any]], output: str, display: Any) -> list[str]:

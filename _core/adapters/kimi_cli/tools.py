@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from _core.adapters import todo_lists
+from _core.adapters import options, todo_lists
 from _core.adapters.values import decoded, flatten, name, obj, objects, string
 from _core.events import Edit, Event, FileOp
 
@@ -78,13 +78,7 @@ def _answers(
     make: MakeEvent, id: str | None, questions: list[dict[str, Any]], answers: dict[str, Any]
 ) -> Iterator[Event]:
     for question, answer in answers.items():
-        offered = (option for q in questions if q.get("question") == question for option in objects(q.get("options")))
-        labels = {string(option.get("label")) for option in offered}
-        if not name(answer):
-            continue
-        if answer in labels or labels.issuperset(answer.split(", ")):
-            yield make("prompt", answer, form="choice", call_id=id, why="it is the label of an option")
-        else:
-            yield make(
-                "prompt", answer, form="answer", call_id=id, why="it answers a question, and is no option's label"
-            )
+        if name(answer):
+            labels = options.labels(asked for asked in questions if asked.get("question") == question)
+            form, words, why = options.picked_or_typed(answer, labels)
+            yield make("prompt", words, form=form, call_id=id, why=why)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _core.adapters import todo_lists
+from _core.adapters import options, todo_lists
 from _core.adapters.file_tools import read_by_line
 from _core.adapters.values import decoded, name, obj, objects, string
-from _core.events import Edit, FileOp, Form, Todo
+from _core.events import Edit, FileOp, Todo
 
 _REFUSED = re.compile(
     r'Tool "[^"]*" was not run because the (?:user rejected the approval request|approval request was cancelled)\.'
@@ -69,19 +69,15 @@ class Call(NamedTuple):
             return "rejected"
         return "ok" if not failed else "interrupted" if _STOPPED.search(text) else "error"
 
-    def human_words(self, text: str, failed: bool) -> Iterator[tuple[Form, str, str]]:
+    def human_words(self, text: str, failed: bool) -> Iterator[options.Said]:
         """The form, text and evidence of whatever the person typed or picked in answer to the call."""
         if (refusal := self.refusal(text, failed)) and refusal[1]:
             yield "feedback", refusal[1], "it follows the harness's words for a refusal"
         if self.tool != "AskUserQuestion":
             return
-        questions = objects(self.arguments.get("questions"))
-        labels = {string(option.get("label")) for asked in questions for option in objects(asked.get("options"))}
+        labels = options.labels(objects(self.arguments.get("questions")))
         for words in filter(None, map(string, obj(obj(decoded(text)).get("answers")).values())):
-            if words in labels or labels.issuperset(words.split(", ")):
-                yield "choice", words, "it is the label of an option"
-            else:
-                yield "answer", words, "it answers a question, and is no option's label"
+            yield options.picked_or_typed(words, labels)
 
 
 def spill_name(path: str) -> str:

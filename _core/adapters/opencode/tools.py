@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import file_tools, todo_lists
+from _core.adapters import file_tools, options, todo_lists
 from _core.adapters.values import decoded, flatten, items, name, obj, objects, string, without_base64
-from _core.events import FileOp, Form, Todo
+from _core.events import FileOp, Todo
 
 TELLING = ("following feedback", '"answers"', 'essionId"', 'essionID"', "agentId")
 """A part holds one of these if it holds the person's words or starts a sub-agent."""
@@ -77,18 +77,15 @@ class Call:
             return (edit._replace(final_newline="absent") if bare else edit,)
         return operations
 
-    def human_words(self) -> Iterator[tuple[Form, str, str]]:
+    def human_words(self) -> Iterator[options.Said]:
         """The form, text and evidence of whatever the person typed or picked in answer to the call."""
         if feedback := _FEEDBACK.match(self._error.removeprefix("Error: ")):
             yield "feedback", feedback[1], "it follows the harness's words for a refusal"
         answers = items(self._metadata.get("answers")) if self.is_question() else []
         for question, given in zip(objects(self._arguments.get("questions")), answers, strict=False):
-            labels = [option.get("label") for option in objects(question.get("options"))]
+            labels = options.labels([question])
             for answer in filter(None, map(name, items(given) or [given])):
-                if answer in labels:
-                    yield "choice", answer, "it is the label of an option"
-                else:
-                    yield "answer", answer, "it answers a question, and is no option's label"
+                yield options.picked(answer) if answer in labels else options.typed(answer)
 
 
 def read(arguments: dict[str, Any], output: str) -> tuple[FileOp, ...]:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import todo_lists
+from _core.adapters import options, todo_lists
 from _core.adapters.pi import files
 from _core.adapters.values import decoded, items, name, obj, objects, string
-from _core.events import Agent, Event, Facts, Form
+from _core.events import Agent, Event, Facts
 
 _STOPPED = re.compile(
     r"(?:Command|Operation) (?:aborted|cancelled)\]?\s*\Z|\A\[Command cancelled\]|\ATool execution was aborted"
@@ -81,11 +81,11 @@ def _status(message: dict[str, Any], text: str) -> str:
     return "interrupted" if _STOPPED.search(text) else "error"
 
 
-def answers(details: dict[str, Any]) -> Iterator[tuple[Form, str, str]]:
+def answers(details: dict[str, Any]) -> Iterator[options.Said]:
     """What the person picked or typed for omp's `ask`. On a timeout it is the harness that picks."""
     for answer in objects(details.get("results")) or [details]:
         if (picked := ", ".join(map(string, items(answer.get("selectedOptions"))))) and not answer.get("timedOut"):
-            yield "choice", picked, "it is the label of an option"
+            yield options.picked(picked)
         for key in ("customInput", "note"):
             if text := name(answer.get(key)):
                 yield "answer", text, f"it is an answer's {key}"
