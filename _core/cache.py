@@ -12,24 +12,20 @@ from typing import Any
 
 from _core.containers import fs
 from _core.containers.streams import is_compressed
+from _core.paths import own_folder
 from _core.stores import Session
-
-_SETTLE_NS = 2_000_000_000  # a file this new could change again without its times changing, on a coarse file system
 
 
 def cache_folder() -> str:
     """The user's cache folder for this toolkit. It may not exist yet."""
-    base = os.environ.get("XDG_CACHE_HOME")
-    if not base or not os.path.isabs(base):
-        usual = {"darwin": "~/Library/Caches", "win32": os.environ.get("LOCALAPPDATA", "~/AppData/Local")}
-        base = os.path.expanduser(usual.get(sys.platform, "~/.cache"))
-    return os.path.join(base, "session-forensics")
+    windows = os.environ.get("LOCALAPPDATA", "~/AppData/Local")
+    return own_folder("XDG_CACHE_HOME", "~/.cache", "~/Library/Caches", windows)
 
 
 def fingerprint(session: Session) -> tuple[Any, int]:
     """What changes when any copy of the session does (None if that cannot be trusted yet), and its size in bytes."""
     parts: list[Any] = []
-    total, settled, horizon = 0, True, time.time_ns() - _SETTLE_NS
+    total, settled, horizon = 0, True, time.time_ns() - fs.SETTLE_NS
     for copy in (session, *session.copies):
         parts.append(copy.stamp)
         for path in copy.files:

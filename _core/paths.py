@@ -1,8 +1,9 @@
-"""Comparing paths that were recorded on any system. They are compared normalised and shown as recorded."""
+"""Paths on any system. Recorded ones are compared normalised and shown as recorded."""
 
 import os
 import posixpath
 import re
+import sys
 
 
 def is_windows(path: str) -> bool:
@@ -63,3 +64,11 @@ def base_name(path: str) -> str:
 def really_within(path: str, folder: str) -> bool:
     """`within` for paths on this machine, with symbolic links resolved."""
     return within(os.path.realpath(path), os.path.realpath(folder))
+
+
+def own_folder(variable: str, linux: str, macos: str, windows: str) -> str:
+    """This toolkit's folder under the place that an XDG variable names, or else under the system's usual one."""
+    base = os.environ.get(variable)
+    if not base or not os.path.isabs(base):
+        base = os.path.expanduser({"darwin": macos, "win32": windows}.get(sys.platform, linux))
+    return os.path.join(base, "session-forensics")

@@ -20,7 +20,6 @@ from _core.progress import Progress
 from _core.stores import Store
 
 OUTCOMES = ("new", "grown", "rewritten", "unchanged", "unkept")
-_SETTLE_NS = 2_000_000_000
 _UNKEPT_LISTED = 20
 
 
@@ -104,7 +103,7 @@ class Mirroring:
         old = old if kept else None
         if old and kept and old.settled and old.source_state == state and kept.st_size == old.stored_size:
             return "unchanged"
-        settled, known = max(state[1:2] + state[4:]) < time.time_ns() - _SETTLE_NS, len(self.problems)
+        settled, known = max(state[1:2] + state[4:]) < time.time_ns() - fs.SETTLE_NS, len(self.problems)
         entry, grew = (self._stage_database if database else self._stage_file)(key, path, state[1], old)
         whole = len(self.problems) == known
         entry = entry._replace(source_state=state if whole else [], settled=settled and whole)

@@ -2,20 +2,18 @@
 
 import json
 import os
-import sys
 
 from _core.containers import fs
 from _core.errors import Refusal, reason
+from _core.paths import own_folder
 
 VERSION = 1
 
 
 def path() -> str:
-    base = os.environ.get("XDG_CONFIG_HOME")
-    if not base or not os.path.isabs(base):
-        usual = {"darwin": "~/Library/Application Support", "win32": os.environ.get("APPDATA", "~/AppData/Roaming")}
-        base = os.path.expanduser(usual.get(sys.platform, "~/.config"))
-    return os.path.join(base, "session-forensics", "archives.json")
+    windows = os.environ.get("APPDATA", "~/AppData/Roaming")
+    folder = own_folder("XDG_CONFIG_HOME", "~/.config", "~/Library/Application Support", windows)
+    return os.path.join(folder, "archives.json")
 
 
 def registered() -> list[str]:

@@ -12,6 +12,9 @@ from typing import NamedTuple
 from _core.errors import reason
 from _core.evidence import Problem
 
+SETTLE_NS = 2_000_000_000
+"""A file this new could change again without its times changing, on a coarse file system."""
+
 KEPT = ".kept.zst"
 
 
