@@ -263,3 +263,12 @@ def test_log_lines_without_a_session_id(home):
     )
     assert prompts() == [("prompt", "swept long ago"), ("prompt", "still stored")]
     assert search(Scope(), Query(["swept long"])).total == 1
+
+
+def test_a_log_entry_written_several_times_was_typed_once(home):
+    session = ClaudeSession(home).prompt("<command-name>/compact</command-name>").save()
+    times = (1.8e12, 1.8e12, 1.8e12, 1.8e12 + 9000, 1.8e12 + 9000)
+    write_jsonl(
+        session.root / "history.jsonl", [{"display": "/compact ", "sessionId": "s1", "timestamp": t} for t in times]
+    )
+    assert prompts() == [("command", "/compact"), ("command", "/compact ")]

@@ -52,10 +52,14 @@ def pastes(session: Session) -> Iterator[str]:
 
 
 def _records(session: Session, reader: Reader) -> Iterator[Record]:
-    path = os.path.join(session.store.root, LOG)
+    """Some releases write one entry several times over, with the same millisecond."""
+    path, seen = os.path.join(session.store.root, LOG), set()
     for record in reader.jsonl_at(path, session.data.logged, lambda data: "display" in data):
         if record.data.get("sessionId") == session.id or session.id.startswith(UNOWNED):
-            yield record
+            entry = epoch(record.data.get("timestamp")), string(record.data.get("display"))
+            if entry[0] is None or entry not in seen:
+                seen.add(entry)
+                yield record
 
 
 def _paste(record: Record, session: Session, context: Context, placeholder: re.Match[str]) -> str:
