@@ -232,7 +232,7 @@ def test_a_card(home, run):
         "== Most relevant ==",
         "1. Checkout work",
         "   ref:    claude-code:s1",
-        f"   about:  claude-code | /home/dev/shop | {row['updated_ago']} (2026-03-01 09:00 UTC)",
+        f"   about:  claude-code | /home/dev/shop | {row['updated_ago']} (2026-03-01 09:00 UTC) | ending: done",
         "   goal:   start on checkout",
         "   why:    prompts: a prompt holds this phrase",
         f"   match:  [prompt] …{'word ' * 7}the coupon stacks twice",
@@ -296,3 +296,26 @@ def test_pages(home):
         session(home, f"s{day}", "Cart", start=f"2026-03-0{day}T09:00:00")
     answer = find(Scope(), "cart", Page(2, 1))
     assert ([row["id"] for row in answer.results], answer.total, answer.next_offset) == (["s4", "s3"], 5, 3)
+
+
+def test_a_card_says_how_the_session_ended(home, run):
+    session(home, "finished", "Translate the storefront")
+    settled(ClaudeSession(home, "stopped").prompt("translate the storefront").call("Bash", {"command": "make"}))
+    assert {row["id"]: row["ending"] for row in find(Scope(), "storefront").results} == {
+        "finished": "done",
+        "stopped": "stuck_on_tool",
+    }
+    assert "| ending: stuck_on_tool" in run("find_session", "storefront").out
+
+
+def test_a_slip_in_a_word_of_the_first_prompt(home):
+    session(home, "renamed", "Team days", "Draft an agenda for the Lisbon offsite")
+    (row,) = find(Scope(), "lisbn").results
+    assert (row["tier"], row["why"]) == ("most relevant", "the first prompt matches with lisbn read as lisbon")
+    session(home, "literal", "Misc", "what is lisbn?")
+    assert ids("lisbn") == ["literal"]
+
+
+def test_a_word_of_three_characters_weighs_as_one_of_two(home):
+    session(home, "half", "团建日程")
+    assert [(row["id"], row["tier"]) for row in find(Scope(), "里斯本 团建").results] == [("half", "possibly related")]

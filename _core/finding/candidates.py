@@ -9,6 +9,7 @@ from _core.answer import Answer, Row
 from _core.catalog import Catalog, in_project
 from _core.finding.excerpts import Excerpt
 from _core.finding.hints import Period, ago
+from _core.questions.triage import stored_endings, with_live_state
 from _core.reopen import reopening
 from _core.scope import Page, Scope
 from _core.stores import Session
@@ -52,10 +53,14 @@ def answer(
             newest_first(candidate.session, summary),
         )
 
+    shown = page.cut(sorted(found, key=order))
     rows = [
         _row(candidate._replace(score=score(candidate)), catalog, around, is_here(summaries[candidate.session.ref].cwd))
-        for candidate in page.cut(sorted(found, key=order))
+        for candidate in shown
     ]
+    endings = stored_endings(catalog, [candidate.session for candidate in shown])
+    for row, candidate in zip(rows, shown, strict=True):
+        row["ending"] = with_live_state(candidate.session, endings[row["ref"]])["ending"]
     return Answer(rows, len(found), catalog.coverage(needs_sessions=True), page, {"notice": notice})
 
 

@@ -34,6 +34,7 @@ class Clues:
     def __init__(self, query: Query, session: Session, summary: Summary, texts: Sequence[Sequence[Any]]) -> None:
         self.query, self.session, self._texts = query, session, texts
         self.title = summary.title or summary.shown_title or ""
+        self.goal = summary.goal or ""
         self.in_title = _found(query, fold(self.title))
         self.in_prompts = _found(query, "\n".join(self.typed()))
         self.in_project = _found(query, fold(f"{paths.base_name(summary.cwd or '')}\n{summary.branch or ''}"))
@@ -66,7 +67,13 @@ def ranked(query: Query, sessions: Sequence[Clues]) -> list[Candidate]:
     holders = Counter(term for clues in sessions for term in clues.found)
     rarity = {term: term.weight * math.log(2 + len(sessions) / (holders[term] + 1)) for term in query.terms}
     graded = (
-        (clues, _by_title(query, clues, holders) or _by_text(query, clues) or _by_part(query, clues, rarity))
+        (
+            clues,
+            _by_title(query, clues, holders)
+            or _by_text(query, clues)
+            or _by_goal(query, clues, holders)
+            or _by_part(query, clues, rarity),
+        )
         for clues in sessions
     )
     return [
@@ -94,7 +101,7 @@ def _by_title(query: Query, clues: Clues, holders: Counter[Term]) -> Grade | Non
     fixes = corrections(lacking, split(title))
     if not fixes:
         return None
-    why = "the title matches with " + ", ".join(f"{word} read as {fix}" for word, fix in fixes.items())
+    why = f"the title matches with {_read_as(fixes)}"
     if any(all(holders[term] for term in query.terms_of[word]) for word in fixes):
         # Some session holds the word as it was typed, so it is probably no slip: batch is not patch.
         return None if query.share(clues.found) == 1 else Grade("title-fuzzy", _PARTIAL_SCORE, why, strong=False)
@@ -121,6 +128,19 @@ def _by_text(query: Query, clues: Clues) -> Grade | None:
         )
     said = bool(clues.in_title or clues.in_prompts)
     return Grade("full-text", 37 if said else 33, _places(query, clues), strong=said)
+
+
+def _by_goal(query: Query, clues: Clues, holders: Counter[Term]) -> Grade | None:
+    """A slip in a word of the first prompt. Only a word that no session holds as it was typed is taken for one."""
+    lacking = [word for word in query.words if not clues.found.issuperset(query.terms_of[word])]
+    if any(all(holders[term] for term in query.terms_of[word]) for word in lacking):
+        return None
+    fixes = corrections(lacking, split(fold(clues.goal)))
+    return Grade("prompts", 48, f"the first prompt matches with {_read_as(fixes)}") if fixes else None
+
+
+def _read_as(fixes: dict[str, str]) -> str:
+    return ", ".join(f"{word} read as {fix}" for word, fix in fixes.items())
 
 
 def _by_part(query: Query, clues: Clues, rarity: dict[Term, float]) -> Grade | None:

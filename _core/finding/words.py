@@ -20,6 +20,7 @@ _STOP_WORDS = (
 )
 _STOP = frozenset(_STOP_WORDS.split())
 _FILLER = "(?:帮我|找一下|找到|一下|那个|那次|这个|上次|之前|昨天|关于|我们|会话|对话|(?<!目)的|(?<!为)了(?!解))"
+_WORD = 6  # the weight of one word, which two or three characters can share without rounding
 _ENDINGS = ("ing", "ies", "ed", "es", "s", "e", "y")
 
 
@@ -76,7 +77,7 @@ class Term(NamedTuple):
 
     text: str
     needles: tuple[str, ...]
-    weight: float
+    weight: int
 
     def place_in(self, folded: str) -> int:
         for needle in self.needles:
@@ -102,7 +103,7 @@ class Query:
         self.terms_of = {word: _terms(word) for word in self.words}
         self.terms = list(dict.fromkeys(term for terms in self.terms_of.values() for term in terms))
         if self.phrase and not self.terms:
-            self.terms = [Term(self.phrase, (self.phrase,), 1)]
+            self.terms = [Term(self.phrase, (self.phrase,), _WORD)]
         self._weight = sum(term.weight for term in self.terms)
 
     def match(self, folded: str) -> Match | None:
@@ -125,9 +126,10 @@ class Query:
 
 def _terms(word: str) -> Sequence[Term]:
     if not is_cjk(word):
-        return [Term(word, (_stem(word),), 1)]
+        return [Term(word, (_stem(word),), _WORD)]
     both = pairs(word)
-    return [Term(char, tuple(both[max(at - 1, 0) : at + 1]), 0.5) for at, char in enumerate(word)]
+    weight = _WORD // (3 if len(word) == 3 else 2)  # three characters are most often one word, and four are two
+    return [Term(char, tuple(both[max(at - 1, 0) : at + 1]), weight) for at, char in enumerate(word)]
 
 
 def _stem(word: str) -> str:

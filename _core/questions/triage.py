@@ -29,7 +29,7 @@ def triage(scope: Scope, page: Page = EVERYTHING, refs: Sequence[str] = (), endi
     wanted = {*endings, *(set(ENDINGS) - {"done"} if "unfinished" in endings else ())}
     catalog = Catalog(scope)
     selected = catalog.select(refs)
-    stored = catalog.run_cached("endings", _ending, selected, "ending")
+    stored = stored_endings(catalog, selected)
     sessions = selected if refs else catalog.listed(selected)
     verdicts = {session.ref: with_live_state(session, stored[session.ref]) for session in sessions}
     counts = Counter(verdict["ending"] for verdict in verdicts.values())
@@ -37,6 +37,10 @@ def triage(scope: Scope, page: Page = EVERYTHING, refs: Sequence[str] = (), endi
     rows = [{**session_row(s, catalog.summaries[s.ref]), **verdicts[s.ref]} for s in page.cut(sessions)]
     extra = {"counts": {ending: counts[ending] for ending in ENDINGS if counts[ending]}}
     return Answer(rows, len(sessions), catalog.coverage(), page, extra)
+
+
+def stored_endings(catalog: Catalog, sessions: Sequence[Session]) -> dict[str, Row]:
+    return catalog.run_cached("endings", _ending, sessions, "ending")
 
 
 def _ending(reading: Reading) -> Row:

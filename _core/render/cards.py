@@ -29,7 +29,7 @@ def _details(row: Row) -> Iterator[tuple[str, str | None]]:
     when = f"{row['updated_ago']} ({row['updated_local']})" if row["updated"] else "time not recorded"
     project = (row["cwd"] or "project not recorded") + " (this project)" * row["current_project"]
     yield "ref", row["ref"]
-    yield "about", " | ".join([row["harness"], project, when, *session_marks(row)])
+    yield "about", " | ".join([row["harness"], project, when, f"ending: {row['ending']}", *session_marks(row)])
     if row["first_prompt"] not in (None, row["title"]):
         yield "goal", brief(row["first_prompt"], _GOAL_WIDTH)
     yield "why", f"{row['match_via']}: {row['why']}"
