@@ -23,7 +23,7 @@ def main() -> int:
     one = parser.add_mutually_exclusive_group().add_argument
     one("--around", metavar="[PATH:]LINE", help="the events at a cited line, or database key, and their neighbours")
     one("--event", type=cli.natural, metavar="N", help="print event N in full")
-    one("--last", type=cli.natural, default=0, metavar="N", help="only the last N events")
+    one("--last", type=cli.natural, default=0, metavar="N", help="the last N events of the main thread, or of --agent")
     add("--context", type=cli.natural, default=5, metavar="N", help="neighbours on each side of --around (default 5)")
     add(
         "--width",

@@ -3,9 +3,11 @@
 import pytest
 
 from _core.questions.handoff import handoff, tokens
+from _core.questions.listing import list_sessions
 from _core.questions.timeline import View, read_session
 from _core.render.coverage import footer
 from _core.render.handoff import digest
+from _core.render.timeline import timeline
 from _core.scope import Page, Scope
 from _core.times import parse_moment
 from claude_store import ClaudeSession
@@ -93,4 +95,42 @@ def test_the_latest_is_not_the_asking_session(session, home, monkeypatch):
     ClaudeSession(home, "asking", start="2026-04-01T09:00:00").prompt("carry on").save()
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "asking")
     assert handoff(Scope()).extra["session"]["id"] == "s1"
-    assert handoff(Scope(cwd="/nowhere")).total == 0
+    assert handoff(Scope(cwd="/nowhere")).exit_code == 3
+
+
+def test_the_last_events_are_how_the_main_thread_closed(full_home):
+    def last(**view):
+        (row,) = read_session(Scope(), "claude-code:6d5984ea", View(last=1, **view)).results
+        return row["kind"], row["agent"], row["cite"]["line"]
+
+    assert last() == ("assistant", None, 24)
+    assert last(agent="a66a")[:2] == ("assistant", "a66a287f4838f9541")
+
+
+def test_a_title_is_among_the_last_events_only_on_request(home):
+    ClaudeSession(home).prompt("hi").reply("bye").raw(type="custom-title", customTitle="Named", sessionId="s1").save()
+    assert (numbers(View(last=1)), numbers(View(last=1, kinds=["title"]))) == ([2], [3])
+
+
+def test_a_handoff_says_which_files_a_later_command_names(home):
+    session = ClaudeSession(home)
+    for name in ("gone.py", "stamped.py", "back.py", "spared.py"):
+        session.call("Write", {"file_path": name, "content": "x"}).result()
+    session.call("Bash", {"command": "rm gone.py back.py; date >> stamped.py"}).result()
+    session.call("Bash", {"command": "rm spared.py"}).result("denied", error=True)
+    session.call("Write", {"file_path": "back.py", "content": "y"}).result().save()
+    assert {row["text"].split("/")[-1]: row["label"] for row in handoff(Scope(), "s1").results} == {
+        "gone.py": "write, then a command ran to remove it",
+        "stamped.py": "write, then a command named it",
+        "back.py": "write",
+        "spared.py": "write",
+    }
+    shown = "\n".join(timeline(read_session(Scope(), "s1", View())))
+    assert "gone.py (write 1, then a command ran to remove it)" in shown
+
+
+def test_a_handoff_marks_what_a_fork_copied(full_home):
+    goal = handoff(
+        Scope(), next(row["ref"] for row in list_sessions(Scope()).results if row["inherited_prompts"])
+    ).results[0]
+    assert (goal["kind"], goal["label"]) == ("goal", "copied from the parent")

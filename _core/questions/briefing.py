@@ -1,20 +1,22 @@
 """The state that a session was left in, gathered from its events in one pass."""
 
-from collections import Counter
+from collections import Counter, deque
 from typing import Any
 
 from _core import paths
 from _core.answer import Row
 from _core.endings import EndingTracker
-from _core.events import NOT_SENT, Agent, Event
+from _core.events import NOT_SENT, Agent, Event, FileOp
 from _core.evidence import Cite
 from _core.questions.rows import shortened
 from _core.questions.triage import verdict, with_live_state
 from _core.reading import Reading
+from _core.recovery.shell import KnownFiles
 from _core.times import iso
 
 _LISTED = 30
 _WIDTH = 200
+_COMMANDS_KEPT = 2000
 _CHANGES = ("write", "edit", "patch", "delete")
 CallKey = tuple[str | None, str | None]
 
@@ -32,6 +34,9 @@ class Briefing:
         self._undelivered: list[Event] = []
         self._files: dict[str, Counter[str]] = {}
         self._cites: dict[str, Cite] = {}
+        self._commands: deque[tuple[int, FileOp]] = deque(maxlen=_COMMANDS_KEPT)
+        self._changed_at: dict[str, int] = {}
+        self._step = 0
         self._todos: Event | None = None
         self._kinds: Counter[str] = Counter()
 
@@ -63,6 +68,11 @@ class Briefing:
 
     def _count_files(self, event: Event | None) -> None:
         for op in event.files if event else ():
+            self._step += 1
+            if op.op == "shell":
+                self._commands.append((self._step, op))
+            elif op.op in _CHANGES:
+                self._changed_at[op.path] = self._step
             if op.op in _CHANGES or op.op == "read":
                 self._files.setdefault(op.path, Counter())[op.op] += 1
                 if event and (op.op != "read" or op.path not in self._cites):
@@ -107,8 +117,32 @@ class Briefing:
         for recorded, ops in self._files.items():
             path = paths.join(self._reading.facts.cwd, recorded)
             files[path] = (ops + files[path][0] if path in files else ops, self._cites[recorded])
+        later = self._later_commands()
         rows = [
-            {"path": path, "changed": ops.keys() != {"read"}, "operations": dict(ops), "cite": cite.as_json()}
+            {
+                "path": path,
+                "changed": ops.keys() != {"read"},
+                "operations": dict(ops),
+                "later_command": later.get(paths.normalise(path)),
+                "cite": cite.as_json(),
+            }
             for path, (ops, cite) in files.items()
         ]
         return sorted(rows, key=lambda row: bool(row["changed"]))
+
+    def _later_commands(self) -> dict[str, str]:
+        """By normalised path, what a command last did to a file after its last change."""
+        cwd = self._reading.facts.cwd
+        in_order = sorted(self._changed_at.items(), key=lambda item: item[1])
+        changed_at = {paths.normalise(paths.join(cwd, path)): step for path, step in in_order}
+        known, later = KnownFiles(changed_at), {}
+        for step, op in self._commands if changed_at else ():
+            for path, removed in known.touched_by(str(op.content), op.path or cwd or "").items():
+                if step > changed_at[path]:
+                    later[path] = "ran to remove" if removed else "named"
+        return later
+
+
+def afterwards(file: Row) -> list[str]:
+    """What to say after the operations on one of a briefing's files."""
+    return [f"then a command {file['later_command']} it"] if file["later_command"] else []

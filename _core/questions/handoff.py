@@ -6,7 +6,7 @@ from _core.answer import Answer, Row
 from _core.catalog import Catalog
 from _core.errors import Refusal
 from _core.events import NOT_SENT, Event
-from _core.questions.briefing import Briefing
+from _core.questions.briefing import Briefing, afterwards
 from _core.questions.rows import shortened
 from _core.reading import Reading
 from _core.scope import Scope
@@ -18,6 +18,7 @@ SMALLEST_BUDGET = 300
 _FRAME_TOKENS = 190  # the heading, workspace, source, ending and coverage lines
 _ENTRY_TOKENS = 14  # an entry's label and citation
 _LEAST_TOKENS = 22  # a quotation shorter than this says too little to be worth its label
+_PLAIN = (None, "prompt", "headless")
 _ORDER = (
     "goal",
     "later_prompt",
@@ -56,7 +57,7 @@ def handoff(scope: Scope, ref: str | None = None, budget: int = DEFAULT_BUDGET) 
     catalog.summarise(sessions)
     sessions = catalog.listed(sessions) if ref is None else sessions
     if not sessions:
-        return Answer([], 0, catalog.coverage())
+        return Answer([], 0, catalog.coverage(needs_sessions=True))
     session = sessions[0]
     catalog.selected = catalog.selected or [session]
     reading = Reading(session)
@@ -97,18 +98,20 @@ def _gather(reading: Reading, scope: Scope) -> tuple[list[_Entry], Row]:
         for kind, event, weight in (("summary", summary, 5), ("last_reply", reply, 2))
         if event
     ]
-    later = [_quote("later_prompt", event, 1) for event in reversed(sent[1:-1])]
-    later.sort(key=lambda entry: entry.label is None)  # words typed in the middle of work are most often corrections
+    between = sent[1:-1][::-1]
+    between.sort(key=lambda event: event.form in _PLAIN)  # words typed in the middle of work are most often corrections
+    later = [_quote("later_prompt", event, 1) for event in between]
     todos = [_Entry("todo", text, state["todos_cite"]) for text in state["open_todos"]]
-    changed = [_Entry("file", file["path"], file["cite"], label=", ".join(file["operations"])) for file in files]
+    changed = [_Entry("file", f["path"], f["cite"], label=", ".join([*f["operations"], *afterwards(f)])) for f in files]
     for position in range(max(len(later), len(todos), len(changed))):
         entries += (group[position] for group in (later, todos, changed) if position < len(group))
     return entries, state
 
 
 def _quote(kind: str, event: Event, weight: int) -> _Entry:
-    label = event.form if event.form not in (None, "prompt", "headless") else None
-    return _Entry(kind, event.text, event.cite.as_json(), iso(event.time), label, weight)
+    labels: list[str] = [event.form] if event.form and event.form not in _PLAIN else []
+    labels += ["copied from the parent"] * event.marks.inherited
+    return _Entry(kind, event.text, event.cite.as_json(), iso(event.time), ", ".join(labels) or None, weight)
 
 
 def _fit(entries: list[_Entry], budget: int, redact: bool) -> tuple[list[Row], dict[str, int]]:

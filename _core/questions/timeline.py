@@ -17,6 +17,7 @@ from _core.summary import session_row
 from _core.times import iso
 
 KINDS = tuple(kind for kind in get_args(Kind) if kind not in ("usage", "file"))
+_UNPLACED = ("title", "snapshot")
 _OTHER_NAMES = {"tool_input": "tool_call", "spilled_output": "spill", "agent_prompt": "task"}
 
 
@@ -117,7 +118,13 @@ class _Picker:
             view.admits(event.kind, event.agent)
             and (not self._tools or (event.tool or "").lower() in self._tools)
             and self._scope.covers(event.time)
+            and not (view.last and self._is_aside(event))
         )
+
+    def _is_aside(self, event: Event) -> bool:
+        """What is read after the conversation, whenever it happened, and so is not how the session closed."""
+        view = self._view
+        return event.agent is not None and not view.agent or event.kind in _UNPLACED and not view.kinds
 
     def _take_before(self, only_if: bool = True) -> None:
         for entry in self._before if only_if else ():

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from _core.answer import Answer, Row
+from _core.questions.briefing import afterwards
 from _core.render.quoting import bracketed, flags, quoted
 from _core.render.table import place, session_marks
 from _core.text import brief, count, one_line
@@ -60,7 +61,8 @@ def _entry(key: str, entry: Row, main: str) -> str:
     if key == "subagents":
         return f"{entry['id']} ({entry['state']}, {count(entry['events'], 'event')}) {entry['description'] or ''}"
     if key == "files":
-        return f"{entry['path']} ({', '.join(f'{op} {number}' for op, number in entry['operations'].items())})"
+        operations = [f"{op} {number}" for op, number in entry["operations"].items()]
+        return f"{entry['path']} ({', '.join(operations + afterwards(entry))})"
     return str(entry)
 
 
