@@ -82,7 +82,7 @@ def add_output(parser: argparse.ArgumentParser, limit: int | None, *, redact: bo
 
 def scope(args: argparse.Namespace) -> Scope:
     return Scope(
-        harnesses=names(args.harness),
+        harnesses=tuple(dict.fromkeys(full for name in names(args.harness) for full in _harnesses_called(name))),
         homes=tuple(args.home or ()),
         history_sources=args.history_sources,
         cwd=args.cwd,
@@ -94,6 +94,14 @@ def scope(args: argparse.Namespace) -> Scope:
         thorough=args.thorough,
         redact=getattr(args, "redact", False),
     )
+
+
+def _harnesses_called(name: str) -> list[str]:
+    """People write Claude Code, or just kimi. An unknown name is kept, for discovery to refuse."""
+    from _core.adapters import harnesses
+
+    known, plain = harnesses(), "-".join(name.lower().split())
+    return [plain] if plain in known else [full for full in known if full.startswith(f"{plain}-")] or [name]
 
 
 def page(args: argparse.Namespace) -> Page:
@@ -149,6 +157,8 @@ def run(main: Callable[[], int]) -> NoReturn:
         _drop_output()
     except Refusal as refusal:
         code = _fail(str(refusal))
+    except MemoryError:
+        code = _fail("there is not enough memory; narrow the scope, or allow the process more")
     except OSError as error:
         code = _fail(f"{error.filename}: {reason(error)}" if error.filename else reason(error))
         _drop_output()

@@ -48,3 +48,9 @@ def test_the_outline_of_every_harness_holds_no_prompt_path_or_id(full_home):
         row for row in extract_prompts(Scope(), Selection()).results if len(row["text"]) > 12 and row["text"] in outline
     ] == []
     assert not re.search(r"/home|[0-9a-f]{8}", outline)
+
+
+def test_launches_without_a_conversation_explain_the_store_s_count(home, run):
+    ClaudeSession(home).prompt("hello").reply("hi").save()
+    ClaudeSession(home, "launch").raw(type="file-history-snapshot", snapshot={}).save()
+    assert "claude-code: ok; 1 session, and 1 more with no conversation" in run("doctor").out

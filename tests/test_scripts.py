@@ -164,3 +164,28 @@ def test_help_needs_no_package(script):
         [sys.executable, "-S", ROOT / "scripts" / f"{script}.py", "--help"], capture_output=True, text=True
     )
     assert done.returncode == 0 and done.stdout.startswith(f"usage: {script}.py")
+
+
+@pytest.mark.parametrize(
+    ("name", "want"), [("Claude Code", {"claude-code"}), ("kimi", {"kimi-code", "kimi-cli"}), ("cline", {"cline"})]
+)
+def test_a_harness_by_its_everyday_name(full_home, run, name, want):
+    rows = run("list_history", "--harness", name, "--limit", "0", "--json").json["results"]
+    assert {row["harness"] for row in rows} == want
+
+
+@pytest.mark.parametrize("command", ["analyze tools", "extract_prompts", "recover_content history --path rules.py"])
+def test_filters_that_select_no_session_show_no_absence(full_home, run, command):
+    assert run(*command.split(), "--cwd", "/nowhere").code == 3
+
+
+def test_a_choice_of_tools_names_those_that_it_left_out(full_home, run):
+    result = run("analyze", "tools", "--tool", "Bash", "--harness", "gemini-cli")
+    assert (result.code, "--tool left out calls of: run_shell_command" in result.err) == (1, True)
+
+
+def test_a_file_is_not_shown_absent_beside_backups_that_lost_their_names(full_home, run):
+    (transcript,) = full_home.glob(".claude/projects/*/3dd11f71-*.jsonl")
+    transcript.unlink()
+    result = run("recover_content", "report", "--path", "pricing/src/rules.py", "--harness", "claude-code")
+    assert (result.code, "report without --path" in result.out) == (3, True)

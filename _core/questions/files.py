@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 from _core import limits
-from _core.answer import Answer, Row
+from _core.answer import Answer, Coverage, Row
 from _core.catalog import Catalog
 from _core.containers import fs
 from _core.errors import Refusal, reason
@@ -69,7 +69,7 @@ def file_history(scope: Scope, path: str, refs: Sequence[str] = (), page: Page =
     with _open(scope, refs, (path,)) as ledger:
         found = [(h, version) for h in ledger.histories for version in h.versions if scope.covers(version.origin.time)]
         rows = [_row(history, version) for history, version in page.cut(found)]
-        return Answer(rows, len(found), ledger.catalog.coverage(), page, _unrecoverable(ledger))
+        return Answer(rows, len(found), _coverage(ledger), page, _unrecoverable(ledger))
 
 
 def file_diff(
@@ -87,7 +87,7 @@ def file_diff(
     with _open(scope, refs, (path,)) as ledger:
         histories = [history for history in ledger.histories if history.versions]
         if not histories:
-            return Answer([], 0, ledger.catalog.coverage(), extra=_unrecoverable(ledger))
+            return Answer([], 0, _coverage(ledger), extra=_unrecoverable(ledger))
         history = _only(histories, path)
         new = len(history.versions) if new is None else new
         if old is None:
@@ -104,6 +104,12 @@ def file_diff(
             "next_line_offset": end if end < len(lines) else None, "cite": cited.get("cite"),
         }  # fmt: skip
         return Answer([row], 1, ledger.catalog.coverage())
+
+
+def _coverage(ledger: Ledger) -> Coverage:
+    """A file that was not found may yet be among what could not be looked for by name."""
+    coverage = ledger.catalog.coverage(needs_sessions=True)
+    return coverage._replace(vacuous=True) if ledger.unnamed and not ledger.histories else coverage
 
 
 def _open(scope: Scope, refs: Sequence[str], patterns: Sequence[str]) -> AbstractContextManager[Ledger]:
@@ -124,7 +130,7 @@ def _answer(ledger: Ledger, plan: Plan, page: Page, extra: Row) -> Answer:
         "plan_bytes": sum(item.version.size for item in written),
         "partial_withheld": len(plan.items) - len(written),
     }
-    return Answer(rows, len(plan.items), ledger.catalog.coverage(), page, totals | extra | _unrecoverable(ledger))
+    return Answer(rows, len(plan.items), _coverage(ledger), page, totals | extra | _unrecoverable(ledger))
 
 
 def _unrecoverable(ledger: Ledger) -> Row:

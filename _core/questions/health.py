@@ -59,6 +59,7 @@ def _harness(
         "looked": places,
         "stores": stores,
         "sessions": len(catalog.listed(sessions)),
+        "empty_launches": len(sessions) - len(catalog.listed(sessions)),
         "transcripts_gone": sum(session.gone for session in catalog.listed(sessions)),
         "unreadable": [problem.as_json() for problem in gaps[:_LISTED]],
         "unreadable_total": len(gaps),

@@ -58,7 +58,7 @@ def extract_prompts(scope: Scope, selection: Selection, page: Page = EVERYTHING)
     shown = page.cut(rows)
     titles = {ref: catalog.summaries[ref].shown_title for ref in dict.fromkeys(row["ref"] for row in shown)}
     extra = {"group_by": selection.group_by, "order": selection.order, "titles": titles}
-    return Answer(shown, len(rows), catalog.coverage(), page, extra)
+    return Answer(shown, len(rows), catalog.coverage(needs_sessions=True), page, extra)
 
 
 def within_reach(answer: Answer) -> Answer:

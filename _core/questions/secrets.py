@@ -21,7 +21,7 @@ from _core.times import iso
 _LEAD = 48
 _SESSIONS_LISTED = 50
 _OTHERS_LISTED = 10
-_CAVEAT = "secrets are told by their shape and name: some of these may be harmless, and others may have gone unseen"
+_CAVEAT = "secrets are told by their shape and name: a finding may be harmless, and a secret may have gone unseen"
 
 
 def find_secrets(scope: Scope, page: Page = EVERYTHING, refs: Sequence[str] = (), kinds: Sequence[str] = ()) -> Answer:

@@ -18,6 +18,7 @@ from _core.times import iso
 
 CATEGORIES = ("tool", "skill", "command", "hook")
 STATUSES = ("ok", "error", "rejected", "interrupted", "unresolved", "unknown")
+_OTHERS_NAMED = 15
 
 
 class ToolFilter(NamedTuple):
@@ -35,6 +36,8 @@ class _Calls(NamedTuple):
     counts: Counter[tuple[str, str, str]]
     """Of all, by category, tool and status."""
     copies: int
+    passed_over: Counter[str]
+    """Calls by tool, of those that the choice of tools left out."""
 
 
 def tool_calls(scope: Scope, wanted: ToolFilter, page: Page = EVERYTHING) -> Answer:
@@ -50,17 +53,23 @@ def tool_calls(scope: Scope, wanted: ToolFilter, page: Page = EVERYTHING) -> Ans
     parents = {f"{s.store.harness.name}:{summaries[s.ref].forked_from}" for s in sessions if not s.gone} & place.keys()
     counts: Counter[tuple[str, str, str]] = Counter()
     rows: list[Row] = []
-    copies = 0
+    copies, passed_over = 0, Counter[str]()
     for _, calls in catalog.each(partial(_session_calls, wanted, scope, keep, parents), sessions, "text"):
         counts += calls.counts
         copies += calls.copies
+        passed_over += calls.passed_over
         rows += calls.rows
         if keep and len(rows) > keep + 10_000:
             rows = sorted(rows, key=lambda row: place[row["ref"]])[:keep]
     rows.sort(key=lambda row: place[row["ref"]])
     if copies:
         catalog.notes.append(f"calls that forks copied ({copies:,}) are given once, at the parent")
-    return Answer(page.cut(rows), counts.total(), catalog.coverage(), page, {"counts": _tally(counts)})
+    if passed_over:
+        others = sorted(passed_over, key=lambda tool: (-passed_over[tool], tool))
+        named = ", ".join(others[:_OTHERS_NAMED]) + ", ..." * (len(others) > _OTHERS_NAMED)
+        catalog.notes.append(f"each harness has its own names for tools, and --tool left out calls of: {named}")
+    coverage = catalog.coverage(needs_sessions=True)
+    return Answer(page.cut(rows), counts.total(), coverage, page, {"counts": _tally(counts)})
 
 
 def _tally(counts: Counter[tuple[str, str, str]]) -> list[Row]:
@@ -75,6 +84,7 @@ def _session_calls(wanted: ToolFilter, scope: Scope, keep: int | None, parents: 
     calls: list[tuple[str, str, list[str], Marks, Row | None]] = []
     statuses: dict[tuple[str | None, str | None], list[str]] = {}  # a result can be stored before its call
     tools, part = {fold(tool) for tool in wanted.tools}, fold(wanted.containing)
+    passed_over: Counter[str] = Counter()
     for event in reading:
         if event.kind == "tool_result" and event.call_id:
             statuses.setdefault((event.agent, event.call_id), ["", ""])[0] = event.status or "unknown"
@@ -82,12 +92,10 @@ def _session_calls(wanted: ToolFilter, scope: Scope, keep: int | None, parents: 
         if not described or not scope.covers(event.time) or part not in fold(event.text if part else ""):
             continue
         category, tool = described
-        if (
-            tools
-            and not tools & {fold(tool), fold(event.tool or "")}
-            or wanted.categories
-            and category not in wanted.categories
-        ):
+        if wanted.categories and category not in wanted.categories:
+            continue
+        if tools and not tools & {fold(tool), fold(event.tool or "")}:
+            passed_over.update([tool] * (category == "tool"))
             continue
         status = ["", ""]
         if event.kind == "tool_call" and event.call_id:
@@ -98,7 +106,7 @@ def _session_calls(wanted: ToolFilter, scope: Scope, keep: int | None, parents: 
         )
         calls.append((category, tool, status, event.marks, _row(event, reading, wanted, scope) if needed else None))
     has_parent = f"{reading.session.store.harness.name}:{reading.facts.forked_from}" in parents
-    result = _Calls([], Counter(), sum(has_parent and call[3].inherited for call in calls))
+    result = _Calls([], Counter(), sum(has_parent and call[3].inherited for call in calls), passed_over)
     for category, tool, (recorded, otherwise), marks, row in calls:
         outcome = recorded or otherwise
         if not (has_parent and marks.inherited) and (not wanted.statuses or outcome in wanted.statuses):

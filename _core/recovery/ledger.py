@@ -24,8 +24,10 @@ from _core.text import count
 
 
 class Ledger:
-    def __init__(self, catalog: Catalog, steps: list[Step], selector: Selector) -> None:
+    def __init__(self, catalog: Catalog, steps: list[Step], selector: Selector, unnamed: bool = False) -> None:
         self.catalog = catalog
+        self.unnamed = unnamed
+        """Whether there are backups that have lost their names, so that no pattern can select them."""
         self._groups = _grouped(steps, catalog.summaries)
         found = (history for key, group in self._groups.items() if key == _key(group[0]) for history in replay(group))
         self.histories = sorted(
@@ -44,7 +46,8 @@ class Ledger:
 @contextlib.contextmanager
 def open_ledger(catalog: Catalog, refs: Sequence[str], selector: Selector) -> Iterator[Ledger]:
     sessions = catalog.select(refs)
-    catalog.notes += _blind_spots(sessions, selector)
+    unnamed = _with_unnamed_backups(sessions) if selector.patterns else 0
+    catalog.notes += _blind_spots(sessions, unnamed)
     with tempfile.TemporaryDirectory(prefix="session-forensics-") as folder:
         while True:
             steps, skipped = _gathered(catalog, sessions, selector, folder, prefilter=not refs)
@@ -58,16 +61,21 @@ def open_ledger(catalog: Catalog, refs: Sequence[str], selector: Selector) -> It
                 f"{count(skipped, 'session')} whose bytes never name the file were not parsed, so a command there that "
                 "reaches it by a folder or a glob is not seen; --thorough parses them"
             )
-        yield Ledger(catalog, steps, selector)
+        yield Ledger(catalog, steps, selector, bool(unnamed))
 
 
-def _blind_spots(sessions: list[Session], selector: Selector) -> Iterator[str]:
+def _blind_spots(sessions: list[Session], unnamed: int) -> Iterator[str]:
     harnesses = {session.store.harness for session in sessions}
     if blind := sorted(harness.name for harness in harnesses if not {"files", "backups"} & set(harness.supports)):
         yield f"no file content is read from {', '.join(blind)}; analyze.py search may still find parts of a file"
-    remains = (s for s in sessions if s.gone and "backups" in s.store.harness.supports and selector.patterns)
-    if gone := sum(any(session.adapter.side_files(session, Reader(session.adapter.tables))) for session in remains):
-        yield f"{count(gone, 'session')} lost the transcript that names its backups; report without --path to see any"
+    if unnamed:
+        lost = count(unnamed, "session")
+        yield f"{lost} lost the transcript that names its backups; report without --path to see any"
+
+
+def _with_unnamed_backups(sessions: list[Session]) -> int:
+    remains = (s for s in sessions if s.gone and "backups" in s.store.harness.supports)
+    return sum(any(session.adapter.side_files(session, Reader(session.adapter.tables))) for session in remains)
 
 
 def _gathered(

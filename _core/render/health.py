@@ -24,7 +24,8 @@ def health(answer: Answer) -> Iterator[str]:
 
 def _harness(row: Row) -> Iterator[str]:
     gone = f", {row['transcripts_gone']:,} with the transcript gone" if row["transcripts_gone"] else ""
-    yield f"{row['harness']}: {row['status']}; {count(row['sessions'], 'session')}{gone}"
+    empty = f", and {row['empty_launches']:,} more with no conversation" if row["empty_launches"] else ""
+    yield f"{row['harness']}: {row['status']}; {count(row['sessions'], 'session')}{gone}{empty}"
     known = f" ({row['known_versions']})" if row["known_versions"] else ""
     seen = f"; here: {', '.join(row['versions'][-_SHOWN:])}" if row["versions"] else ""
     yield "  " + one_line(f"format known from {_KNOWN_FROM[row['evidence']]}{known}{seen}")
