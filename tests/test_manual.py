@@ -20,7 +20,8 @@ EXAMPLES = {
     "N": "2",
     "NAME": "pricing/src/rules.py",
     "DATE": "2026-12-25",
-    "PROJECT": "/home/dev/pricing",
+    "FOLDER": "/home/dev/pricing",
+    "COMMAND": "rm ",
 }
 
 
@@ -28,7 +29,7 @@ def test_every_command_in_the_skill_runs(full_home, run, tmp_path):
     """In order, as an agent would: a later command may use what an earlier one gave."""
     (full_home / ".claude/file-history/3dd11f71-1e24-41bd-8756-ae2040bca02a/key@v1").write_text("sk-" + "a1B2" * 10)
     values = EXAMPLES | {name: str(tmp_path / name.lower()) for name in ("BASE", "DIR", "ARCHIVE", "SAVED")}
-    values["MAP"] = str(tmp_path / "map.html")
+    values["MAP.html"] = str(tmp_path / "map.html")
     commands = re.findall(r"`python3 scripts/(\w+)\.py([^`]*)`", SKILL)
     assert len(commands) > 25
     for script, rest in commands:
