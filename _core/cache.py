@@ -6,14 +6,17 @@ import os
 import sys
 import time
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from _core.containers import fs
 from _core.containers.streams import is_compressed
 from _core.paths import own_folder
 from _core.stores import Session
+
+_BLOCK_ENTRIES = 2500
 
 
 def cache_folder() -> str:
@@ -29,7 +32,7 @@ def fingerprint(session: Session) -> tuple[Any, int]:
     for copy in (session, *session.copies):
         parts.append(copy.stamp)
         for path in copy.files:
-            status = copy.status(path)
+            status = copy.status(path, last=True)
             if status is None:
                 parts.append(path)
                 continue
@@ -38,7 +41,10 @@ def fingerprint(session: Session) -> tuple[Any, int]:
             if copy.size is None:
                 total += status.st_size * (8 if is_compressed(path) or copy.store.archive else 1)
         total += copy.size or 0
-    return (parts if settled else None), total
+    try:
+        return (marshal.dumps(parts, 2) if settled else None), total  # version 2 gives equal bytes for equal values
+    except ValueError:
+        return None, total
 
 
 @cache
@@ -59,15 +65,8 @@ class Cache:
         self._path = os.path.join(cache_folder(), f"{facet}.cache")
         self._entries: dict[str, tuple[Any, Any]] = {}
         self._changed = False
-        with (
-            contextlib.suppress(OSError, ValueError, EOFError, TypeError),
-            open(fs.open_regular(self._path), "rb") as f,
-        ):
-            checksum, body = f.read(4), f.read()
-            if checksum == zlib.crc32(body).to_bytes(4, "big"):
-                version, entries = marshal.loads(body)
-                if version == code_version():
-                    self._entries = entries
+        with contextlib.suppress(OSError, ValueError, EOFError, TypeError):
+            self._entries = _load(self._path)
 
     def get(self, ref: str, stamp: Any) -> Any:
         entry = self._entries.get(ref)
@@ -88,13 +87,35 @@ class Cache:
             return
         temporary = f"{self._path}.{os.urandom(6).hex()}"
         try:
-            body = marshal.dumps((code_version(), self._entries))
             os.makedirs(os.path.dirname(self._path), 0o700, exist_ok=True)
             with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
-                out.write(zlib.crc32(body).to_bytes(4, "big") + body)
+                out.writelines(_blocks(self._entries))
             os.replace(temporary, self._path)
         except (OSError, ValueError):
             pass
         finally:
             with contextlib.suppress(OSError):
                 os.unlink(temporary)
+
+
+def _blocks(entries: dict[str, Any]) -> Iterator[bytes]:
+    """The file's form: blocks of length, checksum and body, so that no step holds a second copy of it all."""
+    pending = iter(entries.items())
+    while block := dict(islice(pending, _BLOCK_ENTRIES)):
+        body = marshal.dumps((code_version(), block))
+        yield len(body).to_bytes(4, "big") + zlib.crc32(body).to_bytes(4, "big") + body
+
+
+def _load(path: str) -> dict[str, Any]:
+    entries = {}
+    with open(fs.open_regular(path), "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        while head := file.read(8):
+            body = file.read(min(int.from_bytes(head[:4], "big"), size))
+            if zlib.crc32(body).to_bytes(4, "big") != head[4:]:
+                break
+            version, block = marshal.loads(body)
+            if version != code_version():
+                break
+            entries.update(block)
+    return entries

@@ -139,7 +139,7 @@ class Catalog:
         from _core.workers import spread
 
         sizes = [self.size(session) for session in sessions]
-        work = partial(_work, job, focus, self.pays_for_shortcuts(sum(sizes)), may_match)
+        work = partial(_work, job, focus, may_match is not None or self.pays_for_shortcuts(sum(sizes)), may_match)
         return spread(work, sessions, sizes, "reading sessions")
 
     def pays_for_shortcuts(self, size: int) -> bool:
@@ -148,17 +148,18 @@ class Catalog:
     def _cached(
         self, facet: str, job: Callable[[Reading], T], sessions: Sequence[Session], focus: Focus
     ) -> dict[str, T]:
+        stamps = [self.fingerprint(session)[0] for session in sessions]
         cache = Cache(facet) if self.scope.cache and not self.scope.thorough and self._cache_is_apart() else None
         results: dict[str, T] = {}
         missing = []
-        for session in sessions:
-            if entry := cache and cache.get(session.ref, self.fingerprint(session)[0]):
+        for session, stamp in zip(sessions, stamps, strict=True):
+            if entry := cache and cache.get(session.ref, stamp):
                 results[session.ref] = entry[0]
                 self._keep(session, Summary._make(entry[1]), [Problem._make(problem) for problem in entry[2]])
             else:
                 missing.append(session)
         for session, (value, summary, problems) in self._spread(job, missing, focus) if missing else ():
-            results[session.ref] = value
+            results[session.ref], summary = value, summary.compact(session)
             self._keep(session, summary, problems)
             passing = any(problem.code in ("unreadable", "tail", "adapter") for problem in problems)
             if cache and not passing and not session.copied:
@@ -255,7 +256,7 @@ def _work(
 ) -> tuple[T, Summary, list[Problem]]:
     from _core.reading import Reading
 
-    reading = Reading(session, focus, shortcuts, may_match if shortcuts else None)
+    reading = Reading(session, focus, shortcuts, may_match)
     value = job(reading)
     return value, reading.summary, reading.problems
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -94,12 +94,13 @@ class Session:
         self.copied: frozenset[str] = frozenset()
         """Ids of events that were found to come from another session. Set by the catalog, not by adapters."""
 
-    def status(self, path: str) -> os.stat_result | None:
-        """A file's status. That of the main transcript is asked for often, and is taken once."""
+    def status(self, path: str, *, last: bool = False) -> os.stat_result | None:
+        """A file's status. That of the main transcript is asked for often, so it is kept until the `last` time."""
         if path != self.path:
             return fs.status(path)
-        self._status = self._status or fs.status(path)
-        return self._status
+        status = self._status or fs.status(path)
+        self._status = None if last else status
+        return status
 
     @property
     def adapter(self) -> Adapter:
@@ -119,6 +120,16 @@ class Retention(NamedTuple):
 
     days: float
     source: str
+
+
+class Source(NamedTuple):
+    """Stored bytes that a search can scan, though they are no plain file."""
+
+    name: str
+    """Sources of one name are the same, and are scanned once for all the sessions that share them."""
+    size: int
+    read: Callable[[Reader], Iterable[bytes]]
+    """Gives the bytes in pieces that cut no word. It must pickle. If it reports a problem, the session is parsed."""
 
 
 class Adapter:
@@ -171,6 +182,10 @@ class Adapter:
         Search then skips sessions whose bytes lack the term. It is untrue of databases and of text stored in deltas.
         """
         return not self.tables
+
+    def sources(self, session: Session, reader: Reader) -> Sequence[Source] | None:
+        """For a session that is not verbatim: bytes in which each word of each event does stand whole, if any."""
+        return None
 
     def indexed(self, store: Store, reader: Reader) -> set[str] | None:
         """The top-level session ids that the harness's own index names; None if it has no index."""

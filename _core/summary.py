@@ -1,5 +1,6 @@
 """What a listing knows about a session."""
 
+import sys
 from typing import Any, NamedTuple
 
 from _core.stores import Session
@@ -38,6 +39,12 @@ class Summary(NamedTuple):
     """The first prompt's id. Sessions that share it share their beginning."""
     titles_for: dict[str, str]
     anchors: list[str]
+
+    def compact(self, session: Session) -> "Summary":
+        """The same, sharing the strings that many sessions repeat. It makes the cache smaller and quicker too."""
+        cwd, branch, model, version = (v and sys.intern(v) for v in (self.cwd, self.branch, self.model, self.version))
+        path = session.path if self.path == session.path else self.path
+        return self._replace(path=path, cwd=cwd, branch=branch, model=model, version=version)
 
     @property
     def shown_title(self) -> str | None:

@@ -6,6 +6,7 @@
 """Look across sessions: exact search, recorded usage, tool calls, and likely secrets."""
 
 import argparse
+import sys
 
 import _bootstrap
 from _core import cli
@@ -93,10 +94,11 @@ def main() -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for run, add_flags, help in COMMANDS:
         command = cli.subcommand(commands, run.__name__, help)
-        add_flags(command)
-        cli.add_scope(command)
-        cli.add_output(command, limit=30)
-        command.set_defaults(run=run)
+        if run.__name__ in sys.argv:  # building all four sets of flags is a visible part of a quick search
+            add_flags(command)
+            cli.add_scope(command)
+            cli.add_output(command, limit=30)
+            command.set_defaults(run=run)
     args = parser.parse_args()
     return int(args.run(args))
 

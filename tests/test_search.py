@@ -168,5 +168,5 @@ def test_a_word_across_the_edge_of_a_paste(home, each_path):
 
 @given(st.binary(max_size=6), st.binary(min_size=1, max_size=3).filter(lambda needle: 0 not in needle))
 def test_the_fast_substring_test(middle, needle):
-    for data in (b"x" * 9000 + middle, b"x" * 9000 + middle + needle):
+    for data in (b"x" * 70_000 + middle, b"x" * 70_000 + middle + needle):
         assert contains(data, needle) == (needle in data)

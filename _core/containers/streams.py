@@ -11,6 +11,7 @@ from _core.evidence import Problem
 
 _BUFFER = 1 << 18
 _FEED = 1024  # zstd can expand its input 32,000 times, and a decompressor's output cannot be capped
+_DENSE = 50  # lines are counted only past this expansion, which spares ordinary files the cost
 
 
 class _Codec(NamedTuple):
@@ -48,13 +49,21 @@ def open_stream(path: str, problems: list[Problem], *, unpack: bool = True) -> B
     layers = [_zstd] if path.endswith(fs.KEPT) else []
     if unpack and is_compressed(name := path.removesuffix(fs.KEPT)):
         layers.append(_CODECS[name[name.rindex(".") :]])
-    for codec in layers:
+    for layer, codec in enumerate(layers):
         try:
-            stream = io.BufferedReader(_Unpacked(stream, codec(), path, problems), _BUFFER)
+            archived = not layer and path.endswith(fs.KEPT)
+            stream = io.BufferedReader(_Unpacked(stream, codec(), path, problems, archived), _BUFFER)
         except ImportError:
             stream.close()
             raise OSError(install_hint("zstandard")) from None
     return stream
+
+
+def exceeds(path: str, size: int) -> bool:
+    """Whether the stream of the file really named `path` is longer than this. None of it is kept in memory."""
+    with open_stream(path, []) as stream:
+        skip_to(stream, size)
+        return bool(stream.read(1))
 
 
 def skip_to(stream: BinaryIO, offset: int) -> None:
@@ -66,12 +75,19 @@ def skip_to(stream: BinaryIO, offset: int) -> None:
         offset -= skipped
 
 
+def _excess(consumed: int, produced: int, lines: int) -> str | None:
+    if produced > limits.EXPANSION_FLOOR and produced > consumed * limits.EXPANSION_RATIO:
+        return f"over {limits.EXPANSION_RATIO} times"
+    return "to more lines than it has bytes" if lines > limits.LINES_FLOOR and lines > consumed else None
+
+
 class _Unpacked(io.RawIOBase):
     """Every frame of a compressed file. zstd's stream readers are silent about a cut, so frames are fed by hand."""
 
-    def __init__(self, source: BinaryIO, codec: _Codec, path: str, problems: list[Problem]) -> None:
+    def __init__(self, source: BinaryIO, codec: _Codec, path: str, problems: list[Problem], archived: bool) -> None:
+        self._archived = archived
         self._source, self._codec, self._path, self._problems = source, codec, path, problems
-        self._pieces = self._decompress()
+        self._pieces: Iterator[bytes] = self._decompress()
         self._piece = memoryview(b"")
 
     def readable(self) -> bool:
@@ -86,11 +102,12 @@ class _Unpacked(io.RawIOBase):
         return size
 
     def close(self) -> None:
+        self._pieces = iter(())  # the generator refers back to this object, and holds megabytes of decompressor
         self._source.close()
         super().close()
 
     def _decompress(self) -> Iterator[bytes]:
-        frame, consumed, produced = None, 0, 0
+        frame, consumed, produced, lines = None, 0, 0, 0
         while data := self._source.read(_FEED):
             consumed += len(data)
             while data:
@@ -101,12 +118,15 @@ class _Unpacked(io.RawIOBase):
                     self._stop(f"the compressed data is damaged, and the rest is unread ({error})", produced, "damaged")
                     return
                 data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
-                if piece:
-                    produced += len(piece)
-                    yield piece
-            if produced > max(limits.EXPANSION_FLOOR, consumed * limits.EXPANSION_RATIO):
-                self._stop(f"it expands over {limits.EXPANSION_RATIO} times, so the rest is unread", produced, "limit")
-                return
+                for start in range(0, len(piece), _BUFFER):
+                    if produced > consumed * _DENSE and not self._archived:
+                        lines += piece.count(b"\n", start, start + _BUFFER)
+                    if excess := _excess(consumed, produced, lines):
+                        self._stop(f"it expands {excess}, so the rest is unread", produced, "limit")
+                        return
+                    part = piece[start : start + _BUFFER]
+                    produced += len(part)
+                    yield part
         if frame is not None:
             self._stop("the last compressed frame is cut short", produced, "tail")
 

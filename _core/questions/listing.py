@@ -4,6 +4,7 @@ from _core.answer import Answer
 from _core.catalog import Catalog
 from _core.scope import EVERYTHING, Page, Scope
 from _core.summary import session_row
+from _core.text import count
 
 
 def list_sessions(scope: Scope, page: Page = EVERYTHING) -> Answer:
@@ -11,5 +12,7 @@ def list_sessions(scope: Scope, page: Page = EVERYTHING) -> Answer:
     selected = catalog.select()
     summaries = catalog.summarise(selected)
     sessions = catalog.listed(selected)
+    if empty := len(selected) - len(sessions):
+        catalog.notes.append(f"not listed: {count(empty, 'session')} with no conversation")
     rows = [session_row(session, summaries[session.ref]) for session in page.cut(sessions)]
     return Answer(rows, len(sessions), catalog.coverage(), page)

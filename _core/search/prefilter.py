@@ -3,7 +3,7 @@
 import stat
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
+from operator import itemgetter
 
 from _core import limits
 from _core.containers import fs
@@ -17,12 +17,12 @@ from _core.stores import Session
 from _core.workers import spread
 
 _CHUNK = 1 << 18
+_PATH, _SIZE = itemgetter(0), itemgetter(1)
 _OVERLAP = 512  # longer than any probe's word, escape or seam
 
 
-class _File(NamedTuple):
-    path: str
-    size: int
+_File = tuple[str, int]
+"""A path, and the bytes that scanning it takes."""
 
 
 class Prefilter:
@@ -35,7 +35,7 @@ class Prefilter:
         for session in self._sessions:
             if (files := self._list(session)) is not None:
                 self._files[session.ref] = files
-                self.size += sum(file.size for file in files)
+                self.size += sum(map(_SIZE, files))
 
     def _list(self, session: Session) -> list[_File] | None:
         files = []
@@ -52,7 +52,7 @@ class Prefilter:
                     continue
                 if status is None or not stat.S_ISREG(status.st_mode):
                     return None
-                files.append(_File(path, status.st_size * (8 if is_compressed(path) else 1)))
+                files.append((path, status.st_size * (8 if is_compressed(path) else 1)))
             if reader.problems:
                 return None
         return files
@@ -70,26 +70,26 @@ class Prefilter:
     def _meeting(self, choices: list[Choice], refs: set[str]) -> set[str]:
         for choice in choices:
             passing = self._scan({file for ref in refs for file in self._files[ref]}, choice)
-            refs = {ref for ref in refs if any(file.path in passing for file in self._files[ref])}
+            refs = {ref for ref in refs if not passing.isdisjoint(map(_PATH, self._files[ref]))}
         return refs
 
     def _scan(self, files: set[_File], choice: Choice) -> set[str]:
-        plain, seams = [file for file in files if not is_compressed(file.path)], sorted(self._seams)
+        plain, seams = [file for file in files if not is_compressed(file[0])], sorted(self._seams)
         passing = None
-        if sum(file.size for file in plain) >= limits.SHORTCUT_BYTES and (rg := ripgrep.program()):
-            plain.sort(key=lambda file: -file.size)
-            passing = ripgrep.passing(rg, [file.path for file in plain], choice, seams)
+        if sum(map(_SIZE, plain)) >= limits.SHORTCUT_BYTES and (rg := ripgrep.program()):
+            plain.sort(key=_SIZE, reverse=True)
+            passing = ripgrep.passing(rg, [*map(_PATH, plain)], choice, seams)
         rest = list(files if passing is None else files.difference(plain))
-        results = spread(partial(_passes, choice, seams), [f.path for f in rest], [f.size for f in rest], "scanning")
+        results = spread(partial(_passes, choice, seams), [*map(_PATH, rest)], [*map(_SIZE, rest)], "scanning")
         return {path for path, passed in results if passed} | (passing or set())
 
     def misframed(self, sessions: Iterable[Session]) -> list[Session]:
         """Those of these sessions that have a JSONL line which is visibly not a record: cut, garbled or NUL."""
         known = [session for session in sessions if session.ref in self._files]
-        files = list({file for session in known for file in self._files[session.ref] if ".jsonl" in file.path[-30:]})
-        results = spread(_is_framed, [file.path for file in files], [file.size for file in files], "checking")
+        files = list({file for session in known for file in self._files[session.ref] if ".jsonl" in file[0][-30:]})
+        results = spread(_is_framed, [*map(_PATH, files)], [*map(_SIZE, files)], "checking")
         broken = {path for path, framed in results if not framed}
-        return [session for session in known if any(file.path in broken for file in self._files[session.ref])]
+        return [session for session in known if not broken.isdisjoint(map(_PATH, self._files[session.ref]))]
 
 
 def _passes(choice: Choice, seams: list[bytes], path: str) -> bool:

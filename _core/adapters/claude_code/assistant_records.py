@@ -32,7 +32,7 @@ class AssistantRecords(Thread):
         if self.context.focus != "usage" or not self.context.shortcuts:
             for block in [{"type": "text", "text": content}] if isinstance(content, str) else objects(content):
                 yield from self._block(block, record, message)
-        if usage := obj(message.get("usage")):
+        if self.context.focus in ("usage", "all") and (usage := obj(message.get("usage"))):
             yield self._usage(usage, model, record, name(message.get("id")) or name(data.get("requestId")))
 
     def _block(self, block: dict[str, Any], record: Record, message: dict[str, Any]) -> Iterator[Event]:
