@@ -23,7 +23,7 @@ Kind = Literal[
     "interrupt",  # the person stopped the agent
     "turn_end",  # the harness's own verdict on a turn; status is the ending
     "usage",  # one model request's tokens
-    "file",  # carries `files` and nothing else
+    "file",  # carries `files` and nothing else; status "error" if they are a command that failed
     "snapshot",  # a stored copy of a file: searchable text, and `files`
     "spill",  # tool output that was stored outside the transcript
     "unknown",  # the text of a record of an unknown type, so that it is still searched

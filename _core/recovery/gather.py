@@ -42,7 +42,7 @@ class _Gatherer:
                 self._pair(event)
             else:
                 for op in event.files:
-                    self._add(op, op.op, event, event, event)
+                    self._add(op, op.op, event, event, event, event.status != "error")
         for event in self._waiting.values():
             self._settle(*((event, None) if event.kind == "tool_call" else (None, event)))
         damaged = {(problem.path, problem.line or 0) for problem in self._reading.problems if problem.code == "damaged"}

@@ -277,6 +277,15 @@ def test_output_that_the_model_was_not_given_is_kept(home):
     assert of(events, "spill", "text", "call_id") == [("hidden\n", "c1")]
 
 
+@pytest.mark.parametrize(("exit_code", "deleted"), [(0, True), (1, False)])
+def test_only_a_removal_that_succeeded_marks_a_file_deleted(home, run, exit_code, deleted):
+    ran = completed("CommandExecution", id="exec-2", command=["sh", "-c", f"rm {WRITE.path}"], exit_code=exit_code)
+    patched = call("exec", SCRIPT), result("Script completed\nOutput:\n")
+    events_of(home, *patched, call("exec", "await tools.exec_command(x)", "c2"), ran, result("Script completed", "c2"))
+    (row,) = run("recover_content", "report", "--json").json["results"]
+    assert bool(row["deleted"]) == deleted
+
+
 def test_patch_sections():
     patch = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n-x\n+y\n*** Delete File: /c\n*** End Patch\n"
     ops = [FileOp("patch", "/d/a", "@@\n-x\n+y\n", moved_to="/d/b"), FileOp("delete", "/c")]

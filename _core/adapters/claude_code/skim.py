@@ -16,19 +16,23 @@ from typing import Any
 from _core.adapters.context import Context
 from _core.containers import fs
 from _core.containers.reader import Line
+from _core.events import Facts
 from _core.evidence import Record
 from _core.times import epoch
 
-_HEAD = re.compile(
+_TIME = rb',"uuid":".{36}","timestamp":"(20[-0-9]{8}T[:.0-9]{12}Z)"'
+_STRING = rb'"[^"]*+(?:(?<=\\)"[^"]*+)*+"'  # one that ends in a backslash overruns, and then what follows cannot match
+_ROUTINE = re.compile(
     rb'\{"parentUuid":"[^"]*+","isSidechain":false,(?:"[^"]++":"[^"]*+",)*+"message":\{(?:'
-    rb'"role":"user","content":\[\{(?:"tool_use_id":"[^"]*+",)?"type":"tool_result"|'
-    rb'(?:"model":"[^"<]*+",)?"id":"([^"]++)",(?:"type":"message",)?"role":"assistant")'
+    rb'(?:"model":"[^"<]*+",)?"id":"([^"]++)",(?:"type":"message",)?"role":"assistant"|'
+    rb'"role":"user","content":\[\{(?:"tool_use_id":"[^"]*+",)?"type":"tool_result","content":%b'
+    rb'(?:,"is_error":false)?(?:,"tool_use_id":"[^"]*+")?\}\]\}%b(?!,"toolUseResult":\{"(?:questions|answers|status)"))'
+    % (_STRING, _TIME)
 ).match
+"""Group 1 is a reply's id, and group 2 a result's time."""
+_REPLY_TIME = re.compile(_TIME).match
 _STAMP = b'","timestamp":"'
 _UUID = len(',"uuid":"') + 36
-_TIME = rb',"uuid":".{36}","timestamp":"(20[-0-9]{8}T[:.0-9]{12}Z)"'
-_AFTER_REPLY = re.compile(_TIME).match
-_AFTER_RESULT = re.compile(rb"(?<=\}\]\})" + _TIME + rb'(?!,"toolUseResult":\{"(?:questions|answers|status)")').match
 _ANSWERED = re.compile(rb'"tool_use_id":("[^"]+")').search
 _SPEAKS = re.compile(
     rb'"assistant",(?:"model":"[^"<]*",)?"content":\[\{"type":"(?:tool_use"|text","text":"[^"])'
@@ -43,6 +47,11 @@ RawLine = tuple[int, int, bytes]
 
 def is_record(data: dict[str, Any]) -> bool:
     return "type" in data and any(key in data for key in ("uuid", "sessionId", "leafUuid", "messageId"))
+
+
+def needs_anchors(facts: Facts) -> bool:
+    """Before 2.1 a title is stored in another session's file, under the id of this one's last record."""
+    return not (facts.version or "").startswith("2.1") or bool(facts.titles_for)
 
 
 def records(path: str, context: Context, own_id: str) -> Iterator[Record]:
@@ -80,7 +89,7 @@ class _Skim:
             if len(found) != 1 or data.get("type") == "queue-operation":
                 self._skipping = False  # what became of a queued prompt shows in the routine lines that follow
             if by_turn:
-                self._wanted = self._wanted or self._may_match(raw)
+                self._wanted = self._wanted or context.focus == "text" and self._may_match(raw)
                 held += found
             else:
                 yield from found
@@ -90,7 +99,7 @@ class _Skim:
             yield from self._again(turn, self._end)
         else:
             yield from held
-            if self._skipped and self._skipped[-1][0] > last_chained:  # an old release's title is anchored to it
+            if needs_anchors(context.facts) and self._skipped and self._skipped[-1][0] > last_chained:
                 yield from context.parse(path, *self._skipped[-1], is_record)
 
     def _bears_on_ending(self, notable: set[int]) -> Callable[[int, bytes], bool]:
@@ -116,20 +125,14 @@ class _Skim:
         for number, raw in enumerate(context.lines(self._path), 1):
             offset = end
             end += len(raw)
-            stamp = None
-            if self._skipping and (head := _HEAD(raw)) and raw.endswith(b'"}\n') and 0 not in raw:
-                if id := head[1]:
-                    if raw.find(_RECORD, 1) < 0:
-                        stamp = _AFTER_REPLY(raw, raw.rfind(_STAMP) - _UUID)
-                elif (
-                    (at := raw.find(_STAMP)) > 0
-                    and raw.find(b'"type":"', head.end(), at) < 0  # a second block, or a second record
-                    and raw.find(_RECORD, at) < 0
-                    and raw.find(b'"is_error":true', at - 130, at) < 0
-                ):
-                    stamp = _AFTER_RESULT(raw, at - _UUID)
-            if stamp:
-                time = stamp[1]
+            time = None
+            if self._skipping and (head := _ROUTINE(raw)) and raw.endswith(b'"}\n') and 0 not in raw:
+                id, time = head.groups()
+                if raw.find(_RECORD, head.end()) > 0:
+                    time = None
+                elif id and (stamp := _REPLY_TIME(raw, raw.rfind(_STAMP) - _UUID)):
+                    time = stamp[1]
+            if time:
                 if time > latest:
                     latest = time
                 if time < earliest:

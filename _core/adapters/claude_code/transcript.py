@@ -5,6 +5,7 @@ from typing import Any
 
 from _core.adapters.claude_code import attachments, authorship, tools
 from _core.adapters.claude_code.assistant_records import AssistantRecords
+from _core.adapters.claude_code.skim import needs_anchors
 from _core.adapters.claude_code.user_records import UserRecords
 from _core.adapters.context import Context
 from _core.adapters.failures import failure_ending
@@ -56,7 +57,7 @@ class Transcript(UserRecords, AssistantRecords):
         if self._file_agent is None:
             yield from self._title_events.values()
             self.facts.title = self._titles.get("customTitle") or self._titles.get("aiTitle")
-            if not (self.facts.version or "").startswith("2.1") or self.facts.titles_for:
+            if needs_anchors(self.facts):
                 self.facts.anchors = [*self._turns.anchors, *([self._leaf] if self._leaf else [])]
 
     def _enter(self, data: dict[str, Any], uuid: str) -> None:

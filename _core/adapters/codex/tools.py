@@ -116,7 +116,8 @@ class Tools:
             shown = string(item.get("stdout")) or item.get("aggregated_output")
             ended_well = integer(item.get("exit_code")) == 0 and isinstance(shown, str)
             read = files.read_op(command, cwd, string(shown)) if ended_well else None
-            yield from self._report(item, (read or FileOp("shell", cwd or "", command),))
+            failed = integer(item.get("exit_code")) not in (0, None)
+            yield from self._report(item, (read or FileOp("shell", cwd or "", command),), failed)
         yield from self._keep(item, printed)
 
     def changed(self, item: dict[str, Any]) -> Iterator[Event]:
@@ -137,7 +138,7 @@ class Tools:
             id = next((key for key, call in reversed(self._open.items()) if call.tool in ("exec", "wait")), id)
         return id, self._open.get(id)
 
-    def _report(self, item: dict[str, Any], ops: tuple[FileOp, ...]) -> Iterator[Event]:
+    def _report(self, item: dict[str, Any], ops: tuple[FileOp, ...], failed: bool = False) -> Iterator[Event]:
         id, call = self._owner(item)
         if call and ops:
             call.reported = True
@@ -145,7 +146,7 @@ class Tools:
             call.files = ops or call.files
         elif ops:
             event = self._make("file", "")
-            event.files, event.call_id = ops, id
+            event.files, event.call_id, event.status = ops, id, "error" if failed else None
             yield event
 
     def _keep(self, item: dict[str, Any], printed: str) -> Iterator[Event]:
