@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from _core.adapters import harnesses
 from _core.archives import MANIFEST, registry
+from _core.containers import fs
 from _core.containers.reader import Reader
 from _core.errors import Refusal, reason
 from _core.evidence import Problem
@@ -57,6 +58,7 @@ class Discovery:
             os.stat(root)
             if os.path.isdir(root):
                 os.scandir(root).close()
+                os.stat(os.path.join(root, os.curdir))  # a folder can allow listing and forbid entering
         except (FileNotFoundError, NotADirectoryError):
             return False
         except OSError as error:
@@ -65,19 +67,19 @@ class Discovery:
         return True
 
     def _add_explicit(self, home: str) -> None:
-        if not os.path.exists(home):
+        if not os.path.exists(home) and not fs.is_folder(home):
             raise Refusal(f"--home {home} does not exist; give a user's home, a store's root or an archive")
         if os.path.lexists(os.path.join(home, MANIFEST)):
             self._add_archive(home, named=True)
             return
         known = len(self.problems)
-        if self._add_home(home, own=False):
+        if not self._reachable(home) or self._add_home(home, own=False):
             return
         owners = self._owners(home)
         for harness in owners:
             self.looked.append((harness.name, home))
             self._add(Store(harness, home))
-        if not owners and self._reachable(home) and len(self.problems) == known:
+        if not owners and len(self.problems) == known:
             which = " or ".join(self.scope.harnesses) or "session"
             raise Refusal(f"--home {home} holds no {which} store; give a user's home, a store's root or an archive")
 
@@ -109,7 +111,7 @@ class Discovery:
                     self.looked.append((harness.name, store.root))
                     self._add(store)
                 self.problems += reader.problems
-        for folder in registry.registered() if self.scope.archived and not self.scope.homes else ():
+        for folder in registry.registered(self.problems) if self.scope.archived and not self.scope.homes else ():
             self._add_archive(folder, named=False)
 
     def _add_archive(self, folder: str, *, named: bool) -> None:

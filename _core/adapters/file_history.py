@@ -48,7 +48,7 @@ class Backups:
             elif context.focus == "all":
                 context.note(record.cite, f"the backup of {path} that this record names is no longer stored")
         for file in sorted(unnamed):
-            if not fs.is_folder(path := os.path.join(self._folder, file)):
+            if not fs.is_folder(path := os.path.join(self._folder, file)) or not fs.status(path):
                 yield from context.backup(path, None, None)
 
 

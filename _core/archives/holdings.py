@@ -42,7 +42,7 @@ class Holdings:
         """A database's log is part of the database."""
         names, start = set(), os.path.join(self.folder, "")
         for path in (os.path.normpath(path).removesuffix(fs.KEPT) for path in paths):
-            if not fs.exists(path) or self.adapter.tables and _is_log(path) or fs.is_folder(path):
+            if not fs.exists(path) or self.adapter.tables and _is_log(path) or os.path.isdir(path):
                 continue
             if path.startswith(start):
                 names.add(path.removeprefix(start).replace(os.sep, "/"))

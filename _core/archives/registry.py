@@ -5,6 +5,7 @@ import os
 
 from _core.containers import fs
 from _core.errors import Refusal, reason
+from _core.evidence import Problem
 from _core.paths import own_folder
 
 VERSION = 1
@@ -16,14 +17,20 @@ def path() -> str:
     return os.path.join(folder, "archives.json")
 
 
-def registered() -> list[str]:
-    """The folders of the registered archives. Having no registry is normal."""
+def registered(problems: list[Problem] | None = None) -> list[str]:
+    """The folders of the registered archives. Having no registry is normal.
+
+    Given `problems`, a registry that is out of reach is one of them, since there may be none.
+    """
     try:
         with open(fs.open_regular(path()), "rb") as stream:
             data = json.load(stream)
     except (FileNotFoundError, NotADirectoryError):
         return []
     except (OSError, ValueError, RecursionError) as error:
+        if problems is not None and isinstance(error, OSError):
+            problems.append(Problem(path(), f"cannot open the registry of archives: {reason(error)}"))
+            return []
         raise _broken(reason(error)) from None
     if not isinstance(data, dict) or data.get("version") != VERSION:
         raise _broken(f"its version is not {VERSION}")

@@ -4,9 +4,10 @@ An archive keeps each file compressed, under its own name plus KEPT. These funct
 reads an archive exactly as it reads a live store.
 """
 
+import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from _core.errors import reason
@@ -16,6 +17,10 @@ SETTLE_NS = 2_000_000_000
 """A file this new could change again without its times changing, on a coarse file system."""
 
 KEPT = ".kept.zst"
+
+_OUT_OF_REACH = (errno.EACCES, errno.EPERM, errno.ELOOP, errno.EIO, errno.ESTALE)
+_RECORD_FILES = (".jsonl", ".jsonl.zst", ".jsonl.zstd", ".json", ".db")
+_MISNAMED = "it is named like a file of records, but is a folder"
 
 
 class Listing(NamedTuple):
@@ -35,9 +40,11 @@ def listing(folder: str, problems: list[Problem]) -> Listing:
                     is_folder = entry.is_dir()
                 except OSError as error:
                     problems.append(Problem(entry.path, f"cannot follow it: {reason(error)}"))
-                    continue
+                    is_folder = False
                 if is_folder:
                     folders.append(entry.name)
+                    if entry.name.endswith(_RECORD_FILES):
+                        problems.append(Problem(entry.path, _MISNAMED, gap=False, code="note"))
                 else:
                     files.append(entry.name.removesuffix(KEPT))
     except FileNotFoundError:
@@ -71,11 +78,22 @@ def stored(path: str) -> str:
 
 
 def exists(path: str) -> bool:
-    return os.path.lexists(path) or os.path.lexists(path + KEPT)
+    """False only if it is known to be absent. What is out of reach may be there, and opening it says why not."""
+    return _may_be(path, stat.S_IFMT, follow=False) or _may_be(path + KEPT, stat.S_IFMT, follow=False)
 
 
 def is_folder(path: str) -> bool:
-    return os.path.isdir(path)
+    """Likewise true of what is out of reach, so that listing it says why."""
+    return _may_be(path, stat.S_ISDIR, follow=True)
+
+
+def _may_be(path: str, test: Callable[[int], object], *, follow: bool) -> bool:
+    try:
+        return bool(test(os.stat(path, follow_symlinks=follow).st_mode))
+    except OSError as error:
+        return error.errno in _OUT_OF_REACH
+    except ValueError:
+        return False
 
 
 def status(path: str) -> os.stat_result | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -90,7 +91,7 @@ def transcript(folder: str) -> str | None:
     for file in (UPDATES, HISTORY):
         path = os.path.join(folder, file)
         status = fs.status(path)
-        if status and status.st_size:
+        if (status.st_size or not stat.S_ISREG(status.st_mode)) if status else fs.exists(path):
             return path
     return None
 
