@@ -1,7 +1,7 @@
 """Limits on what one file may ask of the reader. Each is far above real use; past one, the part is refused by name."""
 
 RECORD_BYTES = 48 << 20
-"""One JSONL line, or one piece of a text file."""
+"""One JSONL line, one value in a JSON document, or what one replayed edit may add to a file."""
 
 DOCUMENT_BYTES = 512 << 20
 """A file that has to be read whole: a JSON document or a backup."""
@@ -9,6 +9,9 @@ DOCUMENT_BYTES = 512 << 20
 EXPANSION_FLOOR = 1 << 30
 EXPANSION_RATIO = 1000
 """A compressed stream is abandoned once it is past the floor and more than this many times its compressed size."""
+
+LINES_FLOOR = 250_000
+"""So is a compressed transcript that has more lines than this, and more than it has compressed bytes."""
 
 PROBLEMS = 1000
 SCRAP_BYTES = 16 << 20

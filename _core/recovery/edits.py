@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from _core import limits
 from _core.events import Cut, Edit
 
 
@@ -26,5 +27,7 @@ def apply_edits(text: str, edits: Sequence[Edit]) -> str:
             raise Misfit("the text that it replaces is not there")
         if found > 1 and not every:
             raise Misfit(f"the text that it replaces is there {found} times")
+        if found * (len(new) - len(old)) > limits.RECORD_BYTES:
+            raise Misfit(f"it adds more than the limit of {limits.RECORD_BYTES >> 20} MiB")
         text = text.replace(old, new)
     return text

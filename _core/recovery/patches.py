@@ -1,12 +1,15 @@
 """Replaying unified diffs, and the hunks of an apply_patch "Update File" section."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 from _core.recovery.edits import Misfit
 
 _RANGES = re.compile(r"^@@ -(\d{1,12})(?:,(\d{1,12}))? \+\d+(?:,(\d{1,12}))? @@.*\n?", re.MULTILINE)
+_HEADER = re.compile(r"^@", re.MULTILINE)
 _PUNCTUATION = str.maketrans("‐‑‒–—―−‘’‚‛“”„‟\u00a0", "-------''''\"\"\"\" ")
 _LIKENESSES: tuple[Callable[[str], str], ...] = (
     str,
@@ -34,6 +37,8 @@ def _apply_unified(text: str, patch: str) -> str:
     """Each hunk must fit at its own line: a tool computed it, so any shift shows that the file was not this text."""
     if text and creates(patch):
         raise Misfit("it creates the file, which already had content")
+    if len(_RANGES.findall(patch)) != len(_HEADER.findall(patch)):
+        raise Misfit("one of its hunks is not recorded whole")
     lines, result, done = lines_of(text), [], 0
     for header in _RANGES.finditer(patch):
         old, new = _unified_hunk(patch, header)
@@ -76,20 +81,20 @@ class _Section(NamedTuple):
 def _apply_sections(text: str, patch: str) -> str:
     """As apply_patch does: each hunk at its first match after the one before, and a final newline in any case."""
     lines = text.removesuffix("\n").split("\n") if text else []
-    changes, position = [], 0
+    changes, position, seek = [], 0, _Finder(lines).seek
     for anchors, old, new, at_end in _sections(patch):
         for anchor in anchors:
-            position = _seek(lines, [anchor], position, False) + 1
+            position = seek([anchor], position, False) + 1
         if not old:
             changes.append((len(lines), 0, new))
             continue
         try:
-            start = _seek(lines, old, position, at_end)
+            start = seek(old, position, at_end)
         except Misfit:
             if old[-1] or len(old) == 1:
                 raise
             old, new = old[:-1], new[:-1] if new[-1:] == [""] else new
-            start = _seek(lines, old, position, at_end)
+            start = seek(old, position, at_end)
         changes.append((start, len(old), new))
         position = start + len(old)
     if not changes:
@@ -118,11 +123,25 @@ def _sections(patch: str) -> Iterator[_Section]:
         yield section
 
 
-def _seek(lines: list[str], wanted: list[str], start: int, at_end: bool) -> int:
-    last = len(lines) - len(wanted)
-    for likeness in _LIKENESSES:
-        have, want = list(map(likeness, lines)), list(map(likeness, wanted))
-        for index in range(max(start, last) if at_end else start, last + 1):
-            if have[index] == want[0] and have[index : index + len(want)] == want:
-                return index
-    raise Misfit("the lines that it changes are not there")
+class _Finder:
+    """Finds runs of lines, by the strictest likeness that has a match. Each likeness of the text is made once."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self._lines = lines
+        self._views: dict[Callable[[str], str], tuple[set[str], str, list[int]]] = {}
+
+    def seek(self, wanted: list[str], start: int, at_end: bool) -> int:
+        start = max(start, len(self._lines) - len(wanted)) if at_end else start
+        for likeness in _LIKENESSES:
+            if likeness not in self._views:
+                lines = list(map(likeness, self._lines))
+                offsets = list(accumulate((len(line) + 1 for line in lines), initial=0))
+                self._views[likeness] = set(lines), _framed(lines), offsets
+            (known, text, offsets), want = self._views[likeness], list(map(likeness, wanted))
+            if known.issuperset(want) and (found := text.find(_framed(want), offsets[start])) >= 0:
+                return bisect_left(offsets, found)
+        raise Misfit("the lines that it changes are not there")
+
+
+def _framed(lines: list[str]) -> str:
+    return "\n".join(["", *lines, ""])
