@@ -14,4 +14,6 @@ def install_hint(package: str) -> str:
 
 def reason(error: BaseException) -> str:
     """An exception as a short phrase, without the path that the caller already shows."""
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
     return getattr(error, "strerror", None) or str(error) or type(error).__name__

@@ -61,6 +61,8 @@ class Reading:
             self.facts = context.facts
         try:
             yield from adapter.events(copy, context)
+        except MemoryError:
+            context.gap(copy.path, "reading stopped: there is not enough memory", "limit")
         except Exception as error:
             context.gap(copy.path, f"reading stopped on a fault ({type(error).__name__}: {error})", "adapter")
         for cite, raw in context.scraps:

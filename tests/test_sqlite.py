@@ -210,7 +210,7 @@ def test_the_copy_is_owner_only_and_has_no_name_once_it_is_open(crashed, tempora
 
     monkeypatch.setattr(sqlite, "_open", spy)
     assert len(read(crashed)[0]) == 15
-    assert modes == {"session": 0o700, "db": 0o600, "db-wal": 0o600}
+    assert modes == {"session": 0o700, "db": 0o600, "db-wal": 0o600, "db-wal.": 0o600}
     assert list(temporary.iterdir()) == []
 
 

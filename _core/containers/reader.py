@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 from collections.abc import Collection, Iterable, Iterator
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from _core import limits
 from _core.containers import fs
-from _core.containers.streams import open_stream, skip_to
+from _core.containers.streams import exceeds, open_stream, skip_to
 from _core.errors import reason
 from _core.evidence import Cite, Problem, Record
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 _scan = json.JSONDecoder().raw_decode
 _UTF16 = "it was saved as UTF-16; convert it with: iconv -f UTF-16 -t UTF-8"
 _MUCH_DAMAGE = "there is more damage in this range than can be listed"
-_TEXT_PIECE = 16 << 20
+_PIECE, _TEXT_PIECE = 1 << 20, 16 << 20
 
 
 class Line(NamedTuple):
@@ -78,7 +79,7 @@ class Reader:
         """The records on the given lines, which are in ascending order."""
         path, position = fs.stored(path), 0
         if stream := self.open(path):
-            with stream:
+            with stream, self._guarded(path):
                 for number, offset in starts:
                     skip_to(stream, offset if stream.seekable() else offset - position)
                     raw = stream.readline(limits.RECORD_BYTES)
@@ -91,53 +92,52 @@ class Reader:
         if stream is None:
             return
         limit = limits.RECORD_BYTES
-        with stream:
-            try:
-                skip_to(stream, start.offset)
-                readline = stream.readline
+        with stream, self._guarded(path):
+            skip_to(stream, start.offset)
+            readline = stream.readline
+            raw = readline(limit)
+            if not start.offset and _is_utf16(raw):
+                self.gap(path, _UTF16)
+                return
+            if raw and stream.seekable() and os.fstat(stream.fileno()).st_size < limit:
+                yield raw
+                yield from stream  # no line of it can be over the limit
+                return
+            while raw:
+                if len(raw) == limit and not raw.endswith(b"\n"):
+                    raw = b""
+                    raw = Oversized.skipping(stream, limit)
+                yield raw
                 raw = readline(limit)
-                if not start.offset and _is_utf16(raw):
-                    self.gap(path, _UTF16)
-                    return
-                if raw and stream.seekable() and os.fstat(stream.fileno()).st_size < limit:
-                    yield raw
-                    yield from stream  # no line of it can be over the limit
-                    return
-                while raw:
-                    if len(raw) == limit and not raw.endswith(b"\n"):
-                        raw = b""
-                        raw = Oversized.skipping(stream, limit)
-                    yield raw
-                    raw = readline(limit)
-            except OSError as error:
-                self.gap(path, f"reading stopped: {reason(error)}")
 
     def parse(self, path: str, number: int, offset: int, raw: bytes, is_record: IsRecord | None = None) -> list[Record]:
         """The records on one line: normally exactly one."""
-        body = raw.rstrip(b"\r\n")
         try:
+            body = raw.rstrip(b"\r\n")
             text = body.decode()
             data, end = _scan(text)
             if end == len(text) and isinstance(data, dict):
                 return [Record(data, Cite(path, number, offset, body))]
-        except (ValueError, RecursionError):
+        except (ValueError, RecursionError, MemoryError):
             pass
-        if isinstance(raw, Oversized):
-            why = f"a record over the limit of {limits.RECORD_BYTES >> 20} MiB was skipped"
-            self.problems.append(Problem(path, why, number, offset, len(raw), code="limit"))
-            return []
+        body, text, data = b"", "", None
         try:
-            return self._salvage(path, number, offset, raw, is_record)
+            if not isinstance(raw, Oversized):
+                return self._salvage(path, number, offset, raw, is_record)
+            why = f"a record over the limit of {limits.RECORD_BYTES >> 20} MiB was skipped"
         except RecursionError:
-            self.gap(Cite(path, number, offset, body), "a record is nested too deeply and was skipped", "limit")
-            return []
+            why = "a record is nested too deeply and was skipped"
+        except MemoryError:
+            why = "a record was skipped, because there is not enough memory for it"
+        self.problems.append(Problem(path, why, number, offset, len(raw), code="limit"))
+        return []
 
     def _salvage(self, path: str, number: int, offset: int, raw: bytes, is_record: IsRecord | None) -> list[Record]:
         from _core.containers.salvage import pieces
 
         records, body = [], raw.rstrip(b"\r\n")
-        known = len(self.problems)
         for start, piece, data in pieces(body, is_record):
+            known = len(self.problems)
             cite = Cite(path, number, offset + start, piece)
             if data is not None:
                 records.append(Record(data, cite))
@@ -153,8 +153,8 @@ class Reader:
                     self.gap(cite, "the last record is cut short", "tail")
                 else:
                     self.gap(cite, "these bytes are not a whole JSON record", "damaged")
-        if known >= limits.PROBLEMS and len(self.problems) > known:
-            self._fold_problems(known)
+            if known >= limits.PROBLEMS and len(self.problems) > known:
+                self._fold_problems(known)
         return records
 
     def _fold_problems(self, start: int) -> None:
@@ -172,19 +172,19 @@ class Reader:
         Each top-level key in `lists` holds a list of Records, cited one by one. So does the key "" when the document
         is itself a list. A file that is absent is a problem only if it is `required`.
         """
-        from _core.containers.documents import Document
+        from _core.containers import documents
 
-        found = self.blob(path, required=required)
-        if found is None:
-            return None
-        raw, cite = found
-        if _is_utf16(raw):
-            self.gap(cite.path, _UTF16)
-            return None
-        parsed = Document(cite.path, raw, lists, self.problems)
-        if parsed.scrap and lists:
-            self.scraps.append(parsed.scrap)
-        return Record(parsed.data, cite)
+        with self._whole(path, required, documents.WINDOW) as opened:
+            if opened:
+                path, start, stream = opened
+                if _is_utf16(start):
+                    self.gap(path, _UTF16)
+                    return None
+                parsed = documents.Document(path, start, stream, lists, self.problems)
+                if parsed.scrap and lists:
+                    self.scraps.append(parsed.scrap)
+                return Record(parsed.data, parsed.cite)
+        return None
 
     def settings(self, path: str) -> dict[str, Any]:
         """An optional side file's top-level object; empty if it is absent."""
@@ -193,38 +193,48 @@ class Reader:
 
     def blob(self, path: str, *, required: bool = True) -> tuple[bytes, Cite] | None:
         """A whole file's bytes, with their citation."""
-        if not required and not fs.exists(path):
-            return None
-        path = fs.stored(path)
-        stream = self.open(path)
-        if stream is None:
-            return None
-        parts, size, known = [], 0, len(self.problems)
-        with stream:
-            try:
-                while size <= limits.DOCUMENT_BYTES and (part := stream.read(1 << 20)):
-                    parts.append(part)
-                    size += len(part)
-            except OSError as error:
-                self.gap(path, f"reading stopped: {reason(error)}")
-        if size > limits.DOCUMENT_BYTES:
-            self.gap(path, f"a file over the limit of {limits.DOCUMENT_BYTES >> 20} MiB was skipped", "limit")
-        if len(self.problems) > known:
-            return None
-        raw = b"".join(parts)
-        return raw, Cite(path, 1, 0, raw)
+        known = len(self.problems)
+        with self._whole(path, required, _PIECE) as opened:
+            if opened:
+                path, start, stream = opened
+                raw = start + stream.read()
+                return (raw, Cite(path, 1, 0, raw)) if len(self.problems) == known else None
+        return None
+
+    @contextlib.contextmanager
+    def _whole(self, path: str, required: bool, first: int) -> Iterator[tuple[str, bytes, BinaryIO] | None]:
+        """A file's real name, its first bytes and the stream of the rest; None if it is absent or over the limit."""
+        with contextlib.ExitStack() as stack:
+            found = None
+            if (required or fs.exists(path)) and (stream := self.open(path := fs.stored(path))):
+                stack.enter_context(stream)
+                with self._guarded(path):
+                    start = stream.read(first)
+                    if len(start) == first and exceeds(path, limits.DOCUMENT_BYTES):
+                        why = f"a file over the limit of {limits.DOCUMENT_BYTES >> 20} MiB was skipped"
+                        self.gap(path, why, "limit")
+                    else:
+                        found = path, start, stream
+            with self._guarded(path):
+                yield found
+
+    @contextlib.contextmanager
+    def _guarded(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.gap(path, f"reading stopped: {reason(error)}")
+        except MemoryError:
+            self.gap(path, "reading stopped: there is not enough memory", "limit")
 
     def text(self, path: str) -> Iterator[tuple[str, Cite]]:
         """A text file of any size: whole, or if it is very large in pieces that end at a line end."""
         path, number, offset = fs.stored(path), 1, 0
         if stream := self.open(path):
-            with stream:
-                try:
-                    while raw := stream.read(_TEXT_PIECE) + stream.readline(_TEXT_PIECE):
-                        yield raw.decode("utf-8", "replace"), Cite(path, number, offset, raw)
-                        number, offset = number + raw.count(b"\n"), offset + len(raw)
-                except OSError as error:
-                    self.gap(path, f"reading stopped: {reason(error)}")
+            with stream, self._guarded(path):
+                while raw := stream.read(_TEXT_PIECE) + stream.readline(_TEXT_PIECE):
+                    yield raw.decode("utf-8", "replace"), Cite(path, number, offset, raw)
+                    number, offset = number + raw.count(b"\n"), offset + len(raw)
 
     def database(self, path: str) -> Database | None:
         """A SQLite database, of which only the adapter's declared tables can be read."""

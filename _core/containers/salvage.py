@@ -7,10 +7,19 @@ from typing import Any
 
 IsRecord = Callable[[dict[str, Any]], bool]
 
-_DECODER = json.JSONDecoder(strict=False)
-_FILLER = re.compile(r"[\s,\ufeff]*")
+
+def _integer(digits: str) -> int | str:
+    """Python refuses to convert thousands of digits. They stay text, so that one number does not cost its record."""
+    try:
+        return int(digits)
+    except ValueError:
+        return digits
+
+
+DECODER = json.JSONDecoder(strict=False, parse_int=_integer)
+FILLER = re.compile(r"[\s,\ufeff]*")
 _START = re.compile(r'\{\s*"')
-_BOUNDARY = re.compile(r"\s*(?:,?\s*$|[\0{])")
+_BOUNDARY = re.compile(r"\s*+(?:,?\s*+$|[\0{])")
 _ATTEMPTS = 200  # each failed attempt can cost a pass over the line
 
 
@@ -20,10 +29,10 @@ def pieces(raw: bytes, is_record: IsRecord | None) -> Iterator[tuple[int, bytes,
     at = offset = 0
     for start, end in [*_records(text, is_record), (len(text), len(text))]:
         between, found = (part.encode("utf-8", "surrogateescape") for part in (text[at:start], text[start:end]))
-        if not _FILLER.fullmatch(text, at, start):
+        if not FILLER.fullmatch(text, at, start):
             yield offset, between, None
         if found:
-            yield offset + len(between), found, _DECODER.decode(found.decode("utf-8", "replace"))
+            yield offset + len(between), found, DECODER.decode(found.decode("utf-8", "replace"))
         at, offset = end, offset + len(between) + len(found)
 
 
@@ -36,15 +45,13 @@ def _records(text: str, is_record: IsRecord | None) -> Iterator[tuple[int, int]]
     at, clean, failures = 0, True, 0
     while failures < _ATTEMPTS and (match := _START.search(text, at)):
         start = match.start()
-        clean = clean and _FILLER.fullmatch(text, at, start) is not None
+        clean = clean and FILLER.fullmatch(text, at, start) is not None
         try:
-            value, end = _DECODER.raw_decode(text, start)
+            value, end = DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
             at = start + 1 if is_record else max(start + 1, error.pos - 2)
             clean, failures = False, failures + 1
             continue
-        except ValueError:
-            return
         if clean or _BOUNDARY.match(text, end) and (is_record is None or is_record(value)):
             yield start, end
             clean = True

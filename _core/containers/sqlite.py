@@ -15,6 +15,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
@@ -25,7 +26,10 @@ from _core.evidence import Problem, Record, RowCite
 COPY_BELOW = 32 << 20
 _ATTEMPTS = 12
 _KEPT_OPEN = 8
+_BATCH_ROWS = 64
+_QUERY_ERRORS = (OSError, sqlite3.Error, UnicodeError, OverflowError, MemoryError)
 _SCHEMA_TABLES = ("sqlite_master", "sqlite_schema", "sqlite_temp_master", "json_each", "json_tree")
+_decode = json.JSONDecoder(strict=False).decode
 
 
 class Snapshot:
@@ -53,9 +57,20 @@ class Snapshot:
     def _connect(self) -> sqlite3.Connection:
         os.close(fs.open_regular(self.path))
         logs = [suffix for suffix in ("-wal", "-journal") if _size(_log(self.path, suffix))]
-        if not logs and not self.path.endswith(fs.KEPT):
-            self.in_place, self.damage = True, sqlite_damage.in_database(self.path)
-            return _open(self.path, "mode=ro&immutable=1")
+        unread = []
+        if logs or self.path.endswith(fs.KEPT):
+            try:
+                return self._connect_privately(logs)
+            except OSError as error:
+                why = f"no private copy could be made in the temporary folder, which TMPDIR sets ({reason(error)})"
+                if logs != ["-wal"] or self.path.endswith(fs.KEPT):
+                    raise OSError(why) from None
+                why = reason(error) if error.filename == _log(self.path, "-wal") else why
+                unread = [f"its -wal file was not read, so the newest rows may be missing: {why}"]
+        self.in_place, self.damage = True, sqlite_damage.in_database(self.path) + unread
+        return _open(self.path, "mode=ro&immutable=1")
+
+    def _connect_privately(self, logs: list[str]) -> sqlite3.Connection:
         from _core.containers import scratch
 
         with scratch.termination_deferred():
@@ -82,7 +97,8 @@ class Snapshot:
             with contextlib.suppress(FileNotFoundError):  # a log that vanished changes the state, and we try again
                 scratch.copy(_log(self.path, suffix), copy + suffix)
                 if suffix == "-wal":
-                    self.damage += sqlite_damage.in_log(copy + suffix, _log(self.path, suffix))
+                    files = copy + suffix, _log(self.path, suffix)
+                    self.damage += sqlite_damage.in_log(*files) or sqlite_damage.in_frames(*files, _open)
         connection = connection or _open(copy, "mode=rw")
         with contextlib.suppress(sqlite3.Error):  # a damaged database is reported by the first query
             connection.execute("PRAGMA locking_mode=EXCLUSIVE")  # keeps the WAL's index in memory: no -shm file
@@ -196,11 +212,12 @@ def _snapshot(path: str) -> Snapshot:
 
 
 @contextlib.contextmanager
-def _in_use(path: str) -> Iterator[Snapshot]:
+def _in_use(path: str, tables: Collection[str]) -> Iterator[sqlite3.Connection]:
     snapshot = _snapshot(path)
     snapshot.users += 1
     try:
-        yield snapshot
+        snapshot.restrict(tables)
+        yield snapshot.connection
     finally:
         snapshot.users -= 1
         if snapshot.overtaken():
@@ -221,6 +238,8 @@ class Database:
 
     def __init__(self, path: str, tables: Collection[str], problems: list[Problem]) -> None:
         self.path, self.allowed, self._problems = path, tables, problems
+        self.failures = 0
+        """How many queries have failed."""
         snapshot = _snapshot(path)
         names = snapshot.connection.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
         self.tables: set[str] = {row[0] for row in names}
@@ -234,12 +253,30 @@ class Database:
     def rows(self, query: str, parameters: Sequence[Any] = ()) -> Iterator[sqlite3.Row]:
         """Each query sees one moment. If the harness has overwritten that moment's pages, the next sees a later one."""
         try:
-            with _in_use(self.path) as snapshot:
-                snapshot.restrict(self.allowed)
+            with _in_use(self.path, self.allowed) as connection:
                 # not the cursor itself: `yield from` would close it, which fails once its connection is released
-                yield from iter(snapshot.connection.execute(query, parameters).fetchone, None)
-        except (OSError, sqlite3.Error, UnicodeError, OverflowError) as error:
-            self._report(f"cannot read the database: {reason(error)}")
+                yield from iter(connection.execute(query, parameters).fetchone, None)
+        except _QUERY_ERRORS as error:
+            self._failed(error)
+
+    def batches(self, query: str, parameters: Sequence[Any] = ()) -> Iterator[list[tuple[Any, ...]]]:
+        """`rows` for bulk, and several times faster: lists of plain tuples, whose text is left as UTF-8 bytes."""
+        batch: list[tuple[Any, ...]] = []
+        try:
+            with _in_use(self.path, self.allowed) as connection:
+                cursor = connection.execute(query, parameters)
+                cursor.row_factory = None
+                while _fill(batch, cursor):
+                    yield batch
+                    batch = []
+        except _QUERY_ERRORS as error:
+            self._failed(error)
+        if batch:
+            yield batch
+
+    def _failed(self, error: Exception) -> None:
+        self.failures += 1
+        self._report(f"cannot read the database: {reason(error)}")
 
     def _report(self, problem: str, code: str = "unreadable") -> None:
         if (found := Problem(self.path, problem, code=code)) not in self._problems[-4:]:
@@ -254,13 +291,23 @@ class Database:
         """A column that holds a JSON object, parsed and cited; None, with a problem, if it holds anything else."""
         raw = stored_bytes(value)
         try:
-            data = json.loads(raw.decode("utf-8", "replace"), strict=False)
+            data = _decode(raw.decode("utf-8", "replace"))
         except (ValueError, RecursionError):
             data = None
         if isinstance(data, dict):
             return Record(data, self.cite(table, key_column, key, column, raw))
         self._problems.append(Problem(self.path, f"{table} row {key}: {column} is not a JSON object", code="damaged"))
         return None
+
+
+def _fill(batch: list[tuple[Any, ...]], cursor: sqlite3.Cursor) -> bool:
+    """Whether more rows may follow. If the query fails, the batch keeps the rows before the failure."""
+    decode, cursor.connection.text_factory = cursor.connection.text_factory, bytes
+    try:
+        batch.extend(islice(cursor, _BATCH_ROWS))
+    finally:
+        cursor.connection.text_factory = decode
+    return len(batch) == _BATCH_ROWS
 
 
 def stored_bytes(value: Any) -> bytes:
