@@ -122,6 +122,10 @@ def test_no_word_of_an_event_is_lost_to_the_prefilter(name):
             paths = [path for copy in copies for path in (*copy.files, *copy.adapter.side_files(copy, reader))]
             stored = b"\n".join(blob[0] for path in paths if (blob := reader.blob(path, required=False)))
             assert [word for word in found if not Probe(word).passes(stored)] == []
+        elif (sources := session.adapter.sources(session, Reader())) is not None:
+            sources += [source for copy in session.copies for source in copy.adapter.sources(copy, Reader()) or ()]
+            stored = b"\n".join(piece for source in sources for piece in source.read(Reader(session.adapter.tables)))
+            assert [word for word in found if not Probe(word).passes(stored)] == []
         else:
             assert Prefilter([session]).candidates([[[Probe("no-such-word")]]]) == [session]
 

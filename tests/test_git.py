@@ -49,6 +49,8 @@ def test_files_come_back_byte_for_byte(changes, objects):
     later, before, problems = git_object(objects, "blob", b"later"), tree(objects.parent), []
     with ObjectStore([str(objects)], problems) as store:
         assert store.blob(later) == b"later"
+        contents = list(store.everything())
+        assert (len(contents), {b"s", b"g", b"1\n", b"\xff\r\n", b"", b"later"} - set(contents)) == (11, set())
         assert sorted(store.changed(old, new)) == ["gone", "src/a.py", "src/深/b c"]
         assert store.blob(store.entry(new, "src/a.py")) == b"\xff\r\n"
         assert (store.entry(new, "gone"), store.entry(new, "src"), store.entry("0" * 40, "a")) == (ABSENT, None, None)
@@ -81,8 +83,11 @@ def test_a_damaged_object_is_a_gap_and_the_next_is_still_read(damage, objects):
 
 def test_a_missing_git_is_one_named_gap(objects, monkeypatch):
     git_object(objects, "blob", b"a")
+    pack(objects)
+    loose = git_object(objects, "blob", b"loose")
     monkeypatch.setenv("PATH", os.devnull)
     problems = []
     with ObjectStore([str(objects)], problems) as store:
         assert [store.blob(blob_id(b"a")) for _ in range(2)] == [None, None]
+        assert store.blob(loose) == b"loose"
     assert [(problem.gap, "install git" in problem.problem) for problem in problems] == [(True, True)]

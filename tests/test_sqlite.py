@@ -1,5 +1,6 @@
 """The SQLite reader sees the newest rows, and leaves no trace in the store or outside it."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -284,3 +285,15 @@ def test_the_cut_remains_of_an_earlier_log_are_no_damage(crashed):
     with open(f"{crashed}-wal", "ab") as log:
         log.write(b"\1" * (FRAME // 2))
     assert read(crashed) == (list(range(1, 16)), [])
+
+
+def test_batches_leave_text_as_bytes_and_keep_the_rows_before_a_failure(tmp_path):
+    with contextlib.closing(sqlite3.connect(path := tmp_path / "many.db")) as connection, connection:
+        connection.execute("CREATE TABLE t(data text)")
+        connection.executemany("INSERT INTO t VALUES(?)", [['"é"']] * 600 + [["{"]])
+    database = Reader(["t"]).database(str(path))
+    batches = database.batches("SELECT json(data) FROM t")
+    first = next(batches)
+    assert [tuple(row) for row in database.rows("SELECT data FROM t LIMIT 1")] == [('"é"',)]
+    rows = [row for batch in (first, *batches) for row in batch]
+    assert (set(rows), len(rows) >= 599, database.failures) == ({('"é"'.encode(),)}, True, 1)

@@ -1,7 +1,7 @@
-"""Reading trees and blobs from the object folders of stored git repositories, through the git program.
+"""Reading trees and blobs from the object folders of stored git repositories. Packed ones need the git program.
 
-git is never shown a stored repository. It runs in a new, empty one, with no configuration at all, and is lent single
-object files. So no hook, filter or remote of the store is run, nothing in the store is written, and the folders that
+git is never shown a stored repository. It runs in a new, empty one, with no configuration at all, and is lent the
+pack files. So no hook, filter or remote of the store is run, nothing in the store is written, and the folders that
 `objects/info/alternates` names, which lie outside the store, are not followed.
 """
 
@@ -10,11 +10,13 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from _core import limits
 from _core.containers import fs
+from _core.containers.streams import open_stream
 from _core.errors import reason
 from _core.evidence import Problem
 
@@ -28,7 +30,8 @@ _ID = re.compile(r"[0-9a-f]{40}")
 _ENTRY = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
 _FOLDER, _FILE = "40000", "100"
 _TREES_KEPT = 2000
-_NO_GIT = "its snapshots were not read, because the git program is not on the PATH; install git"
+_TOO_LARGE = "it is over the limit of {} MiB"
+_NO_GIT = "its packed snapshots were not read, because the git program is not on the PATH; install git"
 
 Entries = dict[str, tuple[str, str]]
 
@@ -44,7 +47,7 @@ def _object_id(kind: str, content: bytes) -> str:
 
 
 class ObjectStore:
-    """Use it in a `with` block. git starts only when an object is asked for that may be there."""
+    """Use it in a `with` block. git starts only when an object is asked for that may be in a pack."""
 
     def __init__(self, folders: Sequence[str], problems: list[Problem]) -> None:
         self._folders, self._problems = list(folders), problems
@@ -52,6 +55,7 @@ class ObjectStore:
         self._packs: list[str] | None = None
         self._lent: set[str] = set()
         self._private: str | None = None
+        self._program: str | None = None
         self._process: Popen[bytes] | None = None
 
     def __enter__(self) -> ObjectStore:
@@ -66,6 +70,29 @@ class ObjectStore:
 
     def blob(self, id: str) -> bytes | None:
         return self._read(id, "blob")
+
+    def everything(self) -> Iterator[bytes]:
+        """The content of every tree and blob, loose or packed."""
+        for folder in self._folders:
+            for prefix in fs.listing(folder, self._problems).folders:
+                names = fs.listing(os.path.join(folder, prefix), self._problems).files if len(prefix) == 2 else ()
+                yield from (found[1] for name in names if (found := self._object(prefix + name)))
+        yield from (found[1] for id in self._packed_ids() if (found := self._object(id)))
+
+    def _packed_ids(self) -> list[str]:
+        if not self._pack_files() or not self._start():
+            return []
+        import subprocess
+
+        assert self._private and self._program
+        command = [self._program, "cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)"]
+        environment = _environment(self._private)
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, cwd=self._private, env=environment
+        )
+        if done.returncode or done.stderr:
+            self._problems.append(Problem(self._folders[0], "git cannot list its packed objects"))
+        return done.stdout.decode().split()
 
     def entry(self, tree: str, path: str) -> str | None:
         """The id of the regular file at a path, or ABSENT; None if that cannot be known, or something else is there."""
@@ -105,28 +132,33 @@ class ObjectStore:
         return self._trees[id]
 
     def _read(self, id: str, kind: str) -> bytes | None:
+        found = self._object(id)
+        return found[1] if found and found[0] == kind else None
+
+    def _object(self, id: str) -> tuple[str, bytes] | None:
         if not _ID.fullmatch(id):
             return None
         loose = [path for folder in self._folders if fs.exists(path := os.path.join(folder, id[:2], id[2:]))]
-        files = loose[:1] or self._pack_files()
-        if not files:
+        if not loose and not self._pack_files():
             return None
-        where = fs.stored(loose[0]) if loose else os.path.dirname(files[0])
+        where = fs.stored(loose[0]) if loose else os.path.dirname(self._pack_files()[0])
         try:
-            if not self._start():
-                return None
-            for path in files:
-                self._lend(path)
-            found = self._ask(id)
-            if found is None and not loose:
-                return None
-            if found is None or _object_id(*found) != id:
+            found = self._inflate(where) if loose else self._ask(id) if self._start() else None
+            if found and _object_id(*found) != id:
                 raise OSError("it is damaged")
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, zlib.error) as error:
             self._stop()
             self._problems.append(Problem(where, f"cannot read git object {id}: {reason(error)}"))
             return None
-        return found[1] if found[0] == kind else None
+        return found
+
+    def _inflate(self, path: str) -> tuple[str, bytes]:
+        with open_stream(path, self._problems) as stream:
+            raw = zlib.decompressobj().decompress(stream.read(limits.RECORD_BYTES), limits.RECORD_BYTES)
+        if len(raw) == limits.RECORD_BYTES:
+            raise OSError(_TOO_LARGE.format(limits.RECORD_BYTES >> 20))
+        header, _, content = raw.partition(b"\0")
+        return header.partition(b" ")[0].decode("ascii", "replace"), content
 
     def _pack_files(self) -> list[str]:
         if self._packs is None:
@@ -144,12 +176,15 @@ class ObjectStore:
         program = shutil.which("git")
         if not program:
             self._problems.append(Problem(self._folders[0], _NO_GIT))
-            self._folders, self._packs = [], []
+            self._packs = []
             return False
         private = self._private = self._private or _empty_repository()
+        self._program = os.path.abspath(program)
+        for path in self._pack_files():
+            self._lend(path)
         with open(os.path.join(private, "errors"), "wb") as errors:
             self._process = subprocess.Popen(
-                [os.path.abspath(program), "cat-file", "--batch"],
+                [self._program, "cat-file", "--batch"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
@@ -187,7 +222,7 @@ class ObjectStore:
                 raise OSError(complaint or "git stopped")
             return None
         if (size := int(header[2])) > limits.RECORD_BYTES:
-            raise OSError(f"it is over the limit of {limits.RECORD_BYTES >> 20} MiB")
+            raise OSError(_TOO_LARGE.format(limits.RECORD_BYTES >> 20))
         return header[1], self._process.stdout.read(size + 1)[:size]
 
     def _stop(self) -> None:

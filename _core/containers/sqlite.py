@@ -26,7 +26,7 @@ from _core.evidence import Problem, Record, RowCite
 COPY_BELOW = 32 << 20
 _ATTEMPTS = 12
 _KEPT_OPEN = 8
-_BATCH_ROWS = 64
+_BATCH_ROWS, _BATCH_BYTES = 256, 1 << 20
 _QUERY_ERRORS = (OSError, sqlite3.Error, UnicodeError, OverflowError, MemoryError)
 _SCHEMA_TABLES = ("sqlite_master", "sqlite_schema", "sqlite_temp_master", "json_each", "json_tree")
 _decode = json.JSONDecoder(strict=False).decode
@@ -260,7 +260,10 @@ class Database:
             self._failed(error)
 
     def batches(self, query: str, parameters: Sequence[Any] = ()) -> Iterator[list[tuple[Any, ...]]]:
-        """`rows` for bulk, and several times faster: lists of plain tuples, whose text is left as UTF-8 bytes."""
+        """`rows` for bulk, and several times faster: lists of plain tuples, whose text is left as UTF-8 bytes.
+
+        Select the large column first: its size is what bounds a batch.
+        """
         batch: list[tuple[Any, ...]] = []
         try:
             with _in_use(self.path, self.allowed) as connection:
@@ -304,7 +307,12 @@ def _fill(batch: list[tuple[Any, ...]], cursor: sqlite3.Cursor) -> bool:
     """Whether more rows may follow. If the query fails, the batch keeps the rows before the failure."""
     decode, cursor.connection.text_factory = cursor.connection.text_factory, bytes
     try:
-        batch.extend(islice(cursor, _BATCH_ROWS))
+        size = 0
+        for row in islice(cursor, _BATCH_ROWS):
+            batch.append(row)
+            size += len(row[0]) if type(row[0]) is bytes else 0
+            if size > _BATCH_BYTES:
+                return True
     finally:
         cursor.connection.text_factory = decode
     return len(batch) == _BATCH_ROWS

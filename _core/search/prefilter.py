@@ -10,7 +10,7 @@ from _core.containers import fs
 from _core.containers.reader import Reader
 from _core.containers.streams import is_compressed, open_stream
 from _core.evidence import Problem
-from _core.search import ripgrep
+from _core.search import ripgrep, sources
 from _core.search.bytescan import contains
 from _core.search.probes import Choice
 from _core.stores import Session
@@ -30,20 +30,25 @@ class Prefilter:
         self._sessions = list(sessions)
         self._files: dict[str, list[_File]] = {}
         """By ref, for the sessions that can be judged by their bytes."""
+        self._sources: dict[str, list[sources.Scan]] = {}
         self._seams: set[bytes] = set()
         self.size = 0
         for session in self._sessions:
             if (files := self._list(session)) is not None:
                 self._files[session.ref] = files
                 self.size += sum(map(_SIZE, files))
+        self.size += sum({s.name: s.size for scans in self._sources.values() for s, _ in scans}.values())
 
     def _list(self, session: Session) -> list[_File] | None:
         files = []
         for copy in (session, *session.copies):
             adapter = copy.adapter
-            if not adapter.verbatim(copy):
-                return None
             reader = Reader(adapter.tables)
+            if not adapter.verbatim(copy):
+                if (found := adapter.sources(copy, reader)) is None or reader.problems:
+                    return None
+                self._sources.setdefault(session.ref, []).extend((source, adapter.tables) for source in found)
+                continue
             self._seams.update(adapter.seams)
             for path in (*copy.files, *adapter.side_files(copy, reader)):
                 path = fs.stored(path) if copy.store.archive else path
@@ -70,7 +75,10 @@ class Prefilter:
     def _meeting(self, choices: list[Choice], refs: set[str]) -> set[str]:
         for choice in choices:
             passing = self._scan({file for ref in refs for file in self._files[ref]}, choice)
-            refs = {ref for ref in refs if not passing.isdisjoint(map(_PATH, self._files[ref]))}
+            met = {ref for ref in refs if not passing.isdisjoint(map(_PATH, self._files[ref]))}
+            scans = {ref: self._sources.get(ref, ()) for ref in refs - met}
+            passing = sources.passing((scan for own in scans.values() for scan in own), choice)
+            refs = met | {ref for ref, own in scans.items() if any(source.name in passing for source, _ in own)}
         return refs
 
     def _scan(self, files: set[_File], choice: Choice) -> set[str]:

@@ -111,12 +111,24 @@ class CodexWriter:
 
 class OpenCodeWriter:
     def __init__(self, home):
-        from opencode_store import Store
+        from opencode_store import EVENTS, SECOND_GENERATION, Store
 
-        self.store = Store(home / ".local/share/opencode/opencode.db", "PRAGMA page_size=4096; VACUUM;")
+        indexes = (
+            "CREATE INDEX part_session ON part(session_id); CREATE INDEX by_seq ON session_message(session_id, seq);"
+        )
+        schema = EVENTS + SECOND_GENERATION + indexes + "PRAGMA page_size=4096; VACUUM;"
+        self.store = Store(home / ".local/share/opencode/opencode.db", schema)
+
+    def reply(self, cwd, *parts):
+        """One step. The change log stays empty, as in older releases, so that every byte is one to be read."""
+        from opencode_store import tokens
+
+        counts = {"tokens": tokens(9, 150, total=159, reasoning=0), "cost": 0}
+        step = {"type": "step-start"}, *parts, {"type": "step-finish", **counts}
+        self.store.reply(*step, mode="build", agent="build", path={"cwd": cwd, "root": cwd}, **counts)
 
     def write(self, id, cwd, turns):
-        from opencode_store import tokens, tool
+        from opencode_store import tool
 
         self.store.connection.execute("BEGIN")
         self.store.session(id, directory=cwd)
@@ -124,9 +136,9 @@ class OpenCodeWriter:
             self.store.user(prompt)
             for thinking, command, output in steps:
                 call = tool("bash", self.store.fresh("call"), {"command": command}, output=output)
-                self.store.reply({"type": "reasoning", "text": thinking}, call, tokens=tokens(9, 150))
-            self.store.reply(reply, tokens=tokens(9, 150))
-            yield sum(len(output) + 1400 for _, _, output in steps) + 1400
+                self.reply(cwd, {"type": "reasoning", "text": thinking}, call)
+            self.reply(cwd, reply)
+            yield sum(len(output) + 2100 for _, _, output in steps) + 2100
         self.store.connection.execute("COMMIT")
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from _core.adapters.context import Context
 from _core.adapters.cursor import bubbles
 from _core.adapters.cursor.editor_index import uri_path
 from _core.adapters.values import decoded, flatten, name, obj, objects, string
+from _core.containers.reader import Reader
 from _core.events import Event, FileOp, Marks
 from _core.evidence import Record
 from _core.text import count
@@ -52,6 +53,22 @@ def events(path: str, id: str, context: Context, agent: str | None = None) -> It
             yield event
     yield from (original for rest in originals.values() for original in _textual(rest))
     yield from _closing(composer, agent, replying=last == "assistant")
+
+
+def contents(path: str, ids: Sequence[str], reader: Reader) -> Iterator[bytes]:
+    """The rows of these chats, for a search to scan."""
+    from urllib.parse import unquote_to_bytes
+
+    query = f"SELECT value FROM {_TABLE} WHERE (key = ? OR key > ? AND key < ?) AND value IS NOT NULL"
+    if database := reader.database(path):
+        for id in ids:
+            for batch in database.batches(query, (f"composerData:{id}", f"bubbleId:{id}:", f"bubbleId:{id};")):
+                values = [value for (value,) in batch]
+                if not all(type(raw) is bytes and raw[:1] == b"{" and raw[-1:] == b"}" for raw in values):
+                    reader.gap(path, "a row is not a JSON object", "damaged")
+                    return
+                yield b"\n".join(values)
+                yield from (unquote_to_bytes(raw) for raw in values if b'"originalFileStates"' in raw)  # names are URIs
 
 
 def _row(database: Database, key: str) -> Record | None:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from _core.adapters.cursor import editor_index, layout
 from _core.adapters.cursor.chat import Chat
 from _core.containers import fs
 from _core.containers.reader import Reader
-from _core.stores import Adapter, Resume, Session, Store
+from _core.stores import Adapter, Resume, Session, Source, Store
 
 if TYPE_CHECKING:
     from _core.adapters.context import Context
@@ -54,6 +55,16 @@ class Cursor(Adapter):
 
     def side_files(self, session: Session, reader: Reader) -> Iterable[str]:
         return layout.spills(session.data, reader)
+
+    def sources(self, session: Session, reader: Reader) -> list[Source] | None:
+        """Only for a chat that is in the editor's database alone."""
+        from _core.adapters.cursor.composer import contents
+
+        chat: Chat = session.data
+        if not chat.editor or chat.cli or chat.transcript or chat.threads:
+            return None
+        read = partial(contents, chat.editor, (session.id, *chat.composers))
+        return [Source(f"{chat.editor}\0{session.ref}", session.size or 0, read)]
 
     def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
         return filter(fs.exists, [*editor_index.shared_files(store.root, reader), *layout.trusts(store.root, reader)])

@@ -20,7 +20,7 @@ STAMP_ABOVE = 32 << 20
 _IDLE = 86400
 _COLUMNS = {
     "id", "parent_id", "fork_session_id", "task_type", "title", "directory", "time_created", "time_updated",
-    "time_archived", "time_deleted",
+    "time_archived", "time_deleted", "project_id",
 }  # fmt: skip
 _FORK_TITLE = re.compile(r" \(fork #(\d+)\)$")
 

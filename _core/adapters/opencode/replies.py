@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from _core.adapters.failures import failure_ending
@@ -24,17 +24,42 @@ if TYPE_CHECKING:
 
 _CONTENT = ("text", "reasoning", "tool")
 _STOPPED = re.compile(r"abort|interrupt|cancel", re.IGNORECASE)
+_FOR_PROMPTS = (*tools.TELLING, b"compaction")
+_FOR_USAGE = (*_FOR_PROMPTS, b"step-finish")
 _FINISHED = ("stop", "completed", "end_turn")
 
 
-class Reply:
-    def __init__(self, thread: Thread, message: Message, whole: bool) -> None:
+def events(thread: Thread, message: Message, whole: bool) -> Iterable[Event]:
+    """Unless the reply is wanted `whole`, only the parts that the focus needs are parsed."""
+    context, info = thread.context, message.info
+    if whole or is_summary(info):
+        return _Reply(thread, message, message.parts(()), skimmed=False).events()
+    counting = context.focus == "usage"
+    parts = message.parts(_FOR_USAGE if counting else _FOR_PROMPTS)
+    if info.get("error") or info.get("finish") == "failed" or any(p.data.get("type") != "step-finish" for p in parts):
+        return _Reply(thread, message, parts, skimmed=True).events()
+    return _usage(thread, message, parts) if counting else ()
+
+
+def _end(message: Message) -> float | None:
+    return epoch(obj(message.info.get("time")).get("completed")) or message.time
+
+
+def _usage(thread: Thread, message: Message, parts: list[Record]) -> list[Event]:
+    """A step-finish repeats its message's tokens, and a message of several steps has only the last step's."""
+    steps = [part for part in parts if part.data.get("type") == "step-finish"]
+    for records in (steps, [(message.info, message.cite)]):
+        counted = [(usage, cite) for data, cite in records if (usage := thread.usage(data, model(message.info)))]
+        if counted:
+            return [thread.event("usage", "", _end(message), cite, usage=usage) for usage, cite in counted]
+    return []
+
+
+class _Reply:
+    def __init__(self, thread: Thread, message: Message, parts: list[Record], skimmed: bool) -> None:
         self._thread, self._message, self._info = thread, message, message.info
-        context = thread.context
-        self._skimmed = context.shortcuts and not context.deep and not whole and not is_summary(self._info)
-        wanted = (*tools.TELLING, "compaction", *["step-finish"] * (context.focus == "usage"))
-        self._parts = _in_order(message.parts(wanted if self._skimmed else ()))
-        self._end = epoch(obj(self._info.get("time")).get("completed")) or message.time
+        self._parts, self._skimmed = _in_order(parts), skimmed
+        self._end = _end(message)
         self._content = [
             part for part in self._parts if part.data.get("type") == "tool" or string(part.data.get("text"))
         ]
@@ -47,7 +72,7 @@ class Reply:
             yield from self._step(step)
             if thread.snapshots:
                 yield from thread.snapshots.after(step, self._end, thread.event)
-        yield from self._usage()
+        yield from _usage(thread, self._message, self._parts)
         yield from self._verdict()
 
     def _step(self, parts: list[Record]) -> Iterator[Event]:
@@ -90,9 +115,10 @@ class Reply:
             "tool_call", call.text(), start, part.cite, tool=tool, call_id=id, files=files, todos=call.todos(),
             skill=call.skill(), status="question" if call.is_question() else None,
         )  # fmt: skip
+        output = "" if thread.context.focus in ("prompts", "usage") else call.output()
         if status := call.status():
-            yield thread.event("tool_result", call.output(), end, part.cite, tool=tool, call_id=id, status=status)
-        elif output := call.output():
+            yield thread.event("tool_result", output, end, part.cite, tool=tool, call_id=id, status=status)
+        elif output:
             yield thread.event("spill", output, end, part.cite, call_id=id, why="the output of an unfinished call")
         for form, text, why in call.human_words():
             yield thread.event("prompt", text, end, part.cite, form=form, why=why, call_id=id)
@@ -103,16 +129,6 @@ class Reply:
             for event in thread.context.spill(path, end, id, thread.agent):
                 event.marks = thread.marks
                 yield event
-
-    def _usage(self) -> Iterator[Event]:
-        """A step-finish repeats its message's tokens, and a message of several steps has only the last step's."""
-        thread = self._thread
-        steps = [part for part in self._parts if part.data.get("type") == "step-finish"]
-        for records in (steps, [Record(self._info, self._message.cite)]):
-            counted = [(usage, cite) for data, cite in records if (usage := thread.usage(data, model(self._info)))]
-            if counted:
-                yield from (thread.event("usage", "", self._end, cite, usage=usage) for usage, cite in counted)
-                return
 
     def _verdict(self) -> Iterator[Event]:
         event, info, cite = self._thread.event, self._info, self._message.cite

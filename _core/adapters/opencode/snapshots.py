@@ -154,7 +154,7 @@ def _texts(diff: dict[str, Any]) -> tuple[str, str] | None:
                 lines[-1] = lines[-1].removesuffix("\n")
             continue
         targets = {" ": sides, "-": sides[:1], "+": sides[1:]}.get(line[:1], ())
-        if not targets:
+        if not targets or any(lines and not lines[-1].endswith("\n") for lines in targets):
             return None
         for lines in targets:
             lines.append(line[1:] + "\n")

@@ -4,24 +4,39 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from _core.adapters.opencode import layout
 from _core.adapters.overrides import pointing_at
+from _core.adapters.values import string
 from _core.containers import fs
 from _core.containers.reader import Reader
-from _core.stores import Adapter, Resume, Session, Store
+from _core.stores import Adapter, Resume, Session, Source, Store
 
 if TYPE_CHECKING:
     from _core.adapters.context import Context
     from _core.events import Event
 
 _SHARED_TABLES = ("session", "message", "part", "session_input")
+_OBJECTS_BYTES = 1 << 20  # a guess, for sharing out work: to measure an object store is to list all of it
 _ZCODE_DATABASE = os.path.join("cli", "db", "db.sqlite")
 _ZCODE_TASKS = os.path.join("v2", "tasks-index.sqlite")
 
 
-class OpenCode(Adapter):
+class _Tables(Adapter):
+    def sources(self, session: Session, reader: Reader) -> list[Source]:
+        from _core.adapters.opencode import contents
+
+        size = session.size or sum(status.st_size for path in session.files if (status := fs.status(path)))
+        found = [Source(f"{session.path}\0{session.ref}", size, partial(contents.of_session, session))]
+        project = string(session.data.nodes[0].row.get("project_id"))
+        for folder in layout.object_folders(session.store, project, reader):
+            found.append(Source(folder, _OBJECTS_BYTES, partial(contents.of_objects, folder)))
+        return found
+
+
+class OpenCode(_Tables):
     tables = dict.fromkeys((*_SHARED_TABLES, "session_v2", "session_message", "event", "project", "workspace"))
     keeps_orphans = True
     """Whether a child session whose parent has no row is the remains of that parent."""
@@ -68,9 +83,6 @@ class OpenCode(Adapter):
             for objects in layout.object_folders(store, project, reader):
                 yield from (path for path in reader.walk(objects) if os.path.basename(os.path.dirname(path)) != "info")
 
-    def verbatim(self, session: Session) -> bool:
-        return False
-
     def resume(self, session: Session) -> Resume | None:
         env = pointing_at(session.path, "OPENCODE_DB", "~/.local/share/opencode/opencode.db")
         return Resume(("opencode", "--session", session.id), env if session.data.nodes[0].database else {})
@@ -87,7 +99,7 @@ class CodeArts(OpenCode):
         return None
 
 
-class ZCode(Adapter):
+class ZCode(_Tables):
     tables = dict.fromkeys((*_SHARED_TABLES, "input_history", "model_usage", "turn_usage", "tasks"))
 
     def recognises(self, root: str) -> bool:

@@ -35,6 +35,8 @@ class Thread:
         self.row = {**node.row, **{column: value for column, value in stored.items() if value not in (None, "")}}
         self.created = epoch(self.row.get("time_created")) or 0
         self.messages = messages(node, self.database, context)
+        early = string(self.row.get("version")).startswith(("0.", "1.0.", "1.1."))
+        self._early = early and session.store.harness.name == "opencode"
         self.forked = False
         self.launches: dict[str, str] = {}
         """The call that started each sub-agent, by the sub-agent's id."""
@@ -71,25 +73,40 @@ class Thread:
 
     def events(self, snapshots: Snapshots | None) -> Iterator[Event]:
         self.snapshots = snapshots
-        return merge(self._stored(), self.unsent(), key=lambda event: event.time or 0)
+        unsent = list(self.unsent())
+        return merge(self._stored(), unsent, key=lambda event: event.time or 0) if unsent else self._stored()
 
     def _stored(self) -> Iterator[Event]:
         undone = self._undone()
-        standing = (i for i, m in enumerate(self.messages) if i not in undone and self._opens_turn(m))
-        last_turn = max(standing, default=0)
+        skimming = self.context.shortcuts and not self.context.deep
+        last_turn = 0 if not skimming else len(self.messages) if self.agent else self._last_turn(undone)
         for index, message in enumerate(self.messages):
             inherited = self.forked and (message.time or self.created) < self.created
             self.marks = Marks(inherited, abandoned=index in undone)
             self.learn(message)
-            yield from self._message(message, index, whole=index >= last_turn - 1 and not self.agent)
+            yield from self._message(message, index, whole=index >= last_turn)
             if index in undone and undone.get(index + 1) is not undone[index]:
                 yield Event("rewind", "", None, undone[index], agent=self.agent, why="the person undid what precedes")
         if self.snapshots:
             yield from self.snapshots.turn_ended()
         self.marks = Marks()
 
-    def _opens_turn(self, message: Message) -> bool:
-        return message.info.get("role") == "user"
+    def _last_turn(self, undone: dict[int, Cite]) -> int:
+        """Where the last answered prompt is. A compaction, and what the harness sends after one, open no turn."""
+        found = None
+        for index in range(self._last_reply, -1, -1):
+            message = self.messages[index]
+            if message.info.get("role") == "user" and index not in undone:
+                parts = [part.data for part in message.parts(())]
+                if found is not None and not any(part.get("type") == "compaction" for part in parts):
+                    return found
+                found = index if any(self._is_prompt(part, message, index) for part in parts) else None
+        return found or 0
+
+    def _is_prompt(self, part: dict[str, Any], message: Message, index: int) -> bool:
+        text = string(part.get("text")) if part.get("type") == "text" else ""
+        typed = text and not text.startswith(_CONTINUE) and not self.injection(text, part, message)
+        return bool(typed) and self.delivery(message, index)[1] is None
 
     def _undone(self) -> dict[int, Cite]:
         """The places of the messages that were undone, with the record of each undo."""
@@ -127,7 +144,7 @@ class Thread:
             yield from self._shell_line(message)
         elif role == "assistant":
             self._reply = message
-            yield from replies.Reply(self, message, whole).events()
+            yield from replies.events(self, message, whole)
         elif role == IDLE:
             if ending := _OUTCOMES.get(string(message.info.get("outcome"))):
                 yield self.event("turn_end", "", message.time, message.cite, status=ending)
@@ -246,8 +263,7 @@ class Thread:
                 yield Event("prompt", text, time, cite, form="queued", status="undelivered", why=why)
 
     def usage(self, data: dict[str, Any], model: str | None) -> Usage | None:
-        early = bool(re.match(r"0\.|1\.[01]\.", string(self.row.get("version"))))
-        return replies.usage(data, model, early and self.session.store.harness.name == "opencode")
+        return replies.usage(data, model, self._early)
 
     def spills(self, call: str | None, state: dict[str, Any]) -> list[str]:
         """The files that hold a call's whole output. Only a recorded path's last part holds in a copied store."""

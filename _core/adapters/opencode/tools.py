@@ -8,7 +8,7 @@ from _core.adapters import file_tools, options, todo_lists
 from _core.adapters.values import decoded, flatten, items, name, obj, objects, string, without_base64
 from _core.events import FileOp, Todo
 
-TELLING = ("following feedback", '"answers"', 'essionId"', 'essionID"', "agentId")
+TELLING = (b"following feedback", b'"answers"', b'essionId"', b'essionID"', b"agentId")
 """A part holds one of these if it holds the person's words or starts a sub-agent."""
 _REFUSED = ("The user rejected permission", "The user dismissed this question")
 _STOPPED = ("Tool execution aborted", "Tool execution interrupted", "[Tool execution was interrupted")
