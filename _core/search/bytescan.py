@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from functools import cache
 
-_WORTH_A_CALL = 65536
+_WORTH_A_CALL = 16384
 
 
 def contains(data: bytes, needle: bytes) -> bool:

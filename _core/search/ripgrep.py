@@ -25,7 +25,17 @@ def passing(rg: str, files: Sequence[str], choice: Choice, seams: Sequence[bytes
         patterns.append(f"(?iu:{cased})" if probe.cased_beyond_ascii else f"(?i:{_literal(probe.word.encode())})")
         patterns.append(rf"\\u(?i:{probe.escapes})")
         patterns += (_literal(char.encode()) for char in probe.look_alikes)
-    command = [rg, "--no-config", "--text", "--files-with-matches", "--null", "--no-unicode", "-e", "|".join(patterns)]
+    command = [
+        rg,
+        "--no-config",
+        "--no-mmap",
+        "--text",
+        "--files-with-matches",
+        "--null",
+        "--no-unicode",
+        "-e",
+        "|".join(patterns),
+    ]
     found: set[str] = set()
     for batch in _batches(files):
         try:

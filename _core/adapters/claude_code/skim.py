@@ -18,6 +18,7 @@ from _core.containers import fs
 from _core.containers.reader import Line
 from _core.events import Facts
 from _core.evidence import Record
+from _core.search.bytescan import contains
 from _core.times import epoch
 
 _TIME = rb',"uuid":".{36}","timestamp":"(20[-0-9]{8}T[:.0-9]{12}Z)"'
@@ -37,6 +38,7 @@ _ANSWERED = re.compile(rb'"tool_use_id":("[^"]+")').search
 _SPEAKS = re.compile(
     rb'"assistant",(?:"model":"[^"<]*",)?"content":\[\{"type":"(?:tool_use"|text","text":"[^"])'
 ).search
+_SCANNED_TOGETHER = 32
 _RECORD = b'{"parentUuid":'
 _COPY = b'{"type":"api-request-blob",'
 _PASTE = b"<pasted_content id="
@@ -68,6 +70,7 @@ class _Skim:
         """Not before the first own reply: what precedes it may be a fork's copy, and it names the model."""
         self._wanted = False
         """Whether all of the current turn is needed."""
+        self._unscanned: list[bytes] = []
         self._end = 0
         self._skipped: deque[RawLine] = deque(maxlen=8)
         """The last routine lines."""
@@ -82,20 +85,20 @@ class _Skim:
             if "uuid" in data:
                 last_chained = number
                 if by_turn and self._skipping and _opens_turn(data):
-                    yield from self._again(turn, offset) if self._wanted else held
+                    yield from self._again(turn, offset) if self._is_wanted() else held
                     turn, held, self._wanted = Line(number, offset), [], False
                 if not self._skipping or data.get("sessionId") != self._own_id:
                     self._skipping = self._is_own_reply(data)
             if len(found) != 1 or data.get("type") == "queue-operation":
                 self._skipping = False  # what became of a queued prompt shows in the routine lines that follow
             if by_turn:
-                self._wanted = self._wanted or context.focus == "text" and self._may_match(raw)
+                self._consider(raw)
                 held += found
             else:
                 yield from found
         if context.focus == "ending":
             yield from self._again(turn, self._end, self._bears_on_ending({record.cite.line for record in held}))
-        elif self._wanted:
+        elif self._is_wanted():
             yield from self._again(turn, self._end)
         else:
             yield from held
@@ -115,7 +118,7 @@ class _Skim:
     def _notable_lines(self) -> Iterator[RawLine]:
         """Every line but the routine ones, whose times are noted. For usage, also the last line of each reply.
 
-        This loop is most of the time of a cold listing, which is why it calls no function of ours.
+        This loop is most of the time of a cold listing, which is why it is written out in one piece.
         """
         context, skipped = self._context, self._skipped.append
         searching, replies = context.may_match is not None, context.focus == "usage"
@@ -137,8 +140,8 @@ class _Skim:
                     latest = time
                 if time < earliest:
                     earliest = time
-                if searching and not self._wanted:
-                    self._wanted = self._may_match(raw)
+                if searching:
+                    self._consider(raw)
                 if replies and id:
                     if reply and id != reply_id:
                         yield reply
@@ -155,9 +158,19 @@ class _Skim:
         for time in (earliest, latest):
             context.facts.saw(epoch(time.decode()))
 
-    def _may_match(self, raw: bytes) -> bool:
-        may_match = self._context.may_match
-        return may_match is not None and (may_match(raw) or _PASTE in raw)
+    def _consider(self, raw: bytes) -> None:
+        """Take a line of the turn in a search. Lines are scanned several at a time, which is much quicker."""
+        if self._context.may_match and not self._wanted:
+            self._unscanned.append(raw)
+            if len(self._unscanned) >= _SCANNED_TOGETHER or len(raw) > 1 << 20:
+                self._is_wanted()
+
+    def _is_wanted(self) -> bool:
+        may_match, lines, self._unscanned = self._context.may_match, self._unscanned, []
+        if may_match and lines:
+            block = b"".join(lines)
+            self._wanted = contains(block, _PASTE) or may_match(block) and any(map(may_match, lines))
+        return self._wanted
 
     def _is_own_reply(self, data: dict[str, Any]) -> bool:
         message = data.get("message")
