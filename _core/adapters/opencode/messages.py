@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from _core.adapters.context import Context
 from _core.adapters.opencode import layout, second_generation
-from _core.adapters.opencode.parts import DATA, EXTRA, ID, TIME, Parts, Row, columns, order, parsed, text
+from _core.adapters.opencode.parts import DATA, EXTRA, ID, TIME, Parts, Row, columns, in_order, parsed, text
 from _core.adapters.values import integer, obj, objects, string
 from _core.containers.sqlite import Database, stored_bytes
 from _core.evidence import Cite, Record
@@ -61,7 +61,7 @@ def _rows(database: Database, table: str, session: str) -> list[Row]:
     if table not in database.tables:
         return []
     query = f"SELECT {', '.join(columns(database, table, 'type'))} FROM {table} WHERE session_id = ?"
-    return sorted(chain.from_iterable(database.batches(query, [session])), key=order)
+    return in_order(list(chain.from_iterable(database.batches(query, [session]))))
 
 
 def _in_tables(session: str, database: Database, context: Context) -> Iterator[Message]:

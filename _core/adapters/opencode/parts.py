@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from operator import itemgetter, lt
 from typing import Any
 
 from _core.adapters.context import Context
@@ -14,7 +15,7 @@ from _core.times import epoch
 Row = tuple[Any, ...]
 """The values of `columns`, with text as bytes."""
 DATA, ID, TIME, SEQUENCE, EXTRA = range(5)
-_WINDOW, _WINDOW_BYTES = 32, 8 << 20
+_WINDOW, _WINDOW_BYTES = 256, 8 << 20
 _TIMED_ID = re.compile(rb"prt_[0-9a-f]{12}")
 
 
@@ -29,7 +30,14 @@ def text(value: Any) -> Any:
     return value.decode("utf-8", "surrogateescape") if type(value) is bytes else value
 
 
-def order(row: Row) -> tuple[bool, int, float, str]:
+def in_order(rows: list[Row]) -> list[Row]:
+    """By sequence, time and id. Nearly always there is no sequence, and the times rise as the rows come."""
+    times = [row[TIME] for row in rows if row[SEQUENCE] is None and type(row[TIME]) is int]
+    in_milliseconds = len(times) == len(rows) > 0 and times[0] > 1e12 and times[-1] < 4e12
+    return rows if in_milliseconds and all(map(lt, times, times[1:])) else sorted(rows, key=_order)
+
+
+def _order(row: Row) -> tuple[bool, int, float, str]:
     sequence = integer(row[SEQUENCE])
     return sequence is None, sequence or 0, epoch(text(row[TIME])) or 0, str(text(row[ID]))
 
@@ -67,14 +75,15 @@ class Parts:
             rows = list({row[ID]: row for mark in self._present[wanted] for row in rows if mark in row[DATA]}.values())
         if len(rows) > 1:
             by_id = self._columns[SEQUENCE] != "sequence" and all(_TIMED_ID.match(stored_bytes(r[ID])) for r in rows)
-            rows = sorted(rows, key=(lambda row: row[ID]) if by_id else order)
+            rows = sorted(rows, key=itemgetter(ID) if by_id else _order)
         database, context = self._database, self._context
         return [record for row in rows if (record := parsed(database, "part", text(row[ID]), row[DATA], context))]
 
     def _move_to(self, index: int) -> None:
         """Where a window is too large to hold, or has a damaged page, its messages are fetched one by one."""
         if index not in self._singly:
-            if self._fetch(range(index, index + _WINDOW)):
+            start = index - index % _WINDOW
+            if self._fetch(range(start, start + _WINDOW)):
                 return
             self._singly = self._window
         self._fetch(range(index, index + 1))
