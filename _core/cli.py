@@ -7,8 +7,8 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable
-from typing import NoReturn
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NoReturn
 
 from _core.answer import REFUSED, Answer
 from _core.errors import Refusal, reason
@@ -21,6 +21,9 @@ EXIT_CODES = (
     "exit codes: 0 an answer; 1 nothing found, and everything in scope was read; 2 bad arguments or a refusal; "
     "3 nothing found, but absence is not shown"
 )
+
+_UNSAFE_IN_JSON = "[\x80-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_ROWS_AT_ONCE = 500
 
 
 class _Help(argparse.RawDescriptionHelpFormatter):
@@ -129,12 +132,26 @@ def show(
     return answer.exit_code
 
 
-def print_json(value: object) -> None:
+def print_json(value: dict[str, Any]) -> None:
     """Readable UTF-8 where the console takes it; escapes for everything else, and for what could drive a terminal."""
-    text = json.dumps(value, ensure_ascii=(sys.stdout.encoding or "").lower().replace("-", "") != "utf8")
-    if not text.isascii():
-        text = re.sub("[\x80-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]", _json_escape, text)
-    print(text)
+    encode = json.JSONEncoder(ensure_ascii=(sys.stdout.encoding or "").lower().replace("-", "") != "utf8").encode
+    for text in _json_pieces(value, encode):
+        sys.stdout.write(text if text.isascii() else re.sub(_UNSAFE_IN_JSON, _json_escape, text))
+
+
+def _json_pieces(value: dict[str, Any], encode: Callable[[Any], str]) -> Iterator[str]:
+    """The text of one object, a long list a part at a time so that it is never all in memory."""
+    yield "{"
+    for position, (key, item) in enumerate(value.items()):
+        yield f"{', ' * bool(position)}{encode(key)}: "
+        if isinstance(item, list):
+            yield "["
+            for start in range(0, len(item), _ROWS_AT_ONCE):
+                yield ", " * bool(start) + encode(item[start : start + _ROWS_AT_ONCE])[1:-1]
+            yield "]"
+        else:
+            yield encode(item)
+    yield "}\n"
 
 
 def _json_escape(match: re.Match[str]) -> str:

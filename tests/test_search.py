@@ -12,7 +12,7 @@ from _core.errors import Refusal
 from _core.questions.search import Query, search
 from _core.scope import Page, Scope
 from _core.search import prefilter, ripgrep
-from _core.search.bytescan import contains
+from _core.search.bytescan import contains, finder
 from _core.search.matcher import fold
 from claude_store import ClaudeSession
 from support import write_jsonl
@@ -170,3 +170,4 @@ def test_a_word_across_the_edge_of_a_paste(home, each_path):
 def test_the_fast_substring_test(middle, needle):
     for data in (b"x" * 70_000 + middle, b"x" * 70_000 + middle + needle):
         assert contains(data, needle) == (needle in data)
+        assert finder(data)(data, needle, 69_999) == data.find(needle, 69_999)

@@ -6,15 +6,17 @@ is, in another case, or with characters written as JSON escapes. Bytes that hold
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from _core.search.bytescan import contains
+from _core.search.bytescan import Find, finder
 from _core.search.matcher import Matcher, fold
 
 _WORD = r"[^\s\x00-\x2c/:-@\[-^`{-\xa0\u0307\u2026\ud800-\udfff\ufeff\ufffd]+"
 _LOOK_ALIKES = {"i": "İı", "k": "\u212a", "s": "ſ"}  # the only other characters that fold to ASCII
 _END: list[Any] = [("END", None)]
+_FEW_ESCAPES = 200
 _WORDS_TRIED = 3
 _WORD_LENGTH = 64
 
@@ -32,21 +34,35 @@ class Probe:
         """A pattern for what follows \\u where a character of the word is escaped."""
         if self.cased_beyond_ascii:
             self.escapes += "|00[89a-f]|0[1-9a-f]|[1-9a-f]"
-        self._bytes = word.encode()
+        self._bytes, self._look_alike_bytes = word.encode(), [char.encode() for char in self.look_alikes]
         self._caseless = max(re.split(rb"[a-z]+", self._bytes), key=len)
 
     def passes(self, data: bytes) -> bool:
-        if self.cased_beyond_ascii and not data.isascii():
-            if _loose(self.word) in _loose(data.decode("utf-8", "ignore")):
+        find = finder(data)
+        if self.cased_beyond_ascii:
+            loose = _loose(self.word)
+            if (loose.isascii() or not data.isascii()) and loose in _loose(data.decode("utf-8", "ignore")):
                 return True
-        elif (len(self._caseless) < 3 or contains(data, self._caseless)) and contains(data.lower(), self._bytes):
+        elif (len(self._caseless) < 3 or find(data, self._caseless, 0) >= 0) and find(
+            data.lower(), self._bytes, 0
+        ) >= 0:
             return True
-        if contains(data, b"\\u") and re.search(rb"\\u(?i:%s)" % self.escapes.encode(), data):
-            return True
-        return self.cased_beyond_ascii and _loose(self.word).isascii() or self._has_look_alike(data)
+        return self._has_escape(data, find) or any(
+            find(data, raw, 0) >= 0 for raw in self._look_alike_bytes if raw[0] in data
+        )
 
-    def _has_look_alike(self, data: bytes) -> bool:
-        return any(raw[0] in data and raw in data for raw in map(str.encode, self.look_alikes))
+    def _has_escape(self, data: bytes, find: Find) -> bool:
+        """Escapes are usually rare, so each is looked at where it is. Where they are many, one scan is quicker."""
+        at = 0
+        for _ in range(_FEW_ESCAPES):
+            at = find(data, b"\\u", at) + 1
+            if not at or self._escape.match(data, at - 1):
+                return bool(at)
+        return self._escape.search(data, at) is not None
+
+    @cached_property
+    def _escape(self) -> re.Pattern[bytes]:
+        return re.compile(rb"\\u(?i:%s)" % self.escapes.encode())
 
 
 def _loose(text: str) -> str:
