@@ -85,7 +85,7 @@ def flags(text):
     body = text.split("\n\n", 2)[2]
     entries = re.findall(r"^  (\S.*?)(?:  +|\n {10,})(\S.*(?:\n {10,}\S.*)*)", body, re.MULTILINE)
     return {
-        re.sub(r" \S+,", ",", flag): " ".join(words.split()) for flag, words in entries if not flag.startswith("-h")
+        re.sub(r" \S+, -", ", -", flag): " ".join(words.split()) for flag, words in entries if not flag.startswith("-h")
     }
 
 
