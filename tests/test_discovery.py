@@ -137,10 +137,10 @@ def test_order_and_filters_use_record_times(home):
 
 
 def test_projects_come_from_records_not_folder_names(home):
-    session(home, "dash", cwd="/work/a-b")
-    session(home, "slash", cwd="/work/a/b")
+    session(home, "dash", cwd="/srv/a-b")
+    session(home, "slash", cwd="/srv/a/b")
     session(home, "drive", cwd="C:\\Work\\Shop")
-    assert (ids(cwd="/work/a"), ids(cwd="/work/a-b"), ids(cwd="/mnt/c/work")) == (["slash"], ["dash"], ["drive"])
+    assert (ids(cwd="/srv/a"), ids(cwd="/srv/a-b"), ids(cwd="/mnt/c/work")) == (["slash"], ["dash"], ["drive"])
 
 
 @pytest.mark.parametrize("spelling", ["C:\\x\\Y", "c:/X/y/", "\\\\?\\C:\\x\\y", "/mnt/c/x/y"])

@@ -115,7 +115,8 @@ class _Run:
         hits = self._page.cut([(session.ref, hit) for session, found in self._found for hit in found.hits])
         rows = [{"ref": ref, **dict(zip(_KEYS, hit, strict=True))} for ref, hit in hits]
         on_page = {ref for ref, _ in hits}
-        catalog.summarise([s for s, _ in self._found if s.ref in on_page and catalog.summaries[s.ref].anchors])  # titles
+        titled_elsewhere = [s for s, _ in self._found if s.ref in on_page and catalog.summaries[s.ref].anchors]
+        catalog.summarise(titled_elsewhere)
         sessions: list[Row] = [
             {**session_row(session, catalog.summaries[session.ref]), "hits": found.total}
             for position, (session, found) in enumerate(self._found)
