@@ -50,7 +50,9 @@ def decoded(value: Any) -> Any:
 
 
 def without_base64(text: str) -> str:
-    return _BASE64.sub("…", text) if len(text) >= 1000 else text
+    """A run of 1,000 characters covers a whole aligned window of 500, so spaces in every window rule one out."""
+    unbroken = any(text.find(" ", at, at + 500) < 0 for at in range(0, len(text) - 499, 500))
+    return _BASE64.sub("…", text) if unbroken else text
 
 
 def flatten(value: Any) -> str:
