@@ -36,7 +36,13 @@ def fingerprint(session: Session) -> tuple[Any, int]:
             if status is None:
                 parts.append(path)
                 continue
-            parts += (path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+            parts += (
+                zlib.crc32(os.fsencode(path)),
+                status.st_size,
+                status.st_mtime_ns,
+                status.st_ctime_ns,
+                status.st_ino,
+            )
             settled = settled and status.st_mtime_ns < horizon
             if copy.size is None:
                 total += status.st_size * (8 if is_compressed(path) or copy.store.archive else 1)

@@ -130,7 +130,7 @@ class Catalog:
     ) -> Iterator[tuple[Session, T]]:
         """`run` as a stream, in no fixed order, and without looking for forks that their records do not mark."""
         for session, (value, summary, problems) in self._spread(job, sessions, focus, may_match):
-            self._keep(session, summary, problems)
+            self._keep(session, summary.compact(session), problems)
             yield session, value
 
     def _spread(

@@ -154,7 +154,7 @@ class Discovery:
             other.copies, first.copies = [first, *first.copies], []
             self.sessions[other.ref] = other
         else:
-            first.copies.append(other)
+            first.copies = [*first.copies, other]
 
 
 def _chosen(scope: Scope) -> list[Harness]:

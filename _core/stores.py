@@ -89,7 +89,7 @@ class Session:
         self.data = data
         """The adapter's own notes from discovery. They must pickle."""
         self._status: os.stat_result | None = None
-        self.copies: list[Session] = []
+        self.copies: Sequence[Session] = ()
         """The same session in other stores. Set by discovery, not by adapters."""
         self.copied: frozenset[str] = frozenset()
         """Ids of events that were found to come from another session. Set by the catalog, not by adapters."""

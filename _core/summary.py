@@ -1,6 +1,7 @@
 """What a listing knows about a session."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from _core.stores import Session
@@ -9,6 +10,7 @@ from _core.times import iso
 
 GOAL_WIDTH = 300
 TITLE_WIDTH = 100
+_NO_TITLES: dict[str, str] = {}
 
 
 class Summary(NamedTuple):
@@ -38,13 +40,16 @@ class Summary(NamedTuple):
     root: str | None
     """The first prompt's id. Sessions that share it share their beginning."""
     titles_for: dict[str, str]
-    anchors: list[str]
+    anchors: Sequence[str]
 
     def compact(self, session: Session) -> "Summary":
         """The same, sharing the strings that many sessions repeat. It makes the cache smaller and quicker too."""
         cwd, branch, model, version = (v and sys.intern(v) for v in (self.cwd, self.branch, self.model, self.version))
         path = session.path if self.path == session.path else self.path
-        return self._replace(path=path, cwd=cwd, branch=branch, model=model, version=version)
+        titles_for, anchors = self.titles_for or _NO_TITLES, self.anchors or ()
+        return self._replace(
+            path=path, cwd=cwd, branch=branch, model=model, version=version, titles_for=titles_for, anchors=anchors
+        )
 
     @property
     def shown_title(self) -> str | None:

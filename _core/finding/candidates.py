@@ -9,7 +9,7 @@ from _core.answer import Answer, Row
 from _core.catalog import Catalog, in_project
 from _core.finding.excerpts import Excerpt
 from _core.finding.hints import Period, ago
-from _core.questions.triage import stored_endings, with_live_state
+from _core.questions.triage import endings_of
 from _core.reopen import reopening
 from _core.scope import Page, Scope
 from _core.stores import Session
@@ -58,9 +58,9 @@ def answer(
         _row(candidate._replace(score=score(candidate)), catalog, around, is_here(summaries[candidate.session.ref].cwd))
         for candidate in shown
     ]
-    endings = stored_endings(catalog, [candidate.session for candidate in shown])
-    for row, candidate in zip(rows, shown, strict=True):
-        row["ending"] = with_live_state(candidate.session, endings[row["ref"]])["ending"]
+    endings = endings_of(catalog, [candidate.session for candidate in shown])
+    for row in rows:
+        row["ending"] = endings[row["ref"]]
     return Answer(rows, len(found), catalog.coverage(needs_sessions=True), page, {"notice": notice})
 
 

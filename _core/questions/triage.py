@@ -1,5 +1,6 @@
 """How did each session end?"""
 
+import marshal
 from collections import Counter
 from collections.abc import Sequence
 
@@ -29,27 +30,41 @@ def triage(scope: Scope, page: Page = EVERYTHING, refs: Sequence[str] = (), endi
     wanted = {*endings, *(set(ENDINGS) - {"done"} if "unfinished" in endings else ())}
     catalog = Catalog(scope)
     selected = catalog.select(refs)
-    stored = stored_endings(catalog, selected)
+    stored = _stored(catalog, selected)
     sessions = selected if refs else catalog.listed(selected)
-    verdicts = {session.ref: with_live_state(session, stored[session.ref]) for session in sessions}
-    counts = Counter(verdict["ending"] for verdict in verdicts.values())
-    sessions = [session for session in sessions if not wanted or verdicts[session.ref]["ending"] in wanted]
-    rows = [{**session_row(s, catalog.summaries[s.ref]), **verdicts[s.ref]} for s in page.cut(sessions)]
+    states = _states(sessions, stored)
+    counts = Counter(states.values())
+    sessions = [session for session in sessions if not wanted or states[session.ref] in wanted]
+    rows = [
+        session_row(s, catalog.summaries[s.ref]) | _as_now(marshal.loads(stored[s.ref][1]), states[s.ref])
+        for s in page.cut(sessions)
+    ]
     extra = {"counts": {ending: counts[ending] for ending in ENDINGS if counts[ending]}}
     return Answer(rows, len(sessions), catalog.coverage(), page, extra)
 
 
-def stored_endings(catalog: Catalog, sessions: Sequence[Session]) -> dict[str, Row]:
+def endings_of(catalog: Catalog, sessions: Sequence[Session]) -> dict[str, str]:
+    """The ending alone of each session, by ref."""
+    return _states(sessions, _stored(catalog, sessions))
+
+
+def _states(sessions: Sequence[Session], stored: dict[str, tuple[str, bytes]]) -> dict[str, str]:
+    return {s.ref: _live_state(s, stored[s.ref][0]) or stored[s.ref][0] for s in sessions}
+
+
+def _stored(catalog: Catalog, sessions: Sequence[Session]) -> dict[str, tuple[str, bytes]]:
     return catalog.run_cached("endings", _ending, sessions, "ending")
 
 
-def _ending(reading: Reading) -> Row:
+def _ending(reading: Reading) -> tuple[str, bytes]:
+    """The ending, and all of its keys packed: there can be very many sessions, and few are shown."""
     tracker, last = EndingTracker(), None
     for event in reading:
         if not reading.from_other_copy:
             tracker.see(event)
             last = event if event.kind == "prompt" else last
-    return verdict(tracker, reading, last)
+    row = verdict(tracker, reading, last)
+    return row["ending"], marshal.dumps(row)
 
 
 def verdict(tracker: EndingTracker, reading: Reading, fallback: Event | None = None) -> Row:
@@ -90,6 +105,15 @@ def _quote(event: Event | None) -> Row | None:
 
 
 def with_live_state(session: Session, stored: Row) -> Row:
+    return _as_now(stored, _live_state(session, stored["ending"]) or stored["ending"])
+
+
+def _live_state(session: Session, ending: str) -> str | None:
     """The stored bytes cannot tell a killed session from one that is still going; a live process can."""
-    state = None if stored["ending"] == "done" else session.adapter.live(session, Reader(session.adapter.tables))
-    return {**stored, "ending": state, "reason": f"{_LIVE_REASONS[state]}; {stored['reason']}"} if state else stored
+    return None if ending == "done" else session.adapter.live(session, Reader(session.adapter.tables))
+
+
+def _as_now(stored: Row, ending: str) -> Row:
+    if ending == stored["ending"]:
+        return stored
+    return {**stored, "ending": ending, "reason": f"{_LIVE_REASONS[ending]}; {stored['reason']}"}

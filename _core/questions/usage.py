@@ -29,22 +29,22 @@ def usage(scope: Scope, by: str = "session", page: Page = EVERYTHING, refs: Sequ
     found = catalog.run(_requests, selected, "usage")
     sessions = catalog.listed(selected)
     own = _once_each(sessions, found, catalog)
+    if silent := sum(not found[session.ref] for session in sessions):
+        catalog.notes.append(f"no usage is recorded for {count(silent, 'session')}; that is unknown, not zero")
     groups: dict[str | None, _Group] = {}
     for session in sessions:
-        requests = own[session.ref]
+        requests = own.pop(session.ref)
         if scope.since is not None or scope.until is not None:
             requests = [request for request in requests if scope.covers(request[_TIME])]
-        whole = len(requests) == len(found[session.ref])
+        whole = len(requests) == len(found.pop(session.ref))
         for label, part in _split(session, requests, by, catalog).items():
             key = normalise(label) if by == "project" and label else label
             groups.setdefault(key, _Group(label)).add(session, part, _session_cost(session, catalog, whole, by))
-    rows = [group.row(by, catalog) for group in groups.values()]
+    rows = [groups.pop(key).row(by, catalog) for key in list(groups)]
     if by == "day":
         rows.sort(key=lambda row: row["day"] or "", reverse=True)
     elif by != "session":
         rows.sort(key=lambda row: -sum(row[amount] or 0 for amount in AMOUNTS[:4]))
-    if silent := sum(not found[session.ref] for session in sessions):
-        catalog.notes.append(f"no usage is recorded for {count(silent, 'session')}; that is unknown, not zero")
     if any(row["cost"] is not None for row in rows):
         catalog.notes.append("cost is in US dollars, and only where the harness recorded it")
     totals = {amount: _total(row[amount] for row in rows) for amount in (*AMOUNTS, "requests")}
@@ -104,6 +104,8 @@ def _total(values: Iterable[Any]) -> Any:
 
 
 class _Group:
+    __slots__ = ("_label", "_priced", "_requests", "_sums")
+
     def __init__(self, label: str | None) -> None:
         self._label = label
         self._sums: list[list[Any]] = []
