@@ -37,7 +37,7 @@ def fingerprint(session: Session) -> tuple[Any, int]:
                 parts.append(path)
                 continue
             parts += (
-                zlib.crc32(os.fsencode(path)),
+                zlib.crc32(path.encode("utf-8", "surrogatepass")),
                 status.st_size,
                 status.st_mtime_ns,
                 status.st_ctime_ns,

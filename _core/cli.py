@@ -1,6 +1,7 @@
 """What every script shares: the scope and paging flags, output, exit codes, closed pipes and Ctrl-C."""
 
 import argparse
+import atexit
 import gc
 import io
 import json
@@ -164,9 +165,12 @@ def run(main: Callable[[], int]) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    debugging = os.environ.get("SESSION_FORENSICS_DEBUG")
     try:
         code = main()
         sys.stdout.flush()
+        if not debugging:
+            _leave(code)
     except KeyboardInterrupt:
         code = 130
     except BrokenPipeError:
@@ -180,11 +184,17 @@ def run(main: Callable[[], int]) -> NoReturn:
         code = _fail(f"{error.filename}: {reason(error)}" if error.filename else reason(error))
         _drop_output()
     except Exception as error:
-        if os.environ.get("SESSION_FORENSICS_DEBUG"):
+        if debugging:
             raise
         code = _fail(f"a fault in this program ({error!r}); SESSION_FORENSICS_DEBUG=1 shows where, for a bug report")
-    gc.freeze()  # spares the interpreter's last collection
     sys.exit(code)
+
+
+def _leave(code: int) -> NoReturn:
+    """Exit without taking the interpreter apart, which is a tenth of a quick run."""
+    sys.stderr.flush()
+    atexit._run_exitfuncs()
+    os._exit(code)
 
 
 def _fail(message: str) -> int:

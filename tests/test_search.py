@@ -14,6 +14,7 @@ from _core.scope import Page, Scope
 from _core.search import prefilter, ripgrep
 from _core.search.bytescan import contains, finder
 from _core.search.matcher import fold
+from _core.search.probes import Probe
 from claude_store import ClaudeSession
 from support import write_jsonl
 
@@ -171,3 +172,11 @@ def test_the_fast_substring_test(middle, needle):
     for data in (b"x" * 70_000 + middle, b"x" * 70_000 + middle + needle):
         assert contains(data, needle) == (needle in data)
         assert finder(data)(data, needle, 69_999) == data.find(needle, 69_999)
+
+
+def test_an_escaped_letter_is_seen_at_any_distance_from_other_escapes(monkeypatch):
+    monkeypatch.setattr("_core.search.probes._CLUSTER", 16)
+    for gap in range(40):
+        for end in (b"", b" and more"):
+            assert Probe("kiwi").passes(rb"\u001b" + b" " * gap + rb"kiw\u0069" + end)
+            assert not Probe("kiwi").passes(rb"\u001b" + b" " * gap + rb"kiw\u0061" + end)

@@ -38,8 +38,7 @@ def transcripts(folder: str, reader: Reader) -> Iterator[tuple[str, str]]:
 
 def lone_session(store: Store, id: str, path: str, *, of_agent: bool = False) -> Session:
     """A transcript that lies outside the usual folders. A sub-agent's is the remains of a session that is not there."""
-    parts = layout.Parts._make([] for _ in layout.Parts._fields)
-    (parts.agents if of_agent else parts.transcripts).append(path)
+    parts = layout.NO_PARTS._replace(agents=[path] if of_agent else [])
     return Session(store, id, path, [path], gone=of_agent, data=parts)
 
 

@@ -16,7 +16,7 @@ from _core.search.matcher import Matcher, fold
 _WORD = r"[^\s\x00-\x2c/:-@\[-^`{-\xa0\u0307\u2026\ud800-\udfff\ufeff\ufffd]+"
 _LOOK_ALIKES = {"i": "İı", "k": "\u212a", "s": "ſ"}  # the only other characters that fold to ASCII
 _END: list[Any] = [("END", None)]
-_FEW_ESCAPES = 200
+_CLUSTER = 4096
 _WORDS_TRIED = 3
 _WORD_LENGTH = 64
 
@@ -52,13 +52,13 @@ class Probe:
         )
 
     def _has_escape(self, data: bytes, find: Find) -> bool:
-        """Escapes are usually rare, so each is looked at where it is. Where they are many, one scan is quicker."""
+        """Escapes are rare, and come in clusters. The quick scan finds a cluster, and the slow pattern reads it."""
         at = 0
-        for _ in range(_FEW_ESCAPES):
-            at = find(data, b"\\u", at) + 1
-            if not at or self._escape.match(data, at - 1):
-                return bool(at)
-        return self._escape.search(data, at) is not None
+        while at < len(data) and (at := find(data, b"\\u", at)) >= 0:
+            if self._escape.search(data, at, at + _CLUSTER + len(r"\uXXXX")):
+                return True
+            at += _CLUSTER
+        return False
 
     @cached_property
     def _escape(self) -> re.Pattern[bytes]:

@@ -5,7 +5,7 @@ import re
 import stat
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from _core.containers import fs
@@ -21,10 +21,8 @@ _TRANSCRIPTS = (".jsonl", ".jsonl.record")
 
 
 class Parts(NamedTuple):
-    """A session's `data`."""
+    """A session's `data`: what it has beside its transcript."""
 
-    transcripts: list[str]
-    """One, unless the session was also stored under another project. Each is a copy."""
     agents: list[str]
     """Sub-agents' transcripts and the log of compaction requests."""
     folders: list[str]
@@ -35,26 +33,35 @@ class Parts(NamedTuple):
     """Its lines in the prompt log: all if the transcript is gone, else those with a command or a paste."""
 
 
+NO_PARTS = Parts._make(() for _ in Parts._fields)
+"""Shared by the sessions that have none, and so made of tuples, which cannot be changed."""
+_Transcripts = list[tuple[str, str]]
+"""Ids and paths. An id repeats if the session was also stored under another project, and each is a copy."""
+
+
 def sessions(store: Store, reader: Reader) -> Iterator[Session]:
-    found: dict[str, Parts] = defaultdict(lambda: Parts([], [], [], [], []))
+    found: dict[str, Parts] = defaultdict(lambda: Parts([], [], [], []))
     projects = os.path.join(store.root, "projects")
+    transcripts: _Transcripts = []
     for slug in reader.listing(projects).folders:
-        _add_project(os.path.join(projects, slug), found, reader)
+        _add_project(os.path.join(projects, slug), transcripts, found, reader)
+    kept = dict(transcripts).keys()
     log, backups = os.path.join(store.root, LOG), os.path.join(store.root, "file-history")
-    spoke = _add_log(log, found, reader) if fs.exists(log) else set()
+    spoke = _add_log(log, kept, found, reader) if fs.exists(log) else set()
     for id in reader.listing(backups).folders:
         found[id].backups.append(os.path.join(backups, id))
+    for id, path in transcripts:
+        if parts := found.get(id):
+            session = Session(store, id, path, (path, *parts.agents), stamp=[*map(tuple, parts.logged)], data=parts)
+        else:
+            session = Session(store, id, path, data=NO_PARTS)
+        if not _is_blank(path, session.status(path)):
+            yield session
     for id, parts in found.items():
-        stamp = [tuple(line) for line in parts.logged] if parts.logged else None
-        if stamp and id.startswith(UNOWNED):  # which of its lines are shown depends on which transcripts remain
-            stamp.append(tuple(zlib.crc32(os.fsencode(path)) for other in found.values() for path in other.transcripts))
-        for path in parts.transcripts:
-            session = Session(store, id, path, [path, *parts.agents], stamp=stamp, data=parts)
-            if not _is_blank(path, session.status(path)):
-                yield session
-        if parts.transcripts:
-            continue
-        if trace := _remains(parts, log if id in spoke else None, reader):
+        if id not in kept and (trace := _remains(parts, log if id in spoke else None, reader)):
+            stamp = [tuple(line) for line in parts.logged]
+            if id.startswith(UNOWNED):  # which of its lines are shown depends on which transcripts remain
+                stamp.append(tuple(zlib.crc32(os.fsencode(path)) for _, path in transcripts))
             files = [*parts.agents, *([log] if parts.logged else [])]
             yield Session(store, id, trace, files, gone=True, stamp=stamp, data=parts, size=1000 * len(parts.logged))
 
@@ -66,7 +73,7 @@ def _is_blank(path: str, status: os.stat_result | None) -> bool:
     return not status.st_size or fs.stored(path) != path and not any(Reader().lines(fs.stored(path)))
 
 
-def _add_project(folder: str, found: dict[str, Parts], reader: Reader) -> None:
+def _add_project(folder: str, transcripts: _Transcripts, found: dict[str, Parts], reader: Reader) -> None:
     names = reader.listing(folder)
     for name in names.files:
         if name.endswith(".jsonl"):
@@ -74,7 +81,7 @@ def _add_project(folder: str, found: dict[str, Parts], reader: Reader) -> None:
             if name.startswith("agent-"):
                 found[_owner(path, reader) or name[:-6]].agents.append(path)
             else:
-                found[name[:-6]].transcripts.append(path)
+                transcripts.append((name[:-6], path))
     for name in names.folders:
         if name != "memory":
             side = os.path.join(folder, name)
@@ -92,14 +99,14 @@ def _owner(path: str, reader: Reader) -> str | None:
     return None
 
 
-def _add_log(path: str, found: dict[str, Parts], reader: Reader) -> set[str]:
+def _add_log(path: str, kept: Container[str], found: dict[str, Parts], reader: Reader) -> set[str]:
     """Note each session's lines. Gives the sessions without a transcript in which more than commands were typed."""
     spoke, offset, owner = set(), 0, re.compile(_OWNER)
     for number, line in enumerate(reader.lines(fs.stored(path)), 1):
         if match := owner.search(line, max(line.rfind(b'"sessionId"'), 0)):
             id = match[1].decode("utf-8", "replace")
             command = line.startswith((b'{"display":"/', b'{"display": "/'))
-            if command or b"[Pasted text #" in line or not found[id].transcripts:
+            if command or b"[Pasted text #" in line or id not in kept:
                 found[id].logged.append(Line(number, offset))
                 if not command:
                     spoke.add(id)

@@ -45,7 +45,7 @@ class ClaudeCode(Adapter):
         ours = next((data for data in first if "isSidechain" in data and "userType" in data), None)
         if ours is None or not string(ours.get("sessionId")):
             return None
-        return Session(store, ours["sessionId"], path, data=layout.Parts([path], [], [], [], []))
+        return Session(store, ours["sessionId"], path, data=layout.NO_PARTS)
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
         from _core.adapters.claude_code.session import events

@@ -99,7 +99,7 @@ def _sessions(store: Store, reader: Reader) -> list[Session]:
     for stem, path in logs:
         ids = (record.data.get("sessionId") for record in islice(Reader().jsonl(path), 1))
         if owner := by_id.get(str(next(ids, None))):
-            owner.data.agents.append(path)
+            owner.data = owner.data._replace(agents=[*owner.data.agents, path])
             owner.files = [*owner.files, path]
         else:
             found.append(lone_session(store, stem, path, of_agent=True))
