@@ -163,7 +163,7 @@ class Catalog:
             self._keep(session, summary, problems)
             passing = any(problem.code in ("unreadable", "tail", "adapter") for problem in problems)
             if cache and not passing and not session.copied:
-                cache.put(session.ref, self.fingerprint(session)[0], (value, tuple(summary), [*map(tuple, problems)]))
+                cache.put(session.ref, self.fingerprint(session)[0], (value, tuple(summary), (*map(tuple, problems),)))
         if cache:
             everything = not self.scope.homes and not self.scope.harnesses and self.scope.archived
             cache.save(self.found.sessions if everything else None)

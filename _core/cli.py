@@ -9,6 +9,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, NoReturn
 
 from _core.answer import REFUSED, Answer
@@ -141,15 +142,18 @@ def print_json(value: dict[str, Any]) -> None:
 
 
 def _json_pieces(value: dict[str, Any], encode: Callable[[Any], str]) -> Iterator[str]:
-    """The text of one object, a long list a part at a time so that it is never all in memory."""
+    """The text of one object, a long list or mapping a part at a time so that it is never all in memory."""
     yield "{"
     for position, (key, item) in enumerate(value.items()):
         yield f"{', ' * bool(position)}{encode(key)}: "
-        if isinstance(item, list):
-            yield "["
-            for start in range(0, len(item), _ROWS_AT_ONCE):
-                yield ", " * bool(start) + encode(item[start : start + _ROWS_AT_ONCE])[1:-1]
-            yield "]"
+        if isinstance(item, list | dict):
+            kind: type = dict if isinstance(item, dict) else list
+            members, separator = iter(item.items() if isinstance(item, dict) else item), ""
+            yield "{" if kind is dict else "["
+            while part := kind(islice(members, _ROWS_AT_ONCE)):
+                yield separator + encode(part)[1:-1]
+                separator = ", "
+            yield "}" if kind is dict else "]"
         else:
             yield encode(item)
     yield "}\n"

@@ -39,6 +39,7 @@ class Harness(NamedTuple):
 
 
 FEATURES = ("titles", "archive", "subagents", "forks", "usage", "cost", "files", "backups", "remains", "resume")
+_NO_IDS: frozenset[str] = frozenset()
 
 
 class Store(NamedTuple):
@@ -91,7 +92,7 @@ class Session:
         self._status: os.stat_result | None = None
         self.copies: Sequence[Session] = ()
         """The same session in other stores. Set by discovery, not by adapters."""
-        self.copied: frozenset[str] = frozenset()
+        self.copied = _NO_IDS
         """Ids of events that were found to come from another session. Set by the catalog, not by adapters."""
 
     def status(self, path: str, *, last: bool = False) -> os.stat_result | None:

@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from _core.cli import print_json
 from _core.containers import fs
 from _core.questions.search import Query, search
 from _core.scope import Scope
@@ -189,3 +190,10 @@ def test_a_file_is_not_shown_absent_beside_backups_that_lost_their_names(full_ho
     transcript.unlink()
     result = run("recover_content", "report", "--path", "pricing/src/rules.py", "--harness", "claude-code")
     assert (result.code, "report without --path" in result.out) == (3, True)
+
+
+@pytest.mark.parametrize("size", [0, 1, 500, 1001])
+def test_json_that_is_printed_in_parts_joins_up(size, capsys):
+    value = {"total": size, "results": [{"n": n} for n in range(size)], "titles": {str(n): [n] for n in range(size)}}
+    print_json(value)
+    assert capsys.readouterr().out == json.dumps(value) + "\n"

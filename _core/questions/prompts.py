@@ -112,7 +112,7 @@ def _once_each(sessions: list[Session], found: dict[str, list[Prompt]], catalog:
     for session in sessions:
         harness, summary = session.store.harness.name, catalog.summaries[session.ref]
         moment = summary.started or 0
-        for prompt in found[session.ref]:
+        for prompt in found.pop(session.ref):
             moment = prompt.time or moment
             text = prompt.row["text"]
             keys = (prompt.id, (prompt.time, text), (summary.forked_from, text))
