@@ -1,5 +1,6 @@
 """What every script does at its edges: exit codes, bad input, pipes and consoles."""
 
+import json
 import os
 import signal
 import subprocess

@@ -42,7 +42,7 @@ def measure(command, env, runs, cold=True):
     return statistics.median(seconds), peak, int(head) if head.isdigit() else None
 
 
-def cases(truth, shape, ref, scratch):
+def cases(truth, ref, scratch):
     """Name, arguments, baseline, and the right total where it is known."""
     search, everything, needles = ["analyze", "search"], ["--limit", "0"], truth["needles"]
     yield "search, cold", [*search, NEEDLES["ascii"], *everything], "rg", needles["ascii"]
@@ -56,7 +56,7 @@ def cases(truth, shape, ref, scratch):
     yield "triage, cold", ["triage"], "parse", truth["sessions"]
     yield "prompts, cold", ["extract_prompts", *everything], "parse", truth["prompts"]
     yield "usage, cold", ["analyze", "usage"], "parse", truth["sessions"]
-    if shape == "one-session":
+    if truth["sessions"] == 1:
         for args in (["read_session", ref], ["handoff", ref], ["analyze", "tools"], ["analyze", "secrets"], ["doctor"]):
             yield f"{' '.join(args).removesuffix(' ' + ref)}, cold", args, "parse", None
         yield "find, cold", ["find_session", "wombat", "--deep"], "parse", 1
@@ -91,7 +91,7 @@ def main():
         print(
             f"{truth['sessions']:,} sessions;", ", ".join(f"{name} {seconds:.2f} s" for name, seconds in base.items())
         )
-        for name, (script, *flags), against, want in cases(truth, args.shape, ref, scratch):
+        for name, (script, *flags), against, want in cases(truth, ref, scratch):
             if args.only in name:
                 command = [sys.executable, SCRIPTS / f"{script}.py", *flags, "--json"]
                 seconds, peak, total = measure(command, env, args.runs, cold="cold" in name)
