@@ -1,5 +1,7 @@
 """Prompts, usage, tool calls and endings over many sessions."""
 
+import zlib
+
 import pytest
 
 from _core.questions.prompts import Selection, extract_prompts
@@ -93,3 +95,15 @@ def test_a_default_page_ends_early_and_shortens_nothing(home, run):
     ClaudeSession(home, "long").prompt("x" * 30_000).prompt("next").save()
     answer = run("extract_prompts", "long", "--json").json
     assert ([len(row["text"]) for row in answer["results"]], answer["next_offset"]) == ([30_000], 1)
+
+
+@pytest.mark.parametrize("at_once", [1, 200_000])
+def test_a_request_in_two_sessions_counts_once_and_a_shared_checksum_is_no_match(home, monkeypatch, at_once):
+    monkeypatch.setattr("_core.questions.requests._COMPARED_AT_ONCE", at_once)
+    assert zlib.crc32(b"plumless") == zlib.crc32(b"buckeroo")
+    older = ClaudeSession(home, "older", start="2026-05-01T09:00:00").prompt("one")
+    older.reply("a", message_id="both", output=1).reply("b", message_id="plumless", output=20).save()
+    newer = ClaudeSession(home, "newer", start="2026-05-02T09:00:00").prompt("two")
+    newer.reply("a", message_id="both", output=1).reply("c", message_id="buckeroo", output=300).save()
+    rows = usage(Scope(), refs=["older", "newer"]).results
+    assert [(row["ref"], row["output"]) for row in rows] == [(newer.ref, 300), (older.ref, 21)]

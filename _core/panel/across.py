@@ -10,10 +10,11 @@ from _core.panel.hits import CONTEXT, hit_name, terms_of
 from _core.panel.visit import Shown, Visit
 from _core.questions import health
 from _core.questions.find import matching
+from _core.questions.requests import AMOUNTS
 from _core.questions.rows import WHERE
 from _core.questions.search import Query, search
 from _core.questions.triage import triage
-from _core.questions.usage import AMOUNTS, usage
+from _core.questions.usage import usage
 from _core.scope import Scope
 
 _PAGE = 50

@@ -8,17 +8,12 @@ from _core.answer import Answer, Row
 from _core.catalog import Catalog
 from _core.errors import Refusal
 from _core.paths import normalise
-from _core.reading import Reading
+from _core.questions.requests import AMOUNTS, MODEL, TIME, Ownership, Request, stored_requests
 from _core.scope import EVERYTHING, Page, Scope
 from _core.stores import Session
 from _core.text import count
 
 GROUPS = ("session", "day", "project", "model", "harness")
-AMOUNTS = ("input", "output", "cache_read", "cache_write", "cost")
-
-Request = tuple[Any, ...]
-"""The AMOUNTS, then model, time, id and whether it is inherited. There are very many, so it is a plain tuple."""
-_MODEL, _TIME, _ID, _INHERITED = range(5, 9)
 
 
 def usage(scope: Scope, by: str = "session", page: Page = EVERYTHING, refs: Sequence[str] = ()) -> Answer:
@@ -26,17 +21,18 @@ def usage(scope: Scope, by: str = "session", page: Page = EVERYTHING, refs: Sequ
         raise Refusal(f"--by has no value {by!r}; choose from: {', '.join(GROUPS)}")
     catalog = Catalog(scope)
     selected = catalog.select(refs)
-    found = catalog.run(_requests, selected, "usage")
+    found = catalog.run(stored_requests, selected, "usage")
     sessions = catalog.listed(selected)
-    own = _once_each(sessions, found, catalog)
-    if silent := sum(not found[session.ref] for session in sessions):
+    ownership = Ownership(sessions, found, catalog)
+    if silent := sum(not found[session.ref].number for session in sessions):
         catalog.notes.append(f"no usage is recorded for {count(silent, 'session')}; that is unknown, not zero")
     groups: dict[str | None, _Group] = {}
     for session in sessions:
-        requests = own.pop(session.ref)
+        stored = found.pop(session.ref)
+        requests = ownership.own(session, stored)
         if scope.since is not None or scope.until is not None:
-            requests = [request for request in requests if scope.covers(request[_TIME])]
-        whole = len(requests) == len(found.pop(session.ref))
+            requests = [request for request in requests if scope.covers(request[TIME])]
+        whole = len(requests) == stored.number
         for label, part in _split(session, requests, by, catalog).items():
             key = normalise(label) if by == "project" and label else label
             groups.setdefault(key, _Group(label)).add(session, part, _session_cost(session, catalog, whole, by))
@@ -51,32 +47,6 @@ def usage(scope: Scope, by: str = "session", page: Page = EVERYTHING, refs: Sequ
     return Answer(page.cut(rows), len(rows), catalog.coverage(), page, {"by": by, "totals": totals})
 
 
-def _requests(reading: Reading) -> list[Request]:
-    latest = {}
-    for position, event in enumerate(reading):
-        if event.usage is not None:
-            latest[event.id or position] = (event.usage, event.time, event.id, event.marks)
-    return [(*counts, moment, id, marks.inherited) for counts, moment, id, marks in latest.values()]
-
-
-def _once_each(sessions: list[Session], found: dict[str, list[Request]], catalog: Catalog) -> dict[str, list[Request]]:
-    """Each session's own requests. A copy counts only where its original is stored nowhere."""
-    own: dict[str, list[Request]] = {}
-    counted: dict[str, set[str]] = {}
-    for session in reversed(sessions):
-        seen = counted.setdefault(session.store.harness.name, set())
-        mine = own[session.ref] = [r for r in found[session.ref] if not r[_INHERITED] and r[_ID] not in seen]
-        seen.update(request[_ID] for request in mine if request[_ID])
-    for session in reversed(sessions):
-        harness, parent = session.store.harness.name, catalog.summaries[session.ref].forked_from
-        original = catalog.found.sessions.get(f"{harness}:{parent}")
-        if parent and (original is None or original.gone):
-            orphans = [r for r in found[session.ref] if r[_INHERITED] and r[_ID] and r[_ID] not in counted[harness]]
-            counted[harness].update(request[_ID] for request in orphans)
-            own[session.ref] += orphans
-    return own
-
-
 def _split(session: Session, requests: list[Request], by: str, catalog: Catalog) -> dict[str | None, list[Request]]:
     labels = {
         "session": session.ref,
@@ -87,8 +57,8 @@ def _split(session: Session, requests: list[Request], by: str, catalog: Catalog)
         return {labels[by]: requests}
     parts: dict[str | None, list[Request]] = {}
     for request in requests:
-        day = by == "day" and request[_TIME] and time.strftime("%Y-%m-%d", time.localtime(request[_TIME]))
-        parts.setdefault(request[_MODEL] if by == "model" else day or None, []).append(request)
+        day = by == "day" and request[TIME] and time.strftime("%Y-%m-%d", time.localtime(request[TIME]))
+        parts.setdefault(request[MODEL] if by == "model" else day or None, []).append(request)
     return parts
 
 
