@@ -169,12 +169,10 @@ def run(main: Callable[[], int]) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    debugging = os.environ.get("SESSION_FORENSICS_DEBUG")
     try:
         code = main()
         sys.stdout.flush()
-        if not debugging:
-            _leave(code)
+        _leave(code)
     except KeyboardInterrupt:
         code = 130
     except BrokenPipeError:
@@ -188,7 +186,7 @@ def run(main: Callable[[], int]) -> NoReturn:
         code = _fail(f"{error.filename}: {reason(error)}" if error.filename else reason(error))
         _drop_output()
     except Exception as error:
-        if debugging:
+        if os.environ.get("SESSION_FORENSICS_DEBUG"):
             raise
         code = _fail(f"a fault in this program ({error!r}); SESSION_FORENSICS_DEBUG=1 shows where, for a bug report")
     sys.exit(code)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 import time
 
 import pytest
@@ -28,6 +29,7 @@ def home(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(name, str(scratch / folder))
     for name, value in {"LANG": "C.UTF-8", "TZ": "UTC", "SESSION_FORENSICS_DEBUG": "1"}.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setattr(tempfile, "tempdir", None)  # it remembers the first TMPDIR that it saw
     if hasattr(time, "tzset"):
         time.tzset()
     return scratch / "home"

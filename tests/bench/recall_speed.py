@@ -1,4 +1,4 @@
-"""Time finding and the index on a home of Claude Code transcripts, as ratios measured in one run. It needs ripgrep.
+"""Time finding and the index on a home that corpus.py wrote, as ratios measured in one run. It needs ripgrep.
 
 python tests/bench/recall_speed.py HOME [--embed-seconds N]
 
@@ -18,12 +18,14 @@ import tempfile
 import time
 from pathlib import Path
 
+from corpus import NEEDLES
+
 SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
 PARSE = """import json, pathlib
 for path in pathlib.Path.home().glob(".claude/projects/*/*.jsonl"):
     for line in path.open("rb"):
         json.loads(line)"""
-QUERIES = ("socket timeout when the server closes the connection", "数据库迁移之前先备份")
+QUERIES = ("socket timeout when the server closes the connection", "然后补上测试")
 
 
 class Bench:
@@ -66,11 +68,11 @@ def main():
         size, stored = built["index"]["bytes"], sum(path.stat().st_size for path in store.rglob("*.jsonl"))
         print(f"index: {size / 1e6:.0f} MB, {size / stored:.1%} of {stored / 1e6:.0f} MB")
         bench.script("build, nothing changed", "history_index", "build", "--no-vectors", against="parse", runs=3)
-        bench.measure("rg", ["rg", "-c", "-i", "-F", "quokka_ledger_7731", store])
+        bench.measure("rg", ["rg", "-c", "-i", "-F", NEEDLES["ascii"], store])
         for language, query in zip(("English", "Chinese"), QUERIES, strict=True):
             bench.script(f"recall, {language}", "history_index", "recall", query, "--mode", "bm25", against="rg")
             bench.script(f"find, warm, {language}", "find_session", query, against="rg")
-        bench.script("find --deep, rare word", "find_session", "quokka", "--deep", against="rg", runs=3)
+        bench.script("find --deep, rare word", "find_session", NEEDLES["ascii"], "--deep", against="rg", runs=3)
         if args.embed_seconds:
             embedding(bench, args.embed_seconds)
         bench.script("find, cold", "find_session", QUERIES[0], against="parse", cold=True, runs=3)
