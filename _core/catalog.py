@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import compress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from _core import limits, lineage, paths, refs, times
@@ -49,7 +50,8 @@ class Catalog:
         self._linked: set[str] = set()
 
     def resolve(self, ref: str) -> Session:
-        if not self.scope.homes and refs.looks_like_path(ref) and not refs.matching(ref, self.found.sessions):
+        may_stray = self.scope.strays and not self.scope.homes
+        if may_stray and refs.looks_like_path(ref) and not refs.matching(ref, self.found.sessions):
             from _core.strays import at_path
 
             for session in at_path(ref, self.found):
@@ -240,6 +242,16 @@ class Catalog:
         bounds = (("since", scope.since), ("until", scope.until))
         filters = [f"{name} {times.local(value)} {times.zone()}" for name, value in bounds if value is not None]
         return filters + [f"project {scope.cwd}"] * bool(scope.cwd) + ["not archived"] * (not scope.archived)
+
+
+def without_foreign_exclusions(scope: Scope, wider: Scope) -> Scope:
+    """A session of a harness that only the wider scope has needs no leaving out, and naming it is no mistake."""
+    if not scope.harnesses or not scope.exclude:
+        return scope
+    sessions = Discovery(wider).sessions
+    owners = ({session.store.harness.name for session in refs.matching(text, sessions)} for text in scope.exclude)
+    kept = (not names or not names.isdisjoint(scope.harnesses) for names in owners)
+    return scope._replace(exclude=tuple(compress(scope.exclude, kept)))
 
 
 def in_project(cwd: str | None, project: str) -> bool:

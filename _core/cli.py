@@ -10,7 +10,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 from _core.answer import REFUSED, Answer
 from _core.errors import Refusal, reason
@@ -26,6 +26,7 @@ EXIT_CODES = (
 
 _UNSAFE_IN_JSON = "[\x80-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _ROWS_AT_ONCE = 500
+_CUT_OFF = 141  # as a shell reports a closed pipe; only if it closed before there was an answer
 
 
 class _Help(argparse.RawDescriptionHelpFormatter):
@@ -46,7 +47,7 @@ def subcommand(
 def natural(text: str) -> int:
     if not text.isascii() or not text.isdigit():
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
-    return int(text)
+    return min(int(text), sys.maxsize // 4)
 
 
 def seconds(text: str) -> float:
@@ -87,7 +88,7 @@ def add_output(parser: argparse.ArgumentParser, limit: int | None, *, redact: bo
 
 def scope(args: argparse.Namespace) -> Scope:
     return Scope(
-        harnesses=tuple(dict.fromkeys(full for name in names(args.harness) for full in _harnesses_called(name))),
+        harnesses=harness_names(args),
         homes=tuple(args.home or ()),
         history_sources=args.history_sources,
         cwd=args.cwd,
@@ -99,6 +100,10 @@ def scope(args: argparse.Namespace) -> Scope:
         thorough=args.thorough,
         redact=getattr(args, "redact", False),
     )
+
+
+def harness_names(args: argparse.Namespace) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(full for name in names(args.harness) for full in _harnesses_called(name)))
 
 
 def _harnesses_called(name: str) -> list[str]:
@@ -121,9 +126,17 @@ def show(
         from _core.redaction import redacted
 
         answer = redacted(answer)
-    if args.json:
-        print_json(answer.as_json())
-        return answer.exit_code
+    try:
+        if args.json:
+            print_json(answer.as_json())
+        else:
+            _print_text(answer, render, table, totals)
+    except BrokenPipeError:  # the reader has had enough, which changes nothing about the answer
+        _drop(sys.stdout, sys.stderr)
+    return answer.exit_code
+
+
+def _print_text(answer: Answer, render: Renderer, table: bool, totals: Renderer | None) -> None:
     from _core.render.coverage import footer
 
     sys.stdout.writelines(f"{inert(line)}\n" for line in render(answer))
@@ -131,7 +144,6 @@ def show(
     out = sys.stderr if table and not sys.stdout.isatty() else sys.stdout
     out.writelines(f"# {inert(one_line(line))}\n" for line in (totals(answer) if totals else ()))
     out.writelines(f"{inert(line)}\n" for line in footer(answer))
-    return answer.exit_code
 
 
 def print_json(value: dict[str, Any]) -> None:
@@ -166,9 +178,12 @@ def _json_escape(match: re.Match[str]) -> str:
 def run(main: Callable[[], int]) -> NoReturn:
     """Run a script's main, turning whatever goes wrong into a message and an exit code."""
     gc.set_threshold(100_000)  # nearly nothing here forms a cycle, and the default costs a tenth of a run
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # it was closed
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    code = _CUT_OFF
     try:
         code = main()
         sys.stdout.flush()
@@ -176,15 +191,14 @@ def run(main: Callable[[], int]) -> NoReturn:
     except KeyboardInterrupt:
         code = 130
     except BrokenPipeError:
-        code = 0
-        _drop_output()
+        _drop(sys.stdout, sys.stderr)
     except Refusal as refusal:
         code = _fail(str(refusal))
     except MemoryError:
         code = _fail("there is not enough memory; narrow the scope, or allow the process more")
     except OSError as error:
         code = _fail(f"{error.filename}: {reason(error)}" if error.filename else reason(error))
-        _drop_output()
+        _drop(sys.stdout)
     except Exception as error:
         if os.environ.get("SESSION_FORENSICS_DEBUG"):
             raise
@@ -200,10 +214,14 @@ def _leave(code: int) -> NoReturn:
 
 
 def _fail(message: str) -> int:
-    print(f"error: {inert(message)}", file=sys.stderr)
+    try:
+        print(f"error: {inert(message)}", file=sys.stderr, flush=True)
+    except OSError:
+        _drop(sys.stderr)
     return REFUSED
 
 
-def _drop_output() -> None:
-    """Keep the interpreter from failing again when it flushes stdout at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def _drop(*streams: TextIO) -> None:
+    """Keep the interpreter from failing again when it flushes these at exit."""
+    for stream in streams:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -32,6 +32,10 @@ def deadline(seconds: float | None) -> Iterator[Limit]:
     if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
         yield limit
         return
+    outer, started = signal.getitimer(signal.ITIMER_REAL)[0], time.monotonic()
+    if 0 < outer <= seconds + _GRACE:  # an enclosing limit ends first
+        yield limit
+        return
 
     def expire(*_: object) -> None:
         raise _Expired
@@ -45,3 +49,5 @@ def deadline(seconds: float | None) -> Iterator[Limit]:
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
+        if outer:
+            signal.setitimer(signal.ITIMER_REAL, max(outer - (time.monotonic() - started), 0.001))

@@ -22,6 +22,8 @@ class Scope(NamedTuple):
     thorough: bool = False
     """Parse every record, however large the input."""
     redact: bool = False
+    strays: bool = True
+    """Without `homes`, a ref may be the path of a transcript that lies in no store in scope."""
 
     def covers(self, time: float | None) -> bool:
         """Whether an event's time is in the window. An unknown time cannot be ruled out."""

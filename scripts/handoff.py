@@ -14,10 +14,14 @@ from _core.render.handoff import digest
 def main() -> int:
     parser = cli.parser(__doc__)
     which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("ref", nargs="?", metavar="REF", help="the session")
+    which.add_argument("ref", nargs="?", metavar="REF", help="the session, whatever the filters below would leave out")
     which.add_argument("--latest", action="store_true", help="the newest session in scope, other than the asking one")
     parser.add_argument(
-        "--budget", type=cli.natural, default=DEFAULT_BUDGET, metavar="TOKENS", help="about this long (default 1000)"
+        "--budget",
+        type=cli.natural,
+        default=DEFAULT_BUDGET,
+        metavar="TOKENS",
+        help=f"about this long (default {DEFAULT_BUDGET})",
     )
     cli.add_scope(parser)
     cli.add_output(parser, limit=None)

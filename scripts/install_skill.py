@@ -7,6 +7,7 @@
 
 import _bootstrap
 from _core import cli
+from _core.answer import SCHEMA
 from _core.installing import install, skill_folders
 
 
@@ -24,7 +25,7 @@ def main() -> int:
     args = parser.parse_args()
     target = install(args.to or folders[args.harness], force=args.force)
     if args.json:
-        cli.print_json({"schema": 1, "path": target})
+        cli.print_json({"schema": SCHEMA, "path": target})
     else:
         print(f"Installed in {target}. Start a new agent session to load it.")
     return 0

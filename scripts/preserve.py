@@ -46,7 +46,7 @@ def main() -> int:
         change = preserving.unregister if args.unregister else preserving.register
         cli.show(change(args.archive), args, render.archives, table=True)
         return FOUND
-    scope = Scope(harnesses=cli.names(args.harness), homes=tuple(args.home or ()))
+    scope = Scope(harnesses=cli.harness_names(args), homes=tuple(args.home or ()))
     answer = preserving.preserve(scope, args.archive, register=args.register, wait=args.wait)
     code = cli.show(answer, args, render.stores, table=True, totals=render.totals)
     return code if answer.coverage.complete else NOT_SHOWN

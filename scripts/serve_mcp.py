@@ -5,8 +5,6 @@
 # ///
 """Serve the read-only questions as MCP tools, over stdio. The scope flags and --redact bound every call."""
 
-from functools import partial
-
 import _bootstrap
 from _core import cli
 from _core.errors import Refusal, install_hint
@@ -27,7 +25,7 @@ def main() -> int:
         raise Refusal(
             f"the server needs version 2.4 or later of the MCP SDK: {install_hint('mcp')} --upgrade"
         ) from None
-    serve(partial(cli.scope, args), args.timeout)
+    serve(lambda: cli.scope(args)._replace(strays=False), args.timeout)
     return 0
 
 

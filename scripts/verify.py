@@ -23,7 +23,7 @@ def main() -> int:
     add("--no-archived", action="store_true", help="do not look in archives")
     cli.add_output(parser, limit=30, redact=False)
     args = parser.parse_args()
-    scope = Scope(cli.names(args.harness), tuple(args.home or ()), args.history_sources, archived=not args.no_archived)
+    scope = Scope(cli.harness_names(args), tuple(args.home or ()), args.history_sources, archived=not args.no_archived)
     answer = verify(args.file, scope, cli.page(args))
     cli.show(answer, args, render.verdicts, table=True, totals=render.totals)
     return 0 if answer.extra["passed"] else 1

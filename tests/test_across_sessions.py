@@ -107,3 +107,10 @@ def test_a_request_in_two_sessions_counts_once_and_a_shared_checksum_is_no_match
     newer.reply("a", message_id="both", output=1).reply("c", message_id="buckeroo", output=300).save()
     rows = usage(Scope(), refs=["older", "newer"]).results
     assert [(row["ref"], row["output"]) for row in rows] == [(newer.ref, 300), (older.ref, 21)]
+
+
+@pytest.mark.parametrize(("by", "cost"), [("session", 0.25), ("project", 0.25), ("day", None), ("model", None)])
+def test_a_cost_that_cannot_be_divided_is_said_to_be_left_out(by, cost):
+    answer = usage(Scope(), by)
+    assert answer.extra["totals"]["cost"] == cost
+    assert any("the cost of 1 session is left out" in note for note in answer.coverage.notes) == (cost is None)

@@ -88,9 +88,12 @@ def test_needles(name):
 @each_harness
 def test_usage(name):
     keys = ("input", "output", "cache_read", "cache_write")
-    got = {row["ref"]: [row[key] or 0 for key in keys] for row in usage(scope(name)).results}
+    rows = usage(scope(name)).results
+    got = {row["ref"]: [row[key] or 0 for key in keys] for row in rows}
     want = {ref: [(s.get("usage") or {}).get(key) or 0 for key in keys] for ref, s in expected(name).items()}
     assert got == want
+    unrecorded = [row for row in rows if not expected(name)[row["ref"]].get("usage")]
+    assert [(row["ref"], key) for row in unrecorded for key in keys if row[key] is not None] == []
 
 
 @each_harness
@@ -176,9 +179,10 @@ def test_the_store_is_untouched(name, full_home):
 
 @each_harness
 def test_a_root_is_recognised_by_itself_wherever_it_is(name, tmp_path):
-    for number, store in enumerate(Catalog(scope(name)).found.stores):
-        refs = {session.ref for session in Catalog(scope(name, store.root)).select()}
-        assert refs <= {*expected(name), *Catalog(scope(name)).found.sessions}
+    found = Catalog(scope(name)).found
+    refs = {session.ref for store in found.stores for session in Catalog(scope(name, store.root)).select()}
+    assert set(expected(name)) <= refs <= set(found.sessions)
+    for number, store in enumerate(found.stores):
         alone = Catalog(Scope(homes=(store.root,))).found.stores
         assert name in {found.harness.name for found in alone}, store.root
         if Path(store.root).is_dir():

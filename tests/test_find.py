@@ -177,8 +177,8 @@ def test_a_named_harness_with_nothing_is_said_first(home, run):
     lines = run("find_session", "cart", "--harness", "pi", "--exclude-session", "a").out.splitlines()
     assert lines[0].startswith("Nothing matched in pi. Sessions of other harnesses")
     assert (lines[1], lines[3].split()) == ("== Possibly related ==", ["ref:", "claude-code:b"])
-    with pytest.raises(Refusal, match="no session in scope matches 'nope'"):
-        find(Scope(harnesses=("pi",), exclude=("nope",)), "cart")
+    notes = find(Scope(harnesses=("pi",), exclude=("nope",)), "cart").coverage.notes
+    assert "--exclude-session nope matches no session in scope" in notes
 
 
 def test_a_named_harness_with_a_match_keeps_the_others_out(full_home):

@@ -54,7 +54,7 @@ def test_refusals(home, run, tmp_path):
 def test_nothing_is_written_if_the_filters_leave_no_session(home, run, tmp_path):
     eventful(home)
     result = run("visualize", "s1", "--until", "2020-01-01", "--out", tmp_path / "map.html")
-    assert (result.code, "filters selected no session" in result.out, list(tmp_path.iterdir())) == (1, True, [])
+    assert (result.code, "filters selected no session" in result.out, list(tmp_path.iterdir())) == (3, True, [])
 
 
 @pytest.mark.parametrize("padding", [0, 45, 85, 265])

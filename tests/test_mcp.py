@@ -308,3 +308,15 @@ def test_without_the_sdk():
     helped, refused = (subprocess.run([sys.executable, "-S", SCRIPT, *flags], **bare) for flags in (["--help"], []))
     assert helped.returncode == 0 and "--redact" in helped.stdout
     assert (refused.returncode, refused.stdout) == (2, "") and "pip install mcp" in refused.stderr
+
+
+def test_a_path_does_not_reach_outside_the_servers_stores(stores, home):
+    outside = ClaudeSession(home, "outside").prompt("private").save()
+    with connect(stores) as call:
+        assert "no session in scope" in call.error("read_session", ref=str(outside.path))
+        assert "no session in scope" in call.error("extract_prompts", refs=[str(outside.path)])
+
+
+def test_an_exclusion_that_matches_nothing_is_only_noted(call):
+    answer = call("list_sessions", harness=["codex"], exclude_sessions=["swept-since"])
+    assert answer["total"] and "swept-since matches no session" in answer["coverage"]["notes"][0]

@@ -309,6 +309,16 @@ def test_path_patterns(home, pattern, count):
     assert report(paths=(pattern,)).total == count
 
 
+def test_a_name_that_is_a_folder_here_still_finds_the_file(home, tmp_path, monkeypatch):
+    FileSession(home).write("bin/build", "1").write("build/out.js", "2").write("other", "3").save()
+    (tmp_path / "build").mkdir()
+    monkeypatch.chdir(tmp_path)
+    assert sorted(row["path"] for row in report(paths=("build",)).results) == [
+        f"{SHOP}/bin/build",
+        f"{SHOP}/build/out.js",
+    ]
+
+
 def test_a_large_store_is_parsed_only_where_the_name_occurs(home, monkeypatch):
     FileSession(home, id="s1").write("月报.md", "1").save()
     other = FileSession(home, id="s2").write("other.md", "2").save()

@@ -198,3 +198,36 @@ def test_json_that_is_printed_in_parts_joins_up(size, capsys):
     value = {"total": size, "results": [{"n": n} for n in range(size)], "titles": {str(n): [n] for n in range(size)}}
     print_json(value)
     assert capsys.readouterr().out == json.dumps(value) + "\n"
+
+
+def test_a_harness_has_its_everyday_name_in_preserve_and_verify_too(home, run, tmp_path):
+    ClaudeSession(home).prompt("hello").save()
+    (tmp_path / "saved.json").write_text(run("extract_prompts", "--json").out, "utf-8")
+    assert run("verify", tmp_path / "saved.json", "--harness", "claude").code == 0
+    assert run("preserve", tmp_path / "archive", "--harness", "Claude Code").code == 0
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs pipes")
+@pytest.mark.parametrize("flags", [(), ("--json",)])
+def test_a_closed_pipe_does_not_turn_a_failure_into_success(home, run, tmp_path, flags):
+    session = ClaudeSession(home)
+    for number in range(300):
+        session.prompt(f"said {number}")
+    session.save()
+    saved = tmp_path / "forged.json"
+    saved.write_text(run("extract_prompts", "--json", "--limit", "0").out.replace("said", "denied"), "utf-8")
+    for script, *args in (("verify", saved, "--limit", "0"), ("analyze", "search", "absent")):
+        reading, writing = os.pipe()
+        os.close(reading)
+        done = subprocess.run([sys.executable, ROOT / f"scripts/{script}.py", *args, *flags], stdout=writing)
+        os.close(writing)
+        assert done.returncode == 1
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs preexec_fn")
+def test_a_closed_stream_or_a_huge_number_is_no_fault(home, run):
+    ClaudeSession(home).prompt("hello").save()
+    assert "hello" in run("read_session", "s1", "--last", "9" * 30).out
+    assert run("list_history", preexec_fn=lambda: os.close(1)).code == 0
+    result = run("list_history", preexec_fn=lambda: os.close(2))
+    assert (result.code, "hello" in result.out) == (0, True)

@@ -2,20 +2,26 @@
 
 import json
 import shutil
+import signal
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from _core import limits
+from _core.deadline import deadline
 from _core.errors import Refusal
 from _core.questions.search import Query, search
+from _core.questions.secrets import find_secrets
 from _core.scope import Page, Scope
 from _core.search import prefilter, ripgrep
 from _core.search.bytescan import contains, finder
 from _core.search.matcher import fold
 from _core.search.probes import Probe
+from archive_support import verified
 from claude_store import ClaudeSession
+from recovery_support import FileSession
+from secret_samples import GITHUB
 from support import write_jsonl
 
 
@@ -180,3 +186,29 @@ def test_an_escaped_letter_is_seen_at_any_distance_from_other_escapes(monkeypatc
         for end in (b"", b" and more"):
             assert Probe("kiwi").passes(rb"\u001b" + b" " * gap + rb"kiw\u0069" + end)
             assert not Probe("kiwi").passes(rb"\u001b" + b" " * gap + rb"kiw\u0061" + end)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs timers")
+@pytest.mark.parametrize("inner", [10, 2000])
+def test_an_enclosing_time_limit_outlives_one_inside_it(inner):
+    with deadline(1000):
+        with deadline(inner):
+            assert 0 < signal.getitimer(signal.ITIMER_REAL)[0] < min(inner, 1000) + 1
+        assert 100 < signal.getitimer(signal.ITIMER_REAL)[0] < 1001
+    assert signal.getitimer(signal.ITIMER_REAL)[0] == 0
+
+
+def test_the_text_before_an_edit_is_found_where_nothing_else_holds_it(home, each_path, tmp_path):
+    session = FileSession(home).reply("ok").prompt("Now the okapi")
+    session.edit("a.env", "x=1", "x=2", before=f"# okapi, tapir\nTOKEN={GITHUB}\nx=1\n").reply("done").save()
+    assert (found("okapi"), found("tapir")) == ([("s1", "prompt")], [("s1", "snapshot")])
+    assert found("okapi", "tapir") == [("s1", "prompt"), ("s1", "snapshot")]
+    assert found("okapi", where=["snapshot"]) == [("s1", "snapshot")]
+    for answer in (search(Scope(), Query(["tapir"])), find_secrets(Scope())):
+        assert [row["where"] for row in answer.results] == ["snapshot"]
+        assert verified(answer.as_json(), tmp_path).extra["passed"]
+
+
+def test_a_title_stored_for_another_session_is_found(home, each_path):
+    ClaudeSession(home).raw(type="summary", summary="Cart total rounding", leafUuid="elsewhere").prompt("hi").save()
+    assert found("total rounding") == [("s1", "notice")]

@@ -270,3 +270,8 @@ def test_the_documented_check_needs_only_tail_head_and_sha256sum(session):
     values = {"FILE": cite["path"], "OFFSET": str(cite["offset"]), "LENGTH": str(cite["length"])}
     done = subprocess.run(["sh", "-c", command], env=os.environ | values, capture_output=True, text=True)
     assert cite["offset"] and done.stdout.split()[0] == cite["sha256"]
+
+
+def test_a_result_of_a_later_schema_is_refused(session, tmp_path):
+    with pytest.raises(Refusal, match="a version not known here"):
+        verified(prompts() | {"schema": 99}, tmp_path)

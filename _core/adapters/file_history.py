@@ -31,7 +31,7 @@ class Backups:
                 key = string(backup.get("backupFileName")) or string(backup.get("backupTime"))
                 self._entries.setdefault((path, key), (backup, Record({}, record.cite), marks))
 
-    def events(self, context: Context) -> Iterator[Event]:
+    def events(self, context: Context, *, copied_as_text: bool = False) -> Iterator[Event]:
         stored = set(context.listing(self._folder).files)
         unnamed = set(stored)
         for (path, _), (backup, record, marks) in self._entries.items():
@@ -42,7 +42,7 @@ class Backups:
             elif string(file) in stored:
                 unnamed.discard(file)
                 for event in context.backup(os.path.join(self._folder, file), path, time, marks):
-                    if "\ufffd" in event.text and (context.facts.version or "").startswith("2.0."):
+                    if copied_as_text and "\ufffd" in event.text:
                         event.files = tuple(map(_as_text, event.files))
                     yield event
             elif context.focus == "all":
@@ -53,6 +53,6 @@ class Backups:
 
 
 def _as_text(op: FileOp) -> FileOp:
-    """Claude Code 2.0 copies a file as text, so U+FFFD in its backup may stand for other bytes."""
+    """U+FFFD in a backup that was copied as text may stand for other bytes."""
     lossy = isinstance(op.content, bytes) and "\ufffd".encode() in op.content
     return op._replace(op="read") if lossy else op

@@ -16,10 +16,13 @@ Spill = tuple[float | None, str | None, str | None]
 """The time, call and agent of the result that names a spill file."""
 
 
+def agent_id(path: str) -> str:
+    return os.path.basename(path).removeprefix("agent-").removesuffix(".jsonl")
+
+
 def agent_files(session: Session) -> dict[str, str]:
     """Each sub-agent's transcript, by the agent's id."""
-    stems = ((os.path.basename(path).removesuffix(".jsonl"), path) for path in session.data.agents)
-    return {stem.removeprefix("agent-"): path for stem, path in stems if stem != "journal"}
+    return {agent_id(path): path for path in session.data.agents if os.path.basename(path) != "journal.jsonl"}
 
 
 def noting_workspace(records: Iterator[Record], session: Session, context: Context) -> Iterator[Record]:
@@ -31,13 +34,17 @@ def noting_workspace(records: Iterator[Record], session: Session, context: Conte
         yield record
 
 
+def spilled(session: Session, context: Context, spills: Mapping[str, Spill]) -> Iterator[Event]:
+    for folder in session.data.folders:
+        for path in context.walk(os.path.join(folder, "tool-results")):
+            yield from context.spill(path, *spills.get(os.path.basename(path), ()))
+
+
 def side_events(session: Session, context: Context, backups: Backups, spills: Mapping[str, Spill]) -> Iterator[Event]:
     if session.gone and session.data.logged:
         yield from prompt_log.logged(session, context)
     if context.deep:
-        for folder in session.data.folders:
-            for path in context.walk(os.path.join(folder, "tool-results")):
-                yield from context.spill(path, *spills.get(os.path.basename(path), ()))
+        yield from spilled(session, context, spills)
         yield from backups.events(context)
         yield from _todos(os.path.join(session.store.root, "tasks", session.id), context)
 

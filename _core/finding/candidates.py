@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from _core import refs
 from _core.answer import Answer, Row
-from _core.catalog import Catalog, in_project
+from _core.catalog import Catalog, in_project, without_foreign_exclusions
 from _core.finding.excerpts import Excerpt
 from _core.finding.hints import Period, ago
 from _core.questions.triage import endings_of
@@ -66,7 +65,7 @@ def answer(
 
 def _gather(rank: Ranker, scope: Scope, widened: Scope) -> tuple[Catalog, list[Candidate], str | None]:
     """People misremember the harness. If those named have no good candidate, that is said and the others are tried."""
-    catalog = _catalog(scope, widened)
+    catalog = Catalog(without_foreign_exclusions(scope, widened))
     own = rank(catalog, catalog.select(without_asker=True))
     if not scope.harnesses or any(candidate.strong for candidate in own):
         return catalog, own, None
@@ -80,19 +79,6 @@ def _gather(rank: Ranker, scope: Scope, widened: Scope) -> tuple[Catalog, list[C
     if not others:
         return catalog, own, None if own else notice
     return wider, own + others, f"{notice} Sessions of other harnesses are included, as only possibly related."
-
-
-def _catalog(scope: Scope, widened: Scope) -> Catalog:
-    """An excluded session may be of another harness than those named, since an answer may have offered one."""
-    catalog = Catalog(scope)
-    if scope.harnesses and (
-        foreign := [ref for ref in scope.exclude if not refs.matching(ref, catalog.found.sessions)]
-    ):
-        wider = Catalog(widened)
-        for ref in foreign:
-            wider.resolve(ref)
-        catalog = Catalog(scope._replace(exclude=tuple(ref for ref in scope.exclude if ref not in foreign)))
-    return catalog
 
 
 def _row(candidate: Candidate, catalog: Catalog, around: Period | None, here: bool) -> Row:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from _core.catalog import Catalog
+from _core.earlier_files import with_earlier_files
 from _core.finding.excerpts import Excerpt
 from _core.finding.ranking import SOME, Clues
 from _core.finding.words import Query, Term
@@ -52,7 +53,7 @@ def _worth_reading(query: Query, catalog: Catalog, clues: Sequence[Clues]) -> tu
 def _look(query: Query, redact: bool, reading: Reading) -> tuple[set[Term], tuple[float, Excerpt] | None]:
     found: set[Term] = set()
     best: tuple[float, Excerpt] | None = None
-    for event in reading:
+    for event in with_earlier_files(reading):
         if event.text and event.kind != "prompt" and (match := query.match(fold(event.text))):
             found |= match.found
             if best is None or match.strength > best[0]:

@@ -38,7 +38,7 @@ def execution_map(
     for row in rows:
         row["axis"] = folded((s for r in (rows if align == "clock" else [row]) for s in spans_of(r)), fold)
         catalog.notes += (f"{row['ref']}: {note}" for note in caveats(row))
-    answer = Answer(rows, len(rows), catalog.coverage(), extra={"align": align})
+    answer = Answer(rows, len(rows), catalog.coverage(needs_sessions=True), extra={"align": align})
     return redacted(answer) if scope.redact else answer
 
 

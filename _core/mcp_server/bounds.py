@@ -3,7 +3,7 @@
 import os
 
 from _core import paths
-from _core.catalog import Catalog, in_project
+from _core.catalog import Catalog, in_project, without_foreign_exclusions
 from _core.errors import Refusal
 from _core.scope import Scope
 
@@ -22,10 +22,7 @@ def narrowed(bounds: Scope, asked: Scope) -> Scope:
         exclude=(*bounds.exclude, *asked.exclude),
         redact=bounds.redact or asked.redact,
     )
-    if asked.harnesses and scope.exclude:  # a session of another harness needs no leaving out, and is no mistake
-        excluded = map(Catalog(bounds).resolve, scope.exclude)
-        return scope._replace(exclude=tuple(s.ref for s in excluded if s.store.harness.name in asked.harnesses))
-    return scope
+    return without_foreign_exclusions(scope, bounds) if asked.harnesses else scope
 
 
 def _absolute(folder: str) -> str:

@@ -15,7 +15,7 @@ AMOUNTS = ("input", "output", "cache_read", "cache_write", "cost")
 
 Request = tuple[Any, ...]
 """The AMOUNTS, then model, time, id and whether it is inherited."""
-MODEL, TIME, _ID, _INHERITED = range(5, 9)
+COST, MODEL, TIME, _ID, _INHERITED = range(4, 9)
 
 _CHECKSUMS = 1 << 32
 _COMPARED_AT_ONCE = 200_000

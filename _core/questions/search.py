@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from _core.answer import Answer, Row
 from _core.catalog import Catalog
 from _core.deadline import deadline
+from _core.earlier_files import EARLIER, with_earlier_files
 from _core.errors import Refusal
 from _core.events import Event, Marks
 from _core.evidence import Problem
@@ -26,6 +27,8 @@ from _core.times import iso
 _SESSIONS_LISTED = 50
 _MATCH_SHOWN = 400
 _KEYS = ("where", "kind", "author", "snippet", "terms", "time", "tool", "agent", "cite", "inherited", "abandoned")
+_Hit = tuple[tuple[Any, ...], Marks]
+"""The values for _KEYS but the last two, which later records can still change."""
 
 
 class Query(NamedTuple):
@@ -139,31 +142,40 @@ class _Run:
 def _search_session(
     matcher: Matcher, query: Query, scope: Scope, keep: int | None, until: float | None, reading: Reading
 ) -> _Found:
-    hits: list[tuple[tuple[Any, ...], Marks]] = []
+    hits: list[_Hit] = []
+    earlier: list[tuple[set[int], _Hit]] = []
     seen: set[int] = set()
     total = left_out = 0
     finished, tasks_wanted = True, query.agent_prompts or "agent_prompt" in query.where
-    for event in reading:
+    for event in with_earlier_files(reading):
         if until is not None and time.time() > until:
             finished = False
             break
         matches = matcher.find(event.text) if event.text else None
         if not matches or not scope.covers(event.time) or query.where and not _is_in(event, query.where):
             continue
+        held = {index for _, _, index in matches}
         if event.kind == "task" and not tasks_wanted:
             left_out += 1
-            continue
-        total += 1
-        seen.update(index for _, _, index in matches)
-        if keep is None or len(hits) < keep:
-            start, end, _ = min(matches)
-            text = snippet(event.text, start, end, query.context, scope.redact)
-            terms = [matcher.terms[index] for _, _, index in matches]
-            values = where(event), event.kind, event.author, text, terms, iso(event.time), event.tool, event.agent
-            hits.append(((*values, event.cite.as_json()), event.marks))
-    if not query.any and len(seen) < len(matcher.terms):
+        elif event.status != EARLIER:
+            total += 1
+            seen |= held
+            if keep is None or len(hits) < keep:
+                hits.append(_hit(event, matches, matcher, query.context, scope.redact))
+        elif not held <= seen:
+            earlier.append((held, _hit(event, matches, matcher, query.context, scope.redact)))
+    if not query.any and len(seen.union(*(held for held, _ in earlier))) < len(matcher.terms):
         return _Found(0, [], left_out, finished)
-    return _Found(total, [(*hit, marks.inherited, marks.abandoned) for hit, marks in hits], left_out, finished)
+    only_there = [hit for held, hit in earlier if not held <= seen]
+    rows = [(*values, marks.inherited, marks.abandoned) for values, marks in (hits + only_there)[:keep]]
+    return _Found(total + len(only_there), rows, left_out, finished)
+
+
+def _hit(event: Event, matches: list[tuple[int, int, int]], matcher: Matcher, context: int, redact: bool) -> _Hit:
+    start, end, _ = min(matches)
+    text, terms = snippet(event.text, start, end, context, redact), [matcher.terms[index] for _, _, index in matches]
+    values = where(event), event.kind, event.author, text, terms, iso(event.time), event.tool, event.agent
+    return (*values, event.cite.as_json()), event.marks
 
 
 def _is_in(event: Event, places: Sequence[str]) -> bool:

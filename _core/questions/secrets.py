@@ -7,6 +7,7 @@ from functools import partial
 from _core.answer import Answer, Row
 from _core.catalog import Catalog
 from _core.detection.private_keys import content
+from _core.earlier_files import EARLIER, with_earlier_files
 from _core.errors import Refusal
 from _core.events import Event
 from _core.evidence import sha256
@@ -66,7 +67,7 @@ def _by_kind(rows: list[Row]) -> dict[str, int]:
 def _held(scope: Scope, kinds: Sequence[str], reading: Reading) -> dict[str, Row]:
     """A session's secrets, by a digest that stays inside this module."""
     held: dict[str, Row] = {}
-    for event in reading:
+    for event in with_earlier_files(reading):
         found = spans(event.text) if scope.covers(event.time) else []
         for position, span in enumerate(found):
             if kinds and span.kind not in kinds:
@@ -76,6 +77,8 @@ def _held(scope: Scope, kinds: Sequence[str], reading: Reading) -> dict[str, Row
             if digest not in held:
                 near = found[max(position - _LEAD, 0) : position + 1]
                 held[digest] = {"ref": reading.session.ref, **_first_sight(event, near)}
+            elif event.status == EARLIER:
+                continue
             row = held[digest]
             row["occurrences"] += 1
             if where(event) not in row["places"]:

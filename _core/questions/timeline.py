@@ -33,7 +33,7 @@ class View(NamedTuple):
     context: int = 5
     event: int | None = None
     last: int = 0
-    width: int = 600
+    width: int = 500
     """Characters kept of each text; 0 keeps it whole."""
 
     def admits(self, kind: str, agent: str | None) -> bool:

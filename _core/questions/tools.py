@@ -27,7 +27,7 @@ class ToolFilter(NamedTuple):
     categories: Sequence[str] = ()
     statuses: Sequence[str] = ()
     containing: str = ""
-    width: int = 300
+    width: int = 200
 
 
 class _Calls(NamedTuple):

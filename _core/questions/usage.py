@@ -8,7 +8,7 @@ from _core.answer import Answer, Row
 from _core.catalog import Catalog
 from _core.errors import Refusal
 from _core.paths import normalise
-from _core.questions.requests import AMOUNTS, MODEL, TIME, Ownership, Request, stored_requests
+from _core.questions.requests import AMOUNTS, COST, MODEL, TIME, Ownership, Request, stored_requests
 from _core.scope import EVERYTHING, Page, Scope
 from _core.stores import Session
 from _core.text import count
@@ -27,15 +27,18 @@ def usage(scope: Scope, by: str = "session", page: Page = EVERYTHING, refs: Sequ
     if silent := sum(not found[session.ref].number for session in sessions):
         catalog.notes.append(f"no usage is recorded for {count(silent, 'session')}; that is unknown, not zero")
     groups: dict[str | None, _Group] = {}
+    undivided = 0
     for session in sessions:
         stored = found.pop(session.ref)
         requests = ownership.own(session, stored)
         if scope.since is not None or scope.until is not None:
             requests = [request for request in requests if scope.covers(request[TIME])]
-        whole = len(requests) == stored.number
+        cost = _session_cost(session, catalog, len(requests) == stored.number, by)
+        if cost is None and catalog.summaries[session.ref].cost:
+            undivided += all(request[COST] is None for request in requests)
         for label, part in _split(session, requests, by, catalog).items():
             key = normalise(label) if by == "project" and label else label
-            groups.setdefault(key, _Group(label)).add(session, part, _session_cost(session, catalog, whole, by))
+            groups.setdefault(key, _Group(label)).add(session, part, cost)
     rows = [groups.pop(key).row(by, catalog) for key in list(groups)]
     if by == "day":
         rows.sort(key=lambda row: row["day"] or "", reverse=True)
@@ -43,6 +46,11 @@ def usage(scope: Scope, by: str = "session", page: Page = EVERYTHING, refs: Sequ
         rows.sort(key=lambda row: -sum(row[amount] or 0 for amount in AMOUNTS[:4]))
     if any(row["cost"] is not None for row in rows):
         catalog.notes.append("cost is in US dollars, and only where the harness recorded it")
+    if undivided:
+        catalog.notes.append(
+            f"the cost of {count(undivided, 'session')} is left out, because it is recorded only as a whole, "
+            "which cannot be divided by day, model or time, nor between a fork and its parent"
+        )
     totals = {amount: _total(row[amount] for row in rows) for amount in (*AMOUNTS, "requests")}
     return Answer(page.cut(rows), len(rows), catalog.coverage(), page, {"by": by, "totals": totals})
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _BATCH_BYTES = 4 << 20
 _PASSING = ("unreadable", "adapter")
+"""Problems that may be gone at the next reading, though the files have not changed."""
 
 Read = tuple[Session, list[Passage], list[Problem]]
 

@@ -19,7 +19,7 @@ class Selector(NamedTuple):
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Selector":
-        return cls(tuple(map(_pattern, texts)))
+        return cls(tuple(pattern for text in texts for pattern in _patterns(text)))
 
     def wants(self, path: str) -> bool:
         if not self.patterns:
@@ -38,16 +38,19 @@ class Selector(NamedTuple):
         return ends if all(ends) else []
 
 
-def _pattern(text: str) -> str:
-    """A pattern with forward slashes. One that means a folder's content ends in a slash."""
+def _patterns(text: str) -> list[str]:
+    """Patterns with forward slashes. One that means a folder's content ends in a slash.
+
+    A name that is a folder here and now may have been a file's too, elsewhere or earlier.
+    """
     if not text.strip():
         raise Refusal("--path is empty; give a file's name, its path or a glob such as '*.py'")
     text = os.path.expanduser(text)
-    folder = text.endswith(("/", "\\")) or os.path.isdir(text)
+    ends = ["/"] if text.endswith(("/", "\\")) else ["", "/"] if os.path.isdir(text) else [""]
     if re.match(r"\.\.?([\\/]|$)", text):
         text = os.path.abspath(text)
     text = paths.normalise(text) if paths.is_absolute(text) else text.replace("\\", "/")
-    return text.rstrip("/") + "/" * folder
+    return [text.rstrip("/") + end for end in ends]
 
 
 def _matches(path: str, pattern: str) -> bool:

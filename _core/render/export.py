@@ -36,11 +36,20 @@ def export(answer: Answer, base: str, scope: Scope, *, replace: bool = False) ->
     shown = redacted(answer) if scope.redact else answer
     for path, text in zip(targets, (_markdown(shown), _html(shown)), strict=True):
         write_file(path, text.encode("utf-8", "backslashreplace"), replace=replace)
-    secrets = Counter(span.kind for row in answer.results if not scope.redact for span in spans(row["text"]))
+    secrets = Counter() if scope.redact else _secrets(answer)
     kinds = ", ".join(f"{number} {kind}" for kind, number in sorted(secrets.items()))
     warning = [f"WARNING: the export holds likely secrets ({kinds}); --redact masks them"] if secrets else []
     coverage = answer.coverage._replace(notes=[*answer.coverage.notes, *warning])
     return answer._replace(extra={**answer.extra, "written": targets, "secrets": dict(secrets)}, coverage=coverage)
+
+
+def _secrets(answer: Answer) -> Counter[str]:
+    """By kind, in all that is written. A title often repeats a prompt's start, and then its secret counts once."""
+    texts = [row["text"] for row in answer.results]
+    found = [(span.kind, text[span.start : span.end]) for text in texts for span in spans(text)]
+    headings = {*answer.extra["titles"].values(), *(row["cwd"] for row in answer.results)}
+    others = {(span.kind, text[span.start : span.end]) for text in filter(None, headings) for span in spans(text)}
+    return Counter(kind for kind, _ in (*found, *others.difference(found)))
 
 
 def written(answer: Answer) -> Iterator[str]:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from _core.answer import Row
 from _core.containers import fs
+from _core.earlier_files import with_earlier_files
 from _core.events import Event
 from _core.evidence import Problem, sha256
 from _core.reading import Reading
@@ -55,7 +56,7 @@ class SessionCheck:
         cites = [self._claims[at].cite for at in pending]
         hashes, lengths = {cite["sha256"] for cite in cites}, {cite.get("length") for cite in cites}
         found = defaultdict(list)
-        for event in reading:
+        for event in with_earlier_files(reading):
             if (None in lengths or event.cite.length in lengths) and event.cite.sha256 in hashes:
                 found[event.cite.sha256].append(event)
         self._cwd = self._cwd or reading.facts.cwd

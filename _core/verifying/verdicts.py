@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from typing import Any
 
-from _core.answer import Answer, Coverage, Row
+from _core.answer import SCHEMA, Answer, Coverage, Row
 from _core.archives import MANIFEST, layout
 from _core.errors import Refusal, reason
 from _core.recovery import destinations
@@ -44,10 +44,13 @@ def verify(target: str, scope: Scope, page: Page = EVERYTHING) -> Answer:
 
 def _check_saved(path: str, scope: Scope) -> tuple[list[Row], Coverage]:
     saved = _load(path)
+    top = saved if isinstance(saved, dict) else {}
+    recovered = top.get("format") == recovery.FORMAT
+    if top.get("schema", SCHEMA) != SCHEMA or recovered and top.get("version") != recovery.VERSION:
+        kind = "recovery manifest" if recovered else "result"
+        raise Refusal(f"{path} is a {kind} of a version not known here; use the release that wrote it")
     rows, coverage = check_citations(saved, scope)
-    if isinstance(saved, dict) and saved.get("format") == recovery.FORMAT:
-        if saved.get("version") != recovery.VERSION:
-            raise Refusal(f"{path} is a recovery manifest of a version not known here; use the release that wrote it")
+    if recovered:
         rows += check_recovered(saved, os.path.dirname(os.path.abspath(path)))
     return rows, coverage
 

@@ -272,3 +272,11 @@ def test_a_log_entry_written_several_times_was_typed_once(home):
         session.root / "history.jsonl", [{"display": "/compact ", "sessionId": "s1", "timestamp": t} for t in times]
     )
     assert prompts() == [("command", "/compact"), ("command", "/compact ")]
+
+
+def test_an_emptied_transcript_hides_none_of_the_sessions_remains(home):
+    session = ClaudeSession(home).save()
+    assert (session.path.stat().st_size, list_sessions(Scope()).total) == (0, 0)
+    write_jsonl(session.root / "history.jsonl", [{"display": "still logged", "sessionId": "s1", "timestamp": 1.8e12}])
+    assert prompts() == [("prompt", "still logged")]
+    assert [row["transcript_gone"] for row in list_sessions(Scope()).results] == [True]

@@ -179,8 +179,11 @@ def test_the_first_generation(home):
     assert (reading.facts.started, reading.problems) == (1759226400, [])
 
 
-def test_the_index_speaks_only_for_sessions_that_are_gone(home):
+@pytest.mark.parametrize("emptied", [False, True])
+def test_the_index_speaks_only_for_sessions_that_are_gone(home, emptied):
     events_of(home, [user("kept")])
+    if emptied:
+        write_jsonl(home / f".copilot/session-state/{PARENT}/events.jsonl", [])
     with contextlib.closing(sqlite3.connect(home / ".copilot/session-store.db")) as database, database:
         database.execute("CREATE TABLE sessions AS SELECT ? AS id, '/p' AS cwd", (PARENT,))
         database.execute("CREATE TABLE turns (session_id, turn_index, user_message, assistant_response)")

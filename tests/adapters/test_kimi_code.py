@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import shutil
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +12,7 @@ from _core.catalog import Catalog
 from _core.events import FileOp
 from _core.questions.listing import list_sessions
 from _core.questions.search import Query, search
+from _core.questions.usage import usage
 from _core.scope import Scope
 from recovery_support import report, states
 from support import ending, of, read, write_jsonl
@@ -354,3 +357,13 @@ def test_a_session_in_another_copy_of_the_store_accounts_for_logged_input(home, 
 def test_a_dismissed_question_is_refused(home):
     output = json.dumps({"answers": {}, "note": "User dismissed the question without answering."})
     assert of(events_of(home, *used("AskUserQuestion", output)), "tool_result", "status") == [("rejected",)]
+
+
+def test_a_fork_counts_the_requests_of_a_parent_that_is_gone(full_home):
+    scope = Scope(harnesses=("kimi-code",))
+    fork = next(row for row in list_sessions(scope).results if row["forked_from"])
+    parent = next(row for row in list_sessions(scope).results if row["ref"] == fork["forked_from"])
+    before = {row["ref"]: row["output"] for row in usage(scope).results}
+    shutil.rmtree(next(folder for folder in Path(parent["path"]).parents if folder.name == parent["id"]))
+    after = {row["ref"]: row["output"] for row in usage(scope).results}
+    assert after[fork["ref"]] == before[fork["ref"]] + before[parent["ref"]] > before[fork["ref"]]

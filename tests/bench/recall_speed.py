@@ -19,12 +19,8 @@ import time
 from pathlib import Path
 
 from corpus import NEEDLES
+from speed import PARSE, SCRIPTS
 
-SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
-PARSE = """import json, pathlib
-for path in pathlib.Path.home().glob(".claude/projects/*/*.jsonl"):
-    for line in path.open("rb"):
-        json.loads(line)"""
 QUERIES = ("socket timeout when the server closes the connection", "然后补上测试")
 
 

@@ -2,12 +2,12 @@
 
 import os
 import re
-import stat
 import zlib
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
+from _core.adapters.blanks import is_blank
 from _core.containers import fs
 from _core.containers.reader import Line, Reader
 from _core.stores import Session, Store
@@ -35,45 +35,35 @@ class Parts(NamedTuple):
 
 NO_PARTS = Parts._make(() for _ in Parts._fields)
 """Shared by the sessions that have none, and so made of tuples, which cannot be changed."""
-_Transcripts = list[tuple[str, str]]
-"""Ids and paths. An id repeats if the session was also stored under another project, and each is a copy."""
 
 
 def sessions(store: Store, reader: Reader) -> Iterator[Session]:
     found: dict[str, Parts] = defaultdict(lambda: Parts([], [], [], []))
     projects = os.path.join(store.root, "projects")
-    transcripts: _Transcripts = []
-    for slug in reader.listing(projects).folders:
-        _add_project(os.path.join(projects, slug), transcripts, found, reader)
-    kept = dict(transcripts).keys()
+    slugs = reader.listing(projects).folders
+    listed = (each for slug in slugs for each in _in_project(store, os.path.join(projects, slug), found, reader))
+    transcripts = [session for session in listed if not is_blank(session)]
+    kept = {session.id for session in transcripts}
     log, backups = os.path.join(store.root, LOG), os.path.join(store.root, "file-history")
     spoke = _add_log(log, kept, found, reader) if fs.exists(log) else set()
     for id in reader.listing(backups).folders:
         found[id].backups.append(os.path.join(backups, id))
-    for id, path in transcripts:
-        if parts := found.get(id):
-            session = Session(store, id, path, (path, *parts.agents), stamp=[*map(tuple, parts.logged)], data=parts)
-        else:
-            session = Session(store, id, path, data=NO_PARTS)
-        if not _is_blank(path, session.status(path)):
-            yield session
+    for session in transcripts:
+        if parts := found.get(session.id):
+            session.files, session.data = (session.path, *parts.agents), parts
+            session.stamp = [tuple(line) for line in parts.logged]
+    yield from transcripts
     for id, parts in found.items():
         if id not in kept and (trace := _remains(parts, log if id in spoke else None, reader)):
             stamp = [tuple(line) for line in parts.logged]
             if id.startswith(UNOWNED):  # which of its lines are shown depends on which transcripts remain
-                stamp.append(tuple(zlib.crc32(os.fsencode(path)) for _, path in transcripts))
+                stamp.append(tuple(zlib.crc32(os.fsencode(session.path)) for session in transcripts))
             files = [*parts.agents, *([log] if parts.logged else [])]
             yield Session(store, id, trace, files, gone=True, stamp=stamp, data=parts, size=1000 * len(parts.logged))
 
 
-def _is_blank(path: str, status: os.stat_result | None) -> bool:
-    """Release 2.0 leaves an empty transcript under a throwaway id at each resume."""
-    if status is None or status.st_size > 32 or not stat.S_ISREG(status.st_mode):
-        return False
-    return not status.st_size or fs.stored(path) != path and not any(Reader().lines(fs.stored(path)))
-
-
-def _add_project(folder: str, transcripts: _Transcripts, found: dict[str, Parts], reader: Reader) -> None:
+def _in_project(store: Store, folder: str, found: dict[str, Parts], reader: Reader) -> Iterator[Session]:
+    """A session for each transcript. One that was also stored under another project comes twice, as two copies."""
     names = reader.listing(folder)
     for name in names.files:
         if name.endswith(".jsonl"):
@@ -81,7 +71,7 @@ def _add_project(folder: str, transcripts: _Transcripts, found: dict[str, Parts]
             if name.startswith("agent-"):
                 found[_owner(path, reader) or name[:-6]].agents.append(path)
             else:
-                transcripts.append((name[:-6], path))
+                yield Session(store, name[:-6], path, data=NO_PARTS)
     for name in names.folders:
         if name != "memory":
             side = os.path.join(folder, name)

@@ -11,7 +11,7 @@ from _core.adapters.claude_code.layout import UNOWNED, Parts, is_warm_up
 from _core.adapters.claude_code.transcript import Transcript
 from _core.adapters.context import Context
 from _core.adapters.file_history import Backups
-from _core.adapters.project_sides import noting_workspace
+from _core.adapters.project_sides import Spill, agent_id, noting_workspace, spilled
 from _core.adapters.values import name
 from _core.containers import fs
 from _core.events import Agent, Event
@@ -20,7 +20,7 @@ from _core.times import epoch
 
 _SAME_PROMPT_SECONDS = 3600
 _SIGNS_OF_A_PERSON = (b"he user said:", b'"kind":"human"', b'"source":"user_')
-Spills = dict[str, tuple[float | None, str | None, str | None]]
+Spills = dict[str, Spill]
 
 
 def events(session: Session, context: Context) -> Iterator[Event]:
@@ -43,7 +43,7 @@ def events(session: Session, context: Context) -> Iterator[Event]:
     if parts.logged:
         yield from prompt_log.logged(session, context) if session.gone else _only_logged(session, context, commands)
     for path in [path for path, agent in agents.items() if agent is None] if main.agent_calls else ():
-        if (id := _agent_id(path)) in main.agent_calls:  # it answered at once, so its file looks like a warm-up's
+        if (id := agent_id(path)) in main.agent_calls:  # it answered at once, so its file looks like a warm-up's
             agents[path], context.facts.agents[id] = id, Agent(id, call_id=main.agent_calls[id])
     if session.gone or context.focus not in ("prompts", "ending"):
         for path, agent in agents.items():
@@ -51,10 +51,8 @@ def events(session: Session, context: Context) -> Iterator[Event]:
     elif agents:
         yield from _prompts_in_threads(agents, session, context)
     if backups:
-        for folder in parts.folders:
-            for path in context.walk(os.path.join(folder, "tool-results")):
-                yield from context.spill(path, *main.spills.get(os.path.basename(path), ()))
-        yield from backups.events(context)
+        yield from spilled(session, context, main.spills)
+        yield from backups.events(context, copied_as_text=(context.facts.version or "").startswith("2.0."))
 
 
 def _only_logged(session: Session, context: Context, stored: Counter[str]) -> Iterator[Event]:
@@ -93,10 +91,6 @@ def _command_key(text: str) -> str:
     return " ".join(text.split()[1:]) or " ".join(text.split())
 
 
-def _agent_id(path: str) -> str:
-    return os.path.basename(path).removeprefix("agent-").removesuffix(".jsonl")
-
-
 def _register(path: str, context: Context) -> str | None:
     """The id of the sub-agent whose transcript this is; None for files that only log the harness's own requests."""
     file = os.path.basename(path)
@@ -104,7 +98,7 @@ def _register(path: str, context: Context) -> str | None:
         return None
     if is_warm_up(path, context):
         return None
-    id = _agent_id(path)
+    id = agent_id(path)
     meta = context.settings(path.removesuffix(".jsonl") + ".meta.json")
     context.facts.agents[id] = Agent(
         id, name(meta.get("description")), name(meta.get("toolUseId")), name(meta.get("agentType"))

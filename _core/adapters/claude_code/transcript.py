@@ -150,6 +150,7 @@ class Transcript(UserRecords, AssistantRecords):
         elif kind == "summary":
             if name(data.get("leafUuid")) and name(data.get("summary")):
                 self.facts.titles_for[data["leafUuid"]] = data["summary"]
+                yield self._event(Piece("notice", data["summary"], "it is a title, often of another session"), record)
         elif kind == "cost-state":
             self.facts.cost = number(data.get("totalCostUSD"))
         elif kind not in _BOOKKEEPING:

@@ -111,7 +111,7 @@ class UserRecords(Thread):
         words = list(answers.human_words(block, text, data))
         event = self._event(Piece("tool_result", text, "", status=tools.result_status(block, text, data)), record)
         event.tool, event.call_id = tool, call_id
-        if self.context.focus == "all":
+        if self.context.focus == "all" or self.context.deep and twin and "file" not in twin:
             event.files = tools.result_files(asked, twin, text)
         if data.get("toolCallEnded") == "end_unknown":
             event.why = "the session ended during a tool call, and the harness noted that when it was resumed"

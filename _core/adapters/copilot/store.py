@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Literal
 
+from _core.adapters.blanks import is_blank
 from _core.adapters.copilot import index
 from _core.adapters.overrides import pointing_at
 from _core.adapters.values import obj
@@ -34,10 +35,10 @@ class Copilot(Adapter):
 
     def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
         found = {session.id: session for session in (*_early(store, reader), *_logs(store, reader))}
-        yield from found.values()
         for id, turns in index.turn_counts(store.root, reader).items():
-            if id not in found:
-                yield Session(store, id, index.path(store.root), gone=True, stamp=turns, size=2000 * turns)
+            if id not in found or turns and is_blank(found[id]):
+                found[id] = Session(store, id, index.path(store.root), gone=True, stamp=turns, size=2000 * turns)
+        return found.values()
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
         from _core.adapters.copilot.session import events

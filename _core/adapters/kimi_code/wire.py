@@ -240,4 +240,6 @@ class Wire:
             integer(counts.get("inputCacheCreation")),
             model=name(data.get("model")) or self._model,
         )
+        if self._time is not None:  # a request has no id, but a fork's copy keeps its time
+            event.id = f"{self._agent}/{self._time}/{event.usage[:4]}"
         return event

@@ -110,7 +110,7 @@ class _Reply:
         end = epoch(obj(state.get("time")).get("end")) or start
         if child := call.child():
             thread.launches.setdefault(child, id)
-        files = call.files() if thread.context.focus == "all" else ()
+        files = call.files() if thread.context.focus == "all" or thread.context.deep and tool == "edit" else ()
         yield thread.event(
             "tool_call", call.text(), start, part.cite, tool=tool, call_id=id, files=files, todos=call.todos(),
             skill=call.skill(), status="question" if call.is_question() else None,
