@@ -42,6 +42,8 @@ AUTHORS: dict[str, Author] = {
     "tool_result": "tool",
     "spill": "tool",
 }
+LENT = "lent"
+"""The status of a title that a file may hold for another session."""
 NOT_SENT = ("undelivered", "withdrawn")
 """Statuses of a prompt that never reached the model. Two more exist: "local", a command that the harness answered
 itself, and "logged", a prompt known only from the input log. None is an ordinary, delivered prompt."""

@@ -209,6 +209,8 @@ def test_the_text_before_an_edit_is_found_where_nothing_else_holds_it(home, each
         assert verified(answer.as_json(), tmp_path).extra["passed"]
 
 
-def test_a_title_stored_for_another_session_is_found(home, each_path):
+def test_a_title_stored_for_another_session_is_neither_a_hit_here_nor_absent(home, each_path):
     ClaudeSession(home).raw(type="summary", summary="Cart total rounding", leafUuid="elsewhere").prompt("hi").save()
-    assert found("total rounding") == [("s1", "notice")]
+    answer = search(Scope(), Query(["total rounding"]))
+    assert (answer.total, answer.exit_code, answer.extra["agent_prompts_left_out"]) == (0, 3, 0)
+    assert answer.coverage.notes[0].startswith("left out 1 hit in titles")

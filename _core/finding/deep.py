@@ -5,6 +5,7 @@ from functools import partial
 
 from _core.catalog import Catalog
 from _core.earlier_files import with_earlier_files
+from _core.events import LENT
 from _core.finding.excerpts import Excerpt
 from _core.finding.ranking import SOME, Clues
 from _core.finding.words import Query, Term
@@ -54,7 +55,7 @@ def _look(query: Query, redact: bool, reading: Reading) -> tuple[set[Term], tupl
     found: set[Term] = set()
     best: tuple[float, Excerpt] | None = None
     for event in with_earlier_files(reading):
-        if event.text and event.kind != "prompt" and (match := query.match(fold(event.text))):
+        if event.text and event.kind != "prompt" and event.status != LENT and (match := query.match(fold(event.text))):
             found |= match.found
             if best is None or match.strength > best[0]:
                 whole = Excerpt(where(event), event.text, event.time, event.cite.as_json(), match.at)

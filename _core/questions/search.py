@@ -1,6 +1,7 @@
 """Where was this said?"""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from _core.catalog import Catalog
 from _core.deadline import deadline
 from _core.earlier_files import EARLIER, with_earlier_files
 from _core.errors import Refusal
-from _core.events import Event, Marks
+from _core.events import LENT, Event, Marks
 from _core.evidence import Problem
 from _core.questions.rows import WHERE, WHERE_OF_KIND, where
 from _core.reading import Reading
@@ -26,6 +27,10 @@ from _core.times import iso
 
 _SESSIONS_LISTED = 50
 _MATCH_SHOWN = 400
+_LEFT_OUT = {
+    "task": "prompts that an agent wrote to a sub-agent; --agent-prompts shows them",
+    "title": "titles that are stored apart from their sessions; find_session.py matches those",
+}
 _KEYS = ("where", "kind", "author", "snippet", "terms", "time", "tool", "agent", "cite", "inherited", "abandoned")
 _Hit = tuple[tuple[Any, ...], Marks]
 """The values for _KEYS but the last two, which later records can still change."""
@@ -52,7 +57,8 @@ class _Found(NamedTuple):
     total: int
     hits: list[tuple[Any, ...]]
     """The first of them, as values for _KEYS."""
-    left_out: int
+    left_out: list[str]
+    """The kind of each event that matched and is not a result."""
     finished: bool
 
 
@@ -75,7 +81,7 @@ class _Run:
         self._catalog, self._matcher, self._query, self._page = catalog, matcher, query, page
         self._keep = page.offset + page.limit if page.limit else None
         self._found: list[tuple[Session, _Found]] = []
-        self._held = self._left_out = 0
+        self._held, self._left_out = 0, Counter[str]()
         self.finished = True
 
     def go(self, sessions: list[Session], until: float | None) -> None:
@@ -93,7 +99,7 @@ class _Run:
     def _read(self, sessions: list[Session], may_match: RecordFilter | None, until: float | None) -> None:
         job = partial(_search_session, self._matcher, self._query, self._catalog.scope, self._keep, until)
         for session, found in self._catalog.each(job, sessions, "text", may_match):
-            self._left_out += found.left_out
+            self._left_out.update(found.left_out)
             if found.total:
                 self._found.append((session, found))
                 self._held += len(found.hits)
@@ -125,17 +131,19 @@ class _Run:
             for position, (session, found) in enumerate(self._found)
             if position < _SESSIONS_LISTED or session.ref in on_page
         ]
-        if self._left_out:
-            catalog.notes.append(
-                f"left out {count(self._left_out, 'hit')} in prompts that an agent wrote to a sub-agent; "
-                "--agent-prompts shows them"
-            )
+        catalog.notes += (
+            f"left out {count(n, 'hit')} in {_LEFT_OUT[kind]}" for kind, n in sorted(self._left_out.items())
+        )
         if self._query.where:
             catalog.notes.append(f"only {', '.join(self._query.where)} was searched")
         total = sum(found.total for _, found in self._found)
         coverage = catalog.coverage(needs_sessions=True)
-        coverage = coverage._replace(vacuous=coverage.vacuous or not total and self._left_out > 0)
-        extra = {"sessions_total": len(self._found), "sessions": sessions, "agent_prompts_left_out": self._left_out}
+        coverage = coverage._replace(vacuous=coverage.vacuous or not total and bool(self._left_out))
+        extra = {
+            "sessions_total": len(self._found),
+            "sessions": sessions,
+            "agent_prompts_left_out": self._left_out["task"],
+        }
         return Answer(rows, total, coverage, self._page, extra)
 
 
@@ -145,7 +153,7 @@ def _search_session(
     hits: list[_Hit] = []
     earlier: list[tuple[set[int], _Hit]] = []
     seen: set[int] = set()
-    total = left_out = 0
+    total, left_out = 0, list[str]()
     finished, tasks_wanted = True, query.agent_prompts or "agent_prompt" in query.where
     for event in with_earlier_files(reading):
         if until is not None and time.time() > until:
@@ -155,8 +163,8 @@ def _search_session(
         if not matches or not scope.covers(event.time) or query.where and not _is_in(event, query.where):
             continue
         held = {index for _, _, index in matches}
-        if event.kind == "task" and not tasks_wanted:
-            left_out += 1
+        if event.kind == "task" and not tasks_wanted or event.status == LENT:
+            left_out.append(event.kind)
         elif event.status != EARLIER:
             total += 1
             seen |= held

@@ -12,7 +12,7 @@ from _core.adapters.failures import failure_ending
 from _core.adapters.file_history import Backups
 from _core.adapters.pieces import Piece
 from _core.adapters.values import flatten, integer, name, number, obj, string
-from _core.events import Agent, Event
+from _core.events import LENT, Agent, Event
 from _core.evidence import Record
 from _core.times import epoch
 
@@ -150,7 +150,8 @@ class Transcript(UserRecords, AssistantRecords):
         elif kind == "summary":
             if name(data.get("leafUuid")) and name(data.get("summary")):
                 self.facts.titles_for[data["leafUuid"]] = data["summary"]
-                yield self._event(Piece("notice", data["summary"], "it is a title, often of another session"), record)
+                if self.context.focus == "text":
+                    yield self._event(Piece("title", data["summary"], kind, status=LENT), record)
         elif kind == "cost-state":
             self.facts.cost = number(data.get("totalCostUSD"))
         elif kind not in _BOOKKEEPING:
