@@ -280,3 +280,11 @@ def test_an_emptied_transcript_hides_none_of_the_sessions_remains(home):
     write_jsonl(session.root / "history.jsonl", [{"display": "still logged", "sessionId": "s1", "timestamp": 1.8e12}])
     assert prompts() == [("prompt", "still logged")]
     assert [row["transcript_gone"] for row in list_sessions(Scope()).results] == [True]
+
+
+def test_a_throwaway_transcript_and_its_warm_ups_are_no_session(home):
+    throwaway = ClaudeSession(home, "throwaway").save()
+    warm_up = ClaudeSession(home, "throwaway").prompt("Warmup", isSidechain=True).reply("ready", isSidechain=True)
+    write_jsonl(throwaway.path.with_name("agent-1a2b3c4d.jsonl"), warm_up.records)
+    answer = list_sessions(Scope())
+    assert (answer.total, answer.coverage.sessions, answer.coverage.complete) == (0, 0, True)
