@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import compress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from _core import limits, lineage, paths, refs, times
@@ -249,9 +248,12 @@ def without_foreign_exclusions(scope: Scope, wider: Scope) -> Scope:
     if not scope.harnesses or not scope.exclude:
         return scope
     sessions = Discovery(wider).sessions
-    owners = ({session.store.harness.name for session in refs.matching(text, sessions)} for text in scope.exclude)
-    kept = (not names or not names.isdisjoint(scope.harnesses) for names in owners)
-    return scope._replace(exclude=tuple(compress(scope.exclude, kept)))
+
+    def is_foreign(text: str) -> bool:
+        owners = {session.store.harness.name for session in refs.matching(text, sessions)}
+        return bool(owners) and owners.isdisjoint(scope.harnesses)
+
+    return scope._replace(exclude=tuple(text for text in scope.exclude if not is_foreign(text)))
 
 
 def in_project(cwd: str | None, project: str) -> bool:

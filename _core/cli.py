@@ -207,7 +207,7 @@ def run(main: Callable[[], int]) -> NoReturn:
 
 
 def _leave(code: int) -> NoReturn:
-    """Exit without taking the interpreter apart, which is a tenth of a quick run."""
+    """Exit without taking the interpreter apart, which is a few milliseconds of a quick run."""
     sys.stderr.flush()
     atexit._run_exitfuncs()
     os._exit(code)

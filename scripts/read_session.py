@@ -9,7 +9,7 @@ from functools import partial
 
 import _bootstrap
 from _core import cli
-from _core.questions.timeline import KINDS, View, read_session
+from _core.questions.timeline import DEFAULT_WIDTH, KINDS, View, read_session
 from _core.render.timeline import timeline
 
 
@@ -29,12 +29,12 @@ def main() -> int:
         "--width",
         type=cli.natural,
         metavar="N",
-        help="characters of each text; 0 is all (default 500; all with --json --limit 0)",
+        help=f"characters of each text; 0 is all (default {DEFAULT_WIDTH}; all with --json --limit 0)",
     )
     cli.add_scope(parser)
     cli.add_output(parser, limit=40)
     args = parser.parse_args()
-    width = args.width if args.width is not None else 0 if args.json and not args.limit else 500
+    width = args.width if args.width is not None else 0 if args.json and not args.limit else DEFAULT_WIDTH
     kinds, tools = cli.names(args.kind), cli.names(args.tool)
     view = View(kinds, tools, args.agent, args.around, args.context, args.event, args.last, width)
     answer = read_session(cli.scope(args), args.ref, view, cli.page(args))

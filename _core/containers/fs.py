@@ -98,10 +98,12 @@ def _may_be(path: str, test: Callable[[int], object], *, follow: bool) -> bool:
 
 def status(path: str) -> os.stat_result | None:
     """A file's status, or None if it is absent or out of reach."""
-    try:
-        return os.stat(path)
-    except (OSError, ValueError):
-        return None if path.endswith(KEPT) else status(path + KEPT)
+    for name in (path, path + KEPT):
+        try:
+            return os.stat(name)
+        except (OSError, ValueError):
+            continue
+    return None
 
 
 def open_regular(path: str) -> int:

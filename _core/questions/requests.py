@@ -53,7 +53,6 @@ class Ownership:
         """By harness and id, for the requests that may be stored in several sessions."""
         repeated = _repeated([found[session.ref].checksums for session in newest_first])
         sharing = [s for s in reversed(newest_first) if not repeated.isdisjoint(found[s.ref].checksums)]
-        self._sharing = {session.ref for session in sharing}
         for copies, claimants in ((False, sharing), (True, [s for s in sharing if s.ref in self._orphans])):
             for session in claimants:
                 for *_, id, inherited in found[session.ref].unpacked():
@@ -62,10 +61,8 @@ class Ownership:
 
     def own(self, session: Session, stored: Stored) -> list[Request]:
         ref, harness, adopts = session.ref, session.store.harness.name, session.ref in self._orphans
-        requests = [request for request in stored.unpacked() if not request[_INHERITED] or adopts and request[_ID]]
-        if ref in self._sharing:
-            return [request for request in requests if self._owners.get((harness, request[_ID]), ref) == ref]
-        return requests
+        claimed = (request for request in stored.unpacked() if not request[_INHERITED] or adopts and request[_ID])
+        return [request for request in claimed if self._owners.get((harness, request[_ID]), ref) == ref]
 
 
 def _has_lost_its_parent(session: Session, catalog: Catalog) -> bool:

@@ -19,6 +19,7 @@ from _core.times import iso
 KINDS = tuple(kind for kind in get_args(Kind) if kind not in ("usage", "file"))
 _UNPLACED = ("title", "snapshot")
 _OTHER_NAMES = {"tool_input": "tool_call", "spilled_output": "spill", "agent_prompt": "task"}
+DEFAULT_WIDTH = 500
 
 
 class View(NamedTuple):
@@ -33,7 +34,7 @@ class View(NamedTuple):
     context: int = 5
     event: int | None = None
     last: int = 0
-    width: int = 500
+    width: int = DEFAULT_WIDTH
     """Characters kept of each text; 0 keeps it whole."""
 
     def admits(self, kind: str, agent: str | None) -> bool:

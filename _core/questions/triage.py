@@ -49,7 +49,7 @@ def endings_of(catalog: Catalog, sessions: Sequence[Session]) -> dict[str, str]:
 
 
 def _states(sessions: Sequence[Session], stored: dict[str, tuple[str, bytes]]) -> dict[str, str]:
-    return {s.ref: _live_state(s, stored[s.ref][0]) or stored[s.ref][0] for s in sessions}
+    return {s.ref: _ending_now(s, stored[s.ref][0]) for s in sessions}
 
 
 def _stored(catalog: Catalog, sessions: Sequence[Session]) -> dict[str, tuple[str, bytes]]:
@@ -105,12 +105,13 @@ def _quote(event: Event | None) -> Row | None:
 
 
 def with_live_state(session: Session, stored: Row) -> Row:
-    return _as_now(stored, _live_state(session, stored["ending"]) or stored["ending"])
+    return _as_now(stored, _ending_now(session, stored["ending"]))
 
 
-def _live_state(session: Session, ending: str) -> str | None:
+def _ending_now(session: Session, ending: str) -> str:
     """The stored bytes cannot tell a killed session from one that is still going; a live process can."""
-    return None if ending == "done" else session.adapter.live(session, Reader(session.adapter.tables))
+    live = None if ending == "done" else session.adapter.live(session, Reader(session.adapter.tables))
+    return live or ending
 
 
 def _as_now(stored: Row, ending: str) -> Row:

@@ -38,7 +38,7 @@ def usage(scope: Scope, by: str = "session", page: Page = EVERYTHING, refs: Sequ
             undivided += all(request[COST] is None for request in requests)
         for label, part in _split(session, requests, by, catalog).items():
             key = normalise(label) if by == "project" and label else label
-            groups.setdefault(key, _Group(label)).add(session, part, cost)
+            groups.setdefault(key, _Group(label)).add(part, cost)
     rows = [groups.pop(key).row(by, catalog) for key in list(groups)]
     if by == "day":
         rows.sort(key=lambda row: row["day"] or "", reverse=True)
@@ -89,7 +89,7 @@ class _Group:
         self._sums: list[list[Any]] = []
         self._requests = self._priced = 0
 
-    def add(self, session: Session, requests: list[Request], session_cost: float | None) -> None:
+    def add(self, requests: list[Request], session_cost: float | None) -> None:
         sums = [_total(column) for column in [*zip(*requests, strict=True)][: len(AMOUNTS)]] or [None] * len(AMOUNTS)
         if sums[-1] is None:
             sums[-1] = session_cost

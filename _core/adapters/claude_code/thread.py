@@ -4,6 +4,7 @@ from _core.adapters.claude_code.queue import Queue
 from _core.adapters.claude_code.turns import Turns
 from _core.adapters.context import Context
 from _core.adapters.pieces import Piece
+from _core.adapters.project_sides import Spill
 from _core.events import Event, FileOp, Marks
 from _core.evidence import Record
 
@@ -11,8 +12,8 @@ from _core.evidence import Record
 class Thread:
     def __init__(self, context: Context, own_id: str, agent: str | None) -> None:
         self.context, self.facts, self.own_id = context, context.facts, own_id
-        self.spills: dict[str, tuple[float | None, str | None, str | None]] = {}
-        """By file name: the time, call and agent of the result that names a spill file."""
+        self.spills: dict[str, Spill] = {}
+        """By file name."""
         self.agent_calls: dict[str, str | None] = {}
         """The call that started each sub-agent that a result names."""
         self._agent = agent
