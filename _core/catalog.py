@@ -31,7 +31,7 @@ class Catalog:
     """A view of the stores at one moment. Make a new one for each question."""
 
     def __init__(self, scope: Scope) -> None:
-        if snapshots := sys.modules.get("_core.containers.sqlite"):
+        if snapshots := sys.modules.get("_core.containers.sqlite_snapshots"):
             snapshots.release()
         if scope.since is not None and scope.until is not None and scope.since > scope.until:
             raise Refusal("--since is later than --until, so nothing can match; swap them")

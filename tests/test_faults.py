@@ -13,7 +13,7 @@ import pytest
 import zstandard
 
 from _core import limits
-from _core.containers import documents, scratch, sqlite
+from _core.containers import documents, scratch, sqlite_snapshots
 from _core.containers.reader import Reader
 from _core.events import Edit
 from _core.questions.listing import list_sessions
@@ -33,7 +33,7 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the a
 def restored(monkeypatch):
     monkeypatch.setattr(documents, "WINDOW", documents.WINDOW)
     yield
-    sqlite.release()
+    sqlite_snapshots.release()
 
 
 def gaps(answer):
@@ -197,10 +197,10 @@ def rows(log):
     return found, [problem.problem for problem in reader.problems if problem.gap]
 
 
-@pytest.mark.parametrize("copy_below", [sqlite.COPY_BELOW, 0], ids=["copied", "borrowed"])
+@pytest.mark.parametrize("copy_below", [sqlite_snapshots.COPY_BELOW, 0], ids=["copied", "borrowed"])
 @pytest.mark.parametrize(("at", "kept"), [(17, [0]), (100, [0]), (5000, [0, 1]), (-1, [0, 1, 2])])
 def test_a_changed_byte_in_a_log_is_a_gap(log, monkeypatch, at, kept, copy_below):
-    monkeypatch.setattr(sqlite, "COPY_BELOW", copy_below)
+    monkeypatch.setattr(sqlite_snapshots, "COPY_BELOW", copy_below)
     raw = bytearray(log.read_bytes())
     raw[at] ^= 1
     log.write_bytes(raw)

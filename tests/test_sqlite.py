@@ -14,12 +14,12 @@ import threading
 import pytest
 import zstandard
 
-from _core.containers import scratch, sqlite
+from _core.containers import scratch, sqlite_snapshots
 from _core.containers.reader import Reader
 from support import ROOT, tree
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX descriptors, modes and signals")
-both_sizes = pytest.mark.parametrize("copy_below", [sqlite.COPY_BELOW, 0], ids=["copied", "borrowed"])
+both_sizes = pytest.mark.parametrize("copy_below", [sqlite_snapshots.COPY_BELOW, 0], ids=["copied", "borrowed"])
 FRAME = 24 + 4096
 
 
@@ -28,7 +28,7 @@ def temporary(tmp_path, monkeypatch):
     (tmp_path / "tmp").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
     yield tmp_path / "tmp"
-    sqlite.release()
+    sqlite_snapshots.release()
 
 
 @pytest.fixture
@@ -70,19 +70,19 @@ def cut(path, by):
 @both_sizes
 @pytest.mark.parametrize("state", ["closed", "crashed", "open"])
 def test_every_row_is_seen_and_the_folder_is_unchanged(state, copy_below, writer, crashed, tmp_path, monkeypatch):
-    monkeypatch.setattr(sqlite, "COPY_BELOW", copy_below)
+    monkeypatch.setattr(sqlite_snapshots, "COPY_BELOW", copy_below)
     if state == "closed":
         writer.close()
     path = crashed if state == "crashed" else tmp_path / "live/a.db"
     before = tree(path.parent), path.parent.stat().st_mtime_ns
     assert read(path) == (list(range(1, 16)), [])
-    sqlite.release()
+    sqlite_snapshots.release()
     assert (tree(path.parent), path.parent.stat().st_mtime_ns) == before
 
 
 @both_sizes
 def test_a_busy_writer_is_never_blocked_and_no_wrong_answer_is_silent(copy_below, writer, tmp_path, monkeypatch):
-    monkeypatch.setattr(sqlite, "COPY_BELOW", copy_below)
+    monkeypatch.setattr(sqlite_snapshots, "COPY_BELOW", copy_below)
     writer.execute("PRAGMA wal_autocheckpoint=40")
     committed, stop, failures = [15], threading.Event(), []
 
@@ -98,7 +98,7 @@ def test_a_busy_writer_is_never_blocked_and_no_wrong_answer_is_silent(copy_below
     thread.start()
     try:
         while committed[0] < 400 and not failures:
-            sqlite.release()
+            sqlite_snapshots.release()
             at_least = committed[0]
             rows, problems = read(tmp_path / "live/a.db")
             if not problems:
@@ -116,7 +116,7 @@ def test_a_busy_writer_is_never_blocked_and_no_wrong_answer_is_silent(copy_below
 @both_sizes
 @pytest.mark.parametrize("with_log", [True, False])
 def test_no_lock_is_held_during_a_query(with_log, copy_below, crashed, monkeypatch):
-    monkeypatch.setattr(sqlite, "COPY_BELOW", copy_below)
+    monkeypatch.setattr(sqlite_snapshots, "COPY_BELOW", copy_below)
     if not with_log:
         os.unlink(f"{crashed}-wal")
     rows = Reader(["said"]).database(str(crashed)).rows("SELECT n FROM said")
@@ -127,7 +127,7 @@ def test_no_lock_is_held_during_a_query(with_log, copy_below, crashed, monkeypat
 
 @posix
 def test_a_large_database_is_not_copied_and_its_log_only_once(crashed, monkeypatch):
-    monkeypatch.setattr(sqlite, "COPY_BELOW", 0)
+    monkeypatch.setattr(sqlite_snapshots, "COPY_BELOW", 0)
     copied, copy = [], scratch.copy
     monkeypatch.setattr(scratch, "copy", lambda source, target: copied.append(source) or copy(source, target))
     assert [len(read(crashed)[0]) for _ in range(3)] == [15] * 3
@@ -136,19 +136,19 @@ def test_a_large_database_is_not_copied_and_its_log_only_once(crashed, monkeypat
 
 @posix
 def test_closing_a_borrowed_database_leaves_a_live_writer_whole(writer, tmp_path, monkeypatch):
-    monkeypatch.setattr(sqlite, "COPY_BELOW", 0)
+    monkeypatch.setattr(sqlite_snapshots, "COPY_BELOW", 0)
     assert len(read(tmp_path / "live/a.db")[0]) == 15
     writer.execute("UPDATE said SET text = 'newer'")
     writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     before = tree(tmp_path / "live")
-    sqlite.release()
+    sqlite_snapshots.release()
     assert tree(tmp_path / "live") == before
     assert writer.execute("SELECT DISTINCT text FROM said").fetchall() == [("newer",)]
 
 
 @posix
 def test_a_checkpoint_during_a_query_is_a_gap_and_the_next_query_is_fresh(writer, tmp_path, monkeypatch):
-    monkeypatch.setattr(sqlite, "COPY_BELOW", 0)
+    monkeypatch.setattr(sqlite_snapshots, "COPY_BELOW", 0)
     reader = Reader(["said"])
     database = reader.database(str(tmp_path / "live/a.db"))
     rows = database.rows("SELECT n FROM said")
@@ -203,13 +203,13 @@ def test_only_declared_tables_can_be_read(query, crashed):
 
 @posix
 def test_the_copy_is_owner_only_and_has_no_name_once_it_is_open(crashed, temporary, monkeypatch):
-    modes, connect = {}, sqlite._open
+    modes, connect = {}, sqlite_snapshots._open
 
     def spy(*arguments):
         modes.update({path.name[:7]: stat.S_IMODE(path.stat().st_mode) for path in temporary.rglob("*")})
         return connect(*arguments)
 
-    monkeypatch.setattr(sqlite, "_open", spy)
+    monkeypatch.setattr(sqlite_snapshots, "_open", spy)
     assert len(read(crashed)[0]) == 15
     assert modes == {"session": 0o700, "db": 0o600, "db-wal": 0o600, "db-wal.": 0o600}
     assert list(temporary.iterdir()) == []
@@ -248,7 +248,7 @@ def test_a_copy_left_by_a_kill_is_swept_by_a_later_run(crashed, temporary):
     for name in ("session-forensics-copy-old", "other"):
         os.utime(temporary / name, (0, 0))
     read(crashed)
-    sqlite.release()
+    sqlite_snapshots.release()
     assert sorted(path.name for path in temporary.iterdir()) == ["other", "session-forensics-copy-new"]
 
 
@@ -275,7 +275,7 @@ def test_a_damaged_database_is_a_gap(damage, writer, tmp_path):
     [(lambda log: cut(log, 100), 14), (lambda log: log.write_bytes(b"\0" * 64 + log.read_bytes()[64:]), 10)],
 )
 def test_a_damaged_log_is_a_gap_and_the_rest_is_read(damage, rows, copy_below, crashed, monkeypatch):
-    monkeypatch.setattr(sqlite, "COPY_BELOW", copy_below)
+    monkeypatch.setattr(sqlite_snapshots, "COPY_BELOW", copy_below)
     damage(crashed.parent / "a.db-wal")
     found, problems = read(crashed)
     assert (len(found), [(problem.gap, problem.code) for problem in problems]) == (rows, [(True, "damaged")])

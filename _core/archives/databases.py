@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from _core.containers import scratch
-from _core.containers.sqlite import Snapshot
+from _core.containers.sqlite_snapshots import Snapshot
 from _core.errors import reason
 
 Tables = Mapping[str, str | None]

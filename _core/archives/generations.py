@@ -15,7 +15,7 @@ from _core.archives.holdings import Holdings
 from _core.archives.layout import Mirror
 from _core.archives.manifest import Entry
 from _core.archives.writer import Writer
-from _core.containers import sqlite
+from _core.containers import sqlite_snapshots
 from _core.containers.reader import Reader
 
 _WORTH_REDUCING = 4096
@@ -46,7 +46,7 @@ def trim(writer: Writer, generation: Mirror) -> list[str]:
 class _Trimming:
     def __init__(self, writer: Writer, generation: Mirror) -> None:
         self._writer, self._generation, self._harness = writer, generation, harnesses()[generation.harness]
-        sqlite.release()
+        sqlite_snapshots.release()
         self._top = "/".join(generation.root.split("/")[:2])
         self._old, self._new = self._holdings(generation.root), self._holdings(self._current(generation.root))
         self._folder = os.path.relpath(self._old.folder, writer.archive).replace(os.sep, "/")
@@ -141,7 +141,7 @@ class _Trimming:
         for key in needed & self._writer.manifest.files.keys():
             if not os.path.exists(self._writer.waiting(key)):
                 self._writer.stage_kept(key, key)
-        sqlite.release()
+        sqlite_snapshots.release()
         trial = self._holdings(f"{layout.INCOMING}/{self._generation.root}")
         return all(losses.content(trial.sessions.get(id, ())) == earlier for id, earlier in self._lost.items())
 

@@ -13,7 +13,7 @@ from _core.archives.holdings import Holdings
 from _core.archives.layout import Mirror
 from _core.archives.manifest import Entry
 from _core.archives.writer import Writer
-from _core.containers import fs, sqlite
+from _core.containers import fs, sqlite_snapshots
 from _core.errors import reason
 from _core.evidence import Problem
 from _core.progress import Progress
@@ -135,7 +135,7 @@ class Mirroring:
                 return entry, False
 
     def _archived(self) -> Holdings:
-        sqlite.release()
+        sqlite_snapshots.release()
         return Holdings(self._mirror.store(self._store.harness, self._writer.archive))
 
     def _supersede(self) -> Mirror:

@@ -8,7 +8,7 @@ from _core.answer import Answer, Coverage, Row
 from _core.archives import MANIFEST, generations, layout, registry
 from _core.archives.mirroring import Mirroring
 from _core.archives.writer import writing
-from _core.containers import sqlite
+from _core.containers import sqlite_snapshots
 from _core.discovery import Discovery
 from _core.errors import Refusal
 from _core.evidence import Problem
@@ -30,7 +30,7 @@ def preserve(scope: Scope, archive: str, *, register: bool = False, wait: float 
     for home in map(_absolute, scope.homes):
         if layout.archive_holding(home):
             raise Refusal(f"--home {home} is an archive already; to have a second one, copy its folder")
-    sqlite.release()
+    sqlite_snapshots.release()
     found = _LiveStores(scope._replace(archived=False))
     _refuse_place(archive, found.stores)
     rows, problems = [], list(found.problems)
@@ -45,7 +45,7 @@ def preserve(scope: Scope, archive: str, *, register: bool = False, wait: float 
             problems += mirroring.problems
             writer.recover()
         entries = writer.manifest.files.values()
-    sqlite.release()
+    sqlite_snapshots.release()
     if register:
         registry.set_registered(archive, True)
     sources = [{"harness": row["harness"], "path": row["source"], "sessions": row["sessions"]} for row in rows]

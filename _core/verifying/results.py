@@ -7,7 +7,7 @@ from typing import Any
 from _core.adapters import harnesses
 from _core.answer import Coverage, Row
 from _core.archives import layout
-from _core.containers import sqlite
+from _core.containers import sqlite_snapshots
 from _core.discovery import Discovery
 from _core.evidence import Problem
 from _core.scope import Scope
@@ -51,7 +51,7 @@ def _is_local(path: str) -> bool:
 
 def check_citations(saved: Any, scope: Scope) -> tuple[list[Row], Coverage]:
     found = list(claims(saved))
-    sqlite.release()
+    sqlite_snapshots.release()
     stores = _Stores(scope, _sources(saved))
     verdicts = [_unplaced(claim) for claim in found]
     groups: dict[str, list[int]] = defaultdict(list)

@@ -15,7 +15,7 @@ from pathlib import Path
 import zstandard
 
 from _core.adapters.file_tools import patch_operations
-from _core.containers import documents, protobuf, sqlite
+from _core.containers import documents, protobuf, sqlite, sqlite_snapshots
 from _core.containers.reader import Reader
 from _core.events import Edit
 from _core.recovery.edits import Misfit, apply_edits
@@ -157,7 +157,7 @@ def database(plan):
             if record := opened.record("t", "id", key, "data", value):
                 assert record.cite.sha256 == hashlib.sha256(sqlite.stored_bytes(value)).hexdigest()
                 found.append(record.data)
-    sqlite.release()
+    sqlite_snapshots.release()
     assert tuple(Path(path).read_bytes() for path in paths) == files
     assert mode != 2 or found == RECORDS[: max(len(found), 36)]
     assert mode != 2 or len(files[1]) < len(log) or reader.problems or len(found) >= 39
