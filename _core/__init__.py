@@ -1,4 +1,4 @@
-"""The library behind every script.
+"""The library behind every script. references/architecture.md describes its layers.
 
 Data flows one way: discovery -> containers -> adapters -> cited events -> questions -> rendering.
 """

@@ -9,10 +9,10 @@ import argparse
 import sys
 
 import _bootstrap
-from _core import cli
-from _core.questions.rows import WHERE
+from _core.base.secrets import KINDS
+from _core.frontends import cli
+from _core.model.rows import WHERE
 from _core.render import analysis
-from _core.secrets import KINDS
 
 
 def search(args: argparse.Namespace) -> int:

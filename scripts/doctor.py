@@ -6,7 +6,7 @@
 """Check every harness: where it was looked for, what was found, what is unreadable or new, and what is about to go."""
 
 import _bootstrap
-from _core import cli
+from _core.frontends import cli
 from _core.questions.health import doctor
 from _core.questions.shapes import fingerprint
 from _core.render.health import health, outline

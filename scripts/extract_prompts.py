@@ -6,10 +6,10 @@
 """Extract what the person typed, verbatim, from one session or many."""
 
 import _bootstrap
-from _core import cli
+from _core.frontends import cli
+from _core.model.scope import Page
 from _core.questions.prompts import FORMS, GROUPS, ORDERS, Selection, extract_prompts, within_reach
 from _core.render.prompts import prompts
-from _core.scope import Page
 
 PAGE = 50
 

@@ -6,7 +6,7 @@
 """Find a session from a vague memory: ranked candidates by id, path, title and prompts. It needs no index."""
 
 import _bootstrap
-from _core import cli
+from _core.frontends import cli
 from _core.questions.find import find
 from _core.render.cards import cards
 

@@ -6,7 +6,7 @@
 """Print a short digest of a session to continue from. It quotes and cites, and summarises nothing."""
 
 import _bootstrap
-from _core import cli
+from _core.frontends import cli
 from _core.questions.handoff import DEFAULT_BUDGET, handoff
 from _core.render.handoff import digest
 

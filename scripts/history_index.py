@@ -8,9 +8,9 @@
 import argparse
 
 import _bootstrap
-from _core import cli
+from _core.engines.recall.model import DEFAULT_MODEL
+from _core.frontends import cli
 from _core.questions.recall import build, recall, status
-from _core.recall.model import DEFAULT_MODEL
 from _core.render.cards import cards, index_state
 
 

@@ -6,9 +6,9 @@
 """Copy the skill into a harness's skills folder, or to DIR/session-forensics."""
 
 import _bootstrap
-from _core import cli
-from _core.answer import SCHEMA
-from _core.installing import install, skill_folders
+from _core.engines.installing import install, skill_folders
+from _core.frontends import cli
+from _core.model.answer import SCHEMA
 
 
 def main() -> int:

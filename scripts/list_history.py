@@ -6,7 +6,7 @@
 """List sessions, newest first."""
 
 import _bootstrap
-from _core import cli
+from _core.frontends import cli
 from _core.questions.listing import list_sessions
 from _core.render.listing import sessions
 

@@ -8,11 +8,11 @@
 import argparse
 
 import _bootstrap
-from _core import cli
-from _core.answer import FOUND, NOT_SHOWN
-from _core.archives import preserving
+from _core.engines.preserving import preserving
+from _core.frontends import cli
+from _core.model.answer import FOUND, NOT_SHOWN
+from _core.model.scope import Scope
 from _core.render import preserve as render
-from _core.scope import Scope
 
 
 def arguments() -> argparse.Namespace:

@@ -8,9 +8,9 @@
 from functools import partial
 
 import _bootstrap
-from _core import cli
-from _core.questions.timeline import DEFAULT_WIDTH, KINDS, View, read_session
-from _core.render.timeline import timeline
+from _core.frontends import cli
+from _core.questions.read_session import DEFAULT_WIDTH, KINDS, View, read_session
+from _core.render.read_session import timeline
 
 
 def main() -> int:

@@ -8,11 +8,11 @@
 import argparse
 
 import _bootstrap
-from _core import cli
+from _core.base.times import parse_moment
+from _core.engines.recovery.plan import Request
+from _core.frontends import cli
 from _core.questions import files
-from _core.recovery.plan import Request
 from _core.render import recovery
-from _core.times import parse_moment
 
 COMMANDS = {
     "report": "list each version, hash and destination, and the plan's digest; writes nothing",

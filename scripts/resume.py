@@ -6,7 +6,7 @@
 """Print the harness's own command to reopen a session, with its folder and profile home."""
 
 import _bootstrap
-from _core import cli
+from _core.frontends import cli
 from _core.questions.resume import resume_command
 from _core.render.cards import resume
 
@@ -22,7 +22,7 @@ def main() -> int:
         parser.error("--exec and --json do not go together")
     answer = resume_command(cli.scope(args), args.ref)
     if args.exec:
-        from _core.launch import launch
+        from _core.frontends.launch import launch
 
         return launch(answer.results[0]["resume"])
     return cli.show(answer, args, resume, table=True)

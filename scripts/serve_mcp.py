@@ -6,8 +6,8 @@
 """Serve the read-only questions as MCP tools, over stdio. The scope flags and --redact bound every call."""
 
 import _bootstrap
-from _core import cli
-from _core.errors import Refusal, install_hint
+from _core.base.errors import Refusal, install_hint
+from _core.frontends import cli
 
 
 def main() -> int:
@@ -18,7 +18,7 @@ def main() -> int:
     cli.add_scope(parser)
     args = parser.parse_args()
     try:  # not at the top: the process of each call imports this script again, and the SDK is slow to load
-        from _core.mcp_server.server import serve
+        from _core.frontends.mcp.server import serve
     except ImportError as error:
         if (error.name or "").startswith("_core"):
             raise

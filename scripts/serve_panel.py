@@ -9,7 +9,7 @@ import contextlib
 import sys
 
 import _bootstrap
-from _core import cli
+from _core.frontends import cli
 
 
 def main() -> int:
@@ -20,7 +20,7 @@ def main() -> int:
     add("--redact", action="store_true", help="mask API keys, tokens, private keys and passwords; hide raw records")
     cli.add_scope(parser)
     args = parser.parse_args()
-    from _core.panel.server import Server  # here, since every worker process imports this file
+    from _core.frontends.panel.server import Server
 
     with Server(cli.scope(args), args.port) as server, contextlib.suppress(KeyboardInterrupt):
         print(server.gate.address(), flush=True)

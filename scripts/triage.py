@@ -6,10 +6,10 @@
 """Show how each session ended, with the record that decides it and the last exchange."""
 
 import _bootstrap
-from _core import cli
-from _core.endings import ENDINGS
+from _core.frontends import cli
 from _core.questions.triage import triage
 from _core.render.triage import ending_counts, endings
+from _core.sessions.endings import ENDINGS
 
 
 def main() -> int:

@@ -6,10 +6,10 @@
 """Check again the citations in a saved --json result, the files of a recovery, or an archive."""
 
 import _bootstrap
-from _core import cli
+from _core.engines.verifying.verdicts import verify
+from _core.frontends import cli
+from _core.model.scope import Scope
 from _core.render import verify as render
-from _core.scope import Scope
-from _core.verifying.verdicts import verify
 
 
 def main() -> int:

@@ -6,9 +6,9 @@
 """Draw an execution map of one session, or of several on one scale: an HTML file, or Mermaid text."""
 
 import _bootstrap
-from _core import cli
-from _core.maps import mermaid, page
-from _core.maps.question import ALIGNMENTS, DIAGRAM, PAGE, execution_map
+from _core.frontends import cli
+from _core.questions.execution_map import ALIGNMENTS, DIAGRAM, PAGE, execution_map
+from _core.render.maps import mermaid, page
 
 
 def main() -> int:

@@ -2,20 +2,20 @@
 
 import json
 
-from _core.maps.question import execution_map
+from _core.engines.recovery.plan import Request
+from _core.engines.verifying.verdicts import verify
+from _core.model.scope import Scope
 from _core.questions import files
+from _core.questions.execution_map import execution_map
 from _core.questions.find import find
 from _core.questions.handoff import handoff
 from _core.questions.listing import list_sessions
 from _core.questions.prompts import Selection, extract_prompts
+from _core.questions.read_session import View, read_session
 from _core.questions.search import Query, search
-from _core.questions.timeline import View, read_session
 from _core.questions.tools import ToolFilter, tool_calls
 from _core.questions.triage import triage
 from _core.questions.usage import usage
-from _core.recovery.plan import Request
-from _core.scope import Scope
-from _core.verifying.verdicts import verify
 
 PLACES = ("home", "home_label", "copies", "archived")
 

@@ -20,7 +20,7 @@ people's descriptions, and has never met a real store here. Each format's page s
 
 def harnesses_page():
     from _core.adapters import harnesses
-    from _core.stores import FEATURES
+    from _core.model.stores import FEATURES
 
     lines = ["# Harnesses", "", NOTE, "", LEGEND, ""]
     lines += [f"| Harness | How the format is known | {' | '.join(FEATURES)} |", "|---" * (len(FEATURES) + 2) + "|"]

@@ -5,8 +5,8 @@ import threading
 from html.parser import HTMLParser
 from urllib.parse import parse_qsl, urlsplit
 
-from _core.panel.server import Server
-from _core.scope import Scope
+from _core.frontends.panel.server import Server
+from _core.model.scope import Scope
 from claude_store import ClaudeSession
 
 

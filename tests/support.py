@@ -16,10 +16,10 @@ from typing import NamedTuple
 
 import zstandard
 
-from _core.catalog import Catalog
-from _core.endings import EndingTracker
-from _core.reading import Reading
-from _core.scope import Scope
+from _core.model.scope import Scope
+from _core.sessions.catalog import Catalog
+from _core.sessions.endings import EndingTracker
+from _core.sessions.reading import Reading
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURE_HOME = ROOT / "fixtures" / "home"

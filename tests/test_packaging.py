@@ -8,7 +8,7 @@ import zipfile
 
 from skills_ref import validate
 
-from _core.installing import NAME, PARTS
+from _core.engines.installing import NAME, PARTS
 from support import FIXTURE_HOME, ROOT
 
 

@@ -3,7 +3,8 @@
 import importlib
 from functools import cache
 
-from _core.stores import Harness
+from ..model.stores import Harness
+from .kit.adapter import Adapter
 
 FAMILIES = (
     "claude_code",
@@ -31,3 +32,10 @@ FAMILIES = (
 def harnesses() -> dict[str, Harness]:
     found = (importlib.import_module(f"{__name__}.{family}").HARNESSES for family in FAMILIES)
     return {harness.name: harness for family in found for harness in family}
+
+
+@cache
+def adapter_of(harness: Harness) -> Adapter:
+    module, name = harness.adapter.split(":")
+    adapter: Adapter = getattr(importlib.import_module(f"{__name__}.{module}"), name)()
+    return adapter

@@ -9,9 +9,9 @@ from collections.abc import Collection
 from json import JSONDecodeError
 from typing import Any, BinaryIO
 
-from _core import limits
-from _core.containers.salvage import DECODER, FILLER
-from _core.evidence import Cite, Problem, Record
+from ..base import limits
+from ..model.evidence import Cite, Problem, Record
+from .salvage import DECODER, FILLER
 
 WINDOW = 1 << 20
 _LOOKAHEAD = 12  # more than an escape, a keyword or an exponent that the window's edge may have cut

@@ -10,8 +10,9 @@ import stat
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from _core.errors import reason
-from _core.evidence import Problem
+from ..base.errors import reason
+from ..model.evidence import Problem
+from ..model.stores import Session
 
 SETTLE_NS = 2_000_000_000
 """A file this new could change again without its times changing, on a coarse file system."""
@@ -113,3 +114,12 @@ def open_regular(path: str) -> int:
         os.close(descriptor)
         raise OSError("not a regular file")
     return descriptor
+
+
+def status_in(session: Session, path: str, *, last: bool = False) -> os.stat_result | None:
+    """The status of a session's file. The main transcript's is asked for often, so it is kept until the `last` time."""
+    if path != session.path:
+        return status(path)
+    found = session.known_status or status(path)
+    session.known_status = None if last else found
+    return found

@@ -14,11 +14,11 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from _core import limits
-from _core.containers import fs
-from _core.containers.streams import open_stream
-from _core.errors import reason
-from _core.evidence import Problem
+from ..base import limits
+from ..base.errors import reason
+from ..model.evidence import Problem
+from . import fs
+from .streams import open_stream
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -64,7 +64,7 @@ class ObjectStore:
     def __exit__(self, *_: object) -> None:
         self._stop()
         if self._private:
-            from _core.containers import scratch
+            from . import scratch
 
             scratch.remove(self._private)
 
@@ -194,7 +194,7 @@ class ObjectStore:
         return True
 
     def _lend(self, path: str) -> None:
-        from _core.containers import scratch
+        from . import scratch
 
         assert self._private
         target = os.path.join(self._private, "objects", *path.split(os.sep)[-2:])
@@ -234,7 +234,7 @@ class ObjectStore:
 
 
 def _empty_repository() -> str:
-    from _core.containers import scratch
+    from . import scratch
 
     private = scratch.private_folder()
     for folder in ("objects", "refs"):

@@ -8,15 +8,15 @@ import os
 from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
-from _core import limits
-from _core.containers import fs
-from _core.containers.streams import exceeds, open_stream, skip_to
-from _core.errors import reason
-from _core.evidence import Cite, Problem, Record
+from ..base import limits
+from ..base.errors import reason
+from ..model.evidence import Cite, Problem, Record
+from . import fs
+from .streams import exceeds, open_stream, skip_to
 
 if TYPE_CHECKING:
-    from _core.containers.salvage import IsRecord
-    from _core.containers.sqlite import Database
+    from .salvage import IsRecord
+    from .sqlite import Database
 
 _scan = json.JSONDecoder().raw_decode
 _UTF16 = "it was saved as UTF-16; convert it with: iconv -f UTF-16 -t UTF-8"
@@ -133,7 +133,7 @@ class Reader:
         return []
 
     def _salvage(self, path: str, number: int, offset: int, raw: bytes, is_record: IsRecord | None) -> list[Record]:
-        from _core.containers.salvage import pieces
+        from .salvage import pieces
 
         records, body = [], raw.rstrip(b"\r\n")
         for start, piece, data in pieces(body, is_record):
@@ -172,7 +172,7 @@ class Reader:
         Each top-level key in `lists` holds a list of Records, cited one by one. So does the key "" when the document
         is itself a list. A file that is absent is a problem only if it is `required`.
         """
-        from _core.containers import documents
+        from . import documents
 
         with self._whole(path, required, documents.WINDOW) as opened:
             if opened:
@@ -240,7 +240,7 @@ class Reader:
         """A SQLite database, of which only the adapter's declared tables can be read."""
         import sqlite3
 
-        from _core.containers.sqlite import Database
+        from .sqlite import Database
 
         path = fs.stored(path)
         try:

@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterator
 from functools import cache
 
-from _core.containers.streams import open_stream
-from _core.evidence import Problem
+from ..model.evidence import Problem
+from .streams import open_stream
 
 _PREFIX = "session-forensics-copy-"
 _ABANDONED_AFTER = 3600

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from _core.containers.sqlite_snapshots import in_use, snapshot_of
-from _core.errors import reason
-from _core.evidence import Problem, Record, RowCite
+from ..base.errors import reason
+from ..model.evidence import Problem, Record, RowCite
+from .sqlite_snapshots import in_use, snapshot_of
 
 _BATCH_ROWS, _BATCH_BYTES = 256, 1 << 20
 _QUERY_ERRORS = (OSError, sqlite3.Error, UnicodeError, OverflowError, MemoryError)

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from _core.containers import fs
+from . import fs
 
 _DATABASE = b"SQLite format 3\0"
 _LOG = (b"\x37\x7f\x06\x82", b"\x37\x7f\x06\x83")

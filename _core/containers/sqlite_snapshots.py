@@ -16,8 +16,8 @@ import time
 from collections.abc import Collection, Iterator
 from urllib.parse import quote
 
-from _core.containers import fs, sqlite_damage
-from _core.errors import reason
+from ..base.errors import reason
+from . import fs, sqlite_damage
 
 COPY_BELOW = 32 << 20
 _ATTEMPTS = 12
@@ -64,7 +64,7 @@ class Snapshot:
         return _open(self.path, "mode=ro&immutable=1")
 
     def _connect_privately(self, logs: list[str]) -> sqlite3.Connection:
-        from _core.containers import scratch
+        from . import scratch
 
         with scratch.termination_deferred():
             self.folder = scratch.private_folder()
@@ -78,7 +78,7 @@ class Snapshot:
         return connection
 
     def _connect_copy(self, copy: str, logs: list[str]) -> sqlite3.Connection:
-        from _core.containers import scratch
+        from . import scratch
 
         large = _size(self.path) >= COPY_BELOW and not self.path.endswith(fs.KEPT)
         connection = _borrow(self.path, copy) if large and logs == ["-wal"] and os.name == "posix" else None
@@ -125,7 +125,7 @@ class Snapshot:
 
     def _remove_copy(self) -> None:
         if self.folder:
-            from _core.containers import scratch
+            from . import scratch
 
             scratch.remove(self.folder)
             self.folder = None

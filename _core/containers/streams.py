@@ -4,10 +4,10 @@ import io
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, NamedTuple
 
-from _core import limits
-from _core.containers import fs
-from _core.errors import install_hint
-from _core.evidence import Problem
+from ..base import limits
+from ..base.errors import install_hint
+from ..model.evidence import Problem
+from . import fs
 
 _BUFFER = 1 << 18
 _FEED = 1024  # zstd can expand its input 32,000 times, and a decompressor's output cannot be capped

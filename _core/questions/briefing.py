@@ -3,16 +3,16 @@
 from collections import Counter, deque
 from typing import Any
 
-from _core import paths
-from _core.answer import Row
-from _core.endings import EndingTracker
-from _core.events import NOT_SENT, Agent, Event, FileOp
-from _core.evidence import Cite
-from _core.questions.rows import shortened
-from _core.questions.triage import verdict, with_live_state
-from _core.reading import Reading
-from _core.recovery.shell import KnownFiles
-from _core.times import iso
+from ..base import paths
+from ..base.times import iso
+from ..engines.recovery.shell import KnownFiles
+from ..model.answer import Row
+from ..model.events import NOT_SENT, Agent, Event, FileOp
+from ..model.evidence import Cite
+from ..model.rows import shortened
+from ..sessions.endings import EndingTracker
+from ..sessions.reading import Reading
+from ..sessions.verdicts import verdict, with_live_state
 
 _LISTED = 30
 _WIDTH = 200

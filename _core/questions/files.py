@@ -5,24 +5,24 @@ import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
-from _core import limits
-from _core.answer import Answer, Coverage, Row
-from _core.catalog import Catalog
-from _core.containers import fs
-from _core.errors import Refusal, reason
-from _core.output_files import store_holding
-from _core.recovery.destinations import MANIFEST
-from _core.recovery.forms import Form, plain
-from _core.recovery.ledger import Ledger, open_ledger
-from _core.recovery.patches import lines_of
-from _core.recovery.plan import Plan, Request, make_plan
-from _core.recovery.rows import local_path, on_disk, recorded_path, step_row, version_row
-from _core.recovery.selector import Selector
-from _core.recovery.versions import History, Version
-from _core.recovery.writer import check_folder, write_plan
-from _core.scope import EVERYTHING, Page, Scope
-from _core.secrets import spans
-from _core.text import count
+from ..base import limits
+from ..base.errors import Refusal, reason
+from ..base.secrets import spans
+from ..base.text import count
+from ..containers import fs
+from ..engines.output_files import store_holding
+from ..engines.recovery.destinations import MANIFEST
+from ..engines.recovery.forms import Form, plain
+from ..engines.recovery.ledger import Ledger, open_ledger
+from ..engines.recovery.patches import lines_of
+from ..engines.recovery.plan import Plan, Request, make_plan
+from ..engines.recovery.rows import local_path, on_disk, recorded_path, step_row, version_row
+from ..engines.recovery.selector import Selector
+from ..engines.recovery.versions import History, Version
+from ..engines.recovery.writer import check_folder, write_plan
+from ..model.answer import Answer, Coverage, Row
+from ..model.scope import EVERYTHING, Page, Scope
+from ..sessions.catalog import Catalog
 
 DISK = "disk"
 """Stands in a diff for the file as it is now."""

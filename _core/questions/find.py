@@ -6,20 +6,20 @@ from collections.abc import Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-from _core.answer import Answer
-from _core.catalog import Catalog, in_project
-from _core.finding import candidates
-from _core.finding.candidates import Candidate
-from _core.finding.hints import current_project, period
-from _core.finding.names import by_name
-from _core.finding.ranking import Clues, ranked
-from _core.finding.words import Query
-from _core.questions.rows import where
-from _core.scope import EVERYTHING, Page, Scope
-from _core.stores import Session
+from ..engines.finding import candidates
+from ..engines.finding.candidates import Candidate
+from ..engines.finding.hints import current_project, period
+from ..engines.finding.names import by_name
+from ..engines.finding.ranking import Clues, ranked
+from ..engines.finding.words import Query
+from ..model.answer import Answer
+from ..model.rows import where
+from ..model.scope import EVERYTHING, Page, Scope
+from ..model.stores import Session
+from ..sessions.catalog import Catalog, in_project
 
 if TYPE_CHECKING:
-    from _core.reading import Reading
+    from ..sessions.reading import Reading
 
 
 def find(
@@ -70,7 +70,7 @@ def matching(query: Query, text: str, deep: bool, catalog: Catalog, sessions: Se
     prompts = catalog.run_cached("prompts-to-find", _prompts, sessions, "prompts")
     clues = [Clues(query, s, catalog.summaries[s.ref], prompts[s.ref]) for s in catalog.listed(sessions)]
     if deep:
-        from _core.finding.deep import look_everywhere
+        from ..engines.finding.deep import look_everywhere
 
         look_everywhere(query, catalog, clues)
     else:

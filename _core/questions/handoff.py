@@ -2,16 +2,16 @@
 
 from typing import NamedTuple
 
-from _core.answer import Answer, Row
-from _core.catalog import Catalog
-from _core.errors import Refusal
-from _core.events import NOT_SENT, Event
-from _core.questions.briefing import Briefing, afterwards
-from _core.questions.rows import shortened
-from _core.reading import Reading
-from _core.scope import Scope
-from _core.summary import session_row
-from _core.times import iso
+from ..base.errors import Refusal
+from ..base.times import iso
+from ..model.answer import Answer, Row
+from ..model.events import NOT_SENT, Event
+from ..model.rows import shortened
+from ..model.scope import Scope
+from ..model.summary import session_row
+from ..sessions.catalog import Catalog
+from ..sessions.reading import Reading
+from .briefing import Briefing, afterwards
 
 DEFAULT_BUDGET = 1000
 SMALLEST_BUDGET = 300

@@ -4,16 +4,17 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
-from _core import paths
-from _core.answer import Answer, Row
-from _core.catalog import Catalog
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.evidence import Problem
-from _core.reading import Reading
-from _core.scope import Scope
-from _core.stores import Harness, Session, Store, adapter_of
-from _core.times import iso
+from ..adapters import adapter_of
+from ..base import paths
+from ..base.times import iso
+from ..containers import fs
+from ..containers.reader import Reader
+from ..model.answer import Answer, Row
+from ..model.evidence import Problem
+from ..model.scope import Scope
+from ..model.stores import Harness, Session, Store
+from ..sessions.catalog import Catalog
+from ..sessions.reading import Reading
 
 SOON_DAYS = 7
 _LISTED = 20

@@ -1,10 +1,10 @@
 """Which sessions are there?"""
 
-from _core.answer import Answer
-from _core.catalog import Catalog
-from _core.scope import EVERYTHING, Page, Scope
-from _core.summary import session_row
-from _core.text import count
+from ..base.text import count
+from ..model.answer import Answer
+from ..model.scope import EVERYTHING, Page, Scope
+from ..model.summary import session_row
+from ..sessions.catalog import Catalog
 
 
 def list_sessions(scope: Scope, page: Page = EVERYTHING) -> Answer:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple, get_args
 
-from _core.answer import Answer, Row
-from _core.catalog import Catalog
-from _core.errors import Refusal
-from _core.events import NOT_SENT, Form
-from _core.reading import Reading
-from _core.scope import EVERYTHING, Page, Scope
-from _core.stores import Session
-from _core.text import count
-from _core.times import iso, local
+from ..base.errors import Refusal
+from ..base.text import count
+from ..base.times import iso, local
+from ..model.answer import Answer, Row
+from ..model.events import NOT_SENT, Form
+from ..model.scope import EVERYTHING, Page, Scope
+from ..model.stores import Session
+from ..sessions.catalog import Catalog
+from ..sessions.reading import Reading
 
 FORMS: tuple[str, ...] = get_args(Form)
 ORDERS = ("oldest", "newest")

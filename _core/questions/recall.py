@@ -7,22 +7,22 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Literal
 
-from _core.answer import Answer, Row
-from _core.catalog import Catalog
-from _core.errors import Refusal
-from _core.evidence import Problem
-from _core.finding import candidates
-from _core.finding.candidates import Candidate
-from _core.finding.hints import current_project, period
-from _core.finding.words import Query
-from _core.recall import database
-from _core.recall.bm25 import by_words
-from _core.recall.database import Damaged, Index
-from _core.recall.freshness import Freshness
-from _core.recall.fusion import fuse
-from _core.recall.model import DEFAULT_MODEL, Model, Unavailable, local_model, model_name, no_vectors
-from _core.scope import EVERYTHING, Page, Scope
-from _core.stores import Session
+from ..base.errors import Refusal
+from ..engines.finding import candidates
+from ..engines.finding.candidates import Candidate
+from ..engines.finding.hints import current_project, period
+from ..engines.finding.words import Query
+from ..engines.recall import database
+from ..engines.recall.bm25 import by_words
+from ..engines.recall.database import Damaged, Index
+from ..engines.recall.freshness import Freshness
+from ..engines.recall.fusion import fuse
+from ..engines.recall.model import DEFAULT_MODEL, Model, Unavailable, local_model, model_name, no_vectors
+from ..model.answer import Answer, Row
+from ..model.evidence import Problem
+from ..model.scope import EVERYTHING, Page, Scope
+from ..model.stores import Session
+from ..sessions.catalog import Catalog
 
 Mode = Literal["fused", "bm25", "vector"]
 
@@ -87,7 +87,7 @@ class _Ranker:
         words = by_words(index, self._query, wanted) if self.mode != "vector" else {}
         if not model:
             return fuse(index, self._query, wanted, words, {})
-        from _core.recall.vectors import by_meaning
+        from ..engines.recall.vectors import by_meaning
 
         return fuse(index, self._query, wanted, words, by_meaning(index, model, self._query.text, wanted))
 
@@ -109,7 +109,7 @@ def _model_of(index: Index) -> Model:
     if not name:
         raise Unavailable(no_vectors())
     model = local_model(name)
-    from _core.recall.vectors import made_by
+    from ..engines.recall.vectors import made_by
 
     if not made_by(index, model):
         local_model.cache_clear()
@@ -149,8 +149,8 @@ def build(
 
     The answer is that of `status`, with what was done under `built`.
     """
-    from _core.output_files import refuse_inside_stores
-    from _core.recall.building import update
+    from ..engines.output_files import refuse_inside_stores
+    from ..engines.recall.building import update
 
     catalog = Catalog(scope)
     sessions = catalog.select()
@@ -182,7 +182,7 @@ def _embed(index: Index, catalog: Catalog, named: str | None, download: bool, se
         if index.setting("model"):
             catalog.notes.append(f"no vectors were added: {why}")
         return 0
-    from _core.recall import vectors
+    from ..engines.recall import vectors
 
     vectors.adopt(index, model)
     wanted = {entry.id for entry in Freshness(index, catalog, catalog.selected).entries.values()}

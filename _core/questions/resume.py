@@ -2,12 +2,12 @@
 
 import os
 
-from _core.answer import Answer
-from _core.catalog import Catalog
-from _core.errors import Refusal
-from _core.reopen import reopening
-from _core.scope import Scope
-from _core.summary import session_row
+from ..base.errors import Refusal
+from ..engines.reopen import reopening
+from ..model.answer import Answer
+from ..model.scope import Scope
+from ..model.summary import session_row
+from ..sessions.catalog import Catalog
 
 
 def resume_command(scope: Scope, ref: str) -> Answer:

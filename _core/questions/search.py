@@ -6,24 +6,24 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from _core.answer import Answer, Row
-from _core.catalog import Catalog
-from _core.deadline import deadline
-from _core.earlier_files import EARLIER, with_earlier_files
-from _core.errors import Refusal
-from _core.events import LENT, Event, Marks
-from _core.evidence import Problem
-from _core.questions.rows import WHERE, WHERE_OF_KIND, where
-from _core.reading import Reading
-from _core.scope import EVERYTHING, Page, Scope
-from _core.search.matcher import Matcher
-from _core.search.prefilter import Prefilter
-from _core.search.probes import RecordFilter, required
-from _core.secrets import mask
-from _core.stores import Session
-from _core.summary import newest_first, session_row
-from _core.text import count
-from _core.times import iso
+from ..base.deadline import deadline
+from ..base.errors import Refusal
+from ..base.secrets import mask
+from ..base.text import count
+from ..base.times import iso
+from ..engines.search.matcher import Matcher
+from ..engines.search.prefilter import Prefilter
+from ..engines.search.probes import RecordFilter, required
+from ..model.answer import Answer, Row
+from ..model.events import LENT, Event, Marks
+from ..model.evidence import Problem
+from ..model.rows import WHERE, WHERE_OF_KIND, where
+from ..model.scope import EVERYTHING, Page, Scope
+from ..model.stores import Session
+from ..model.summary import newest_first, session_row
+from ..sessions.catalog import Catalog
+from ..sessions.earlier_files import EARLIER, with_earlier_files
+from ..sessions.reading import Reading
 
 _SESSIONS_LISTED = 50
 _MATCH_SHOWN = 400

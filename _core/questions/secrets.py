@@ -4,20 +4,20 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from _core.answer import Answer, Row
-from _core.catalog import Catalog
-from _core.detection.private_keys import content
-from _core.earlier_files import EARLIER, with_earlier_files
-from _core.errors import Refusal
-from _core.events import Event
-from _core.evidence import sha256
-from _core.questions.rows import where
-from _core.reading import Reading
-from _core.redaction import redacted
-from _core.scope import EVERYTHING, Page, Scope
-from _core.secrets import KINDS, Span, masked, spans
-from _core.summary import newest_first, session_row
-from _core.times import iso
+from ..base.detection.private_keys import content
+from ..base.errors import Refusal
+from ..base.secrets import KINDS, Span, masked, spans
+from ..base.times import iso
+from ..model.answer import Answer, Row
+from ..model.events import Event
+from ..model.evidence import sha256
+from ..model.rows import where
+from ..model.scope import EVERYTHING, Page, Scope
+from ..model.summary import newest_first, session_row
+from ..sessions.catalog import Catalog
+from ..sessions.earlier_files import EARLIER, with_earlier_files
+from ..sessions.reading import Reading
+from .redaction import redacted
 
 _LEAD = 48
 _SESSIONS_LISTED = 50

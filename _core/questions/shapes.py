@@ -10,15 +10,16 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.answer import Answer, Coverage
-from _core.catalog import Catalog
-from _core.containers.salvage import IsRecord
-from _core.containers.sqlite import Database
-from _core.evidence import Record
-from _core.scope import Scope
-from _core.stores import Session
-from _core.workers import spread
+from ..adapters import adapter_of
+from ..adapters.kit.context import Context
+from ..base.workers import spread
+from ..containers.salvage import IsRecord
+from ..containers.sqlite import Database
+from ..model.answer import Answer, Coverage
+from ..model.evidence import Record
+from ..model.scope import Scope
+from ..model.stores import Session
+from ..sessions.catalog import Catalog
 
 _TYPE_KEYS = ("type", "subtype", "role", "kind")
 _KEY = re.compile(r"[$_]?[a-z][A-Za-z_]{0,39}\d?")
@@ -49,9 +50,9 @@ def fingerprint(scope: Scope) -> Answer:
 
 
 def _shapes(session: Session) -> Shapes:
-    context = _Watching(session.adapter.tables)
+    context = _Watching(adapter_of(session.store.harness).tables)
     with contextlib.suppress(Exception):  # an adapter's fault is the very thing that an outline helps to report
-        for _ in session.adapter.events(session, context):
+        for _ in adapter_of(session.store.harness).events(session, context):
             pass
     return context.shapes
 

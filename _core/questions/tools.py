@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from _core.answer import Answer, Row
-from _core.catalog import Catalog
-from _core.errors import Refusal
-from _core.events import Event, Marks
-from _core.questions.rows import shortened
-from _core.reading import Reading
-from _core.scope import EVERYTHING, Page, Scope
-from _core.search.matcher import fold
-from _core.summary import newest_first
-from _core.times import iso
+from ..base.errors import Refusal
+from ..base.times import iso
+from ..engines.search.matcher import fold
+from ..model.answer import Answer, Row
+from ..model.events import Event, Marks
+from ..model.rows import shortened
+from ..model.scope import EVERYTHING, Page, Scope
+from ..model.summary import newest_first
+from ..sessions.catalog import Catalog
+from ..sessions.reading import Reading
 
 CATEGORIES = ("tool", "skill", "command", "hook")
 STATUSES = ("ok", "error", "rejected", "interrupted", "unresolved", "unknown")

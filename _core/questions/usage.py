@@ -4,14 +4,14 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from _core.answer import Answer, Row
-from _core.catalog import Catalog
-from _core.errors import Refusal
-from _core.paths import normalise
-from _core.questions.requests import AMOUNTS, COST, MODEL, TIME, Ownership, Request, stored_requests
-from _core.scope import EVERYTHING, Page, Scope
-from _core.stores import Session
-from _core.text import count
+from ..base.errors import Refusal
+from ..base.paths import normalise
+from ..base.text import count
+from ..model.answer import Answer, Row
+from ..model.scope import EVERYTHING, Page, Scope
+from ..model.stores import Session
+from ..sessions.catalog import Catalog
+from ..sessions.requests import AMOUNTS, COST, MODEL, TIME, Ownership, Request, stored_requests
 
 GROUPS = ("session", "day", "project", "model", "harness")
 

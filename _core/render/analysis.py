@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from _core.answer import Answer, Row
-from _core.render.quoting import bracketed, flags
-from _core.render.table import place, session_marks, table
-from _core.text import count, one_line
-from _core.times import local, zone
+from ..base.text import count, one_line
+from ..base.times import local, zone
+from ..model.answer import Answer, Row
+from .quoting import bracketed, flags
+from .table import place, session_marks, table
 
 _OTHER_SESSIONS = 10
 _TOOLS_COUNTED = 15

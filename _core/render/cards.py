@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from _core.answer import Answer, Row
-from _core.render.table import place, session_marks
-from _core.text import brief, count, one_line
+from ..base.text import brief, count, one_line
+from ..model.answer import Answer, Row
+from .table import place, session_marks
 
 _GOAL_WIDTH = 160
 

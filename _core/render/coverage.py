@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from _core.answer import Answer, Coverage
-from _core.evidence import Problem
-from _core.text import count, one_line
+from ..base.text import count, one_line
+from ..model.answer import Answer, Coverage
+from ..model.evidence import Problem
 
 _WARNINGS_SHOWN = 6
 

@@ -7,19 +7,19 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from _core.answer import Answer, Row
-from _core.discovery import Discovery
-from _core.errors import Refusal
-from _core.output_files import refuse_inside_stores, write_file
-from _core.redaction import redacted
-from _core.render import pages
-from _core.render.coverage import footer
-from _core.render.quoting import bracketed, flags
-from _core.render.table import place
-from _core.scope import Scope
-from _core.secrets import spans
-from _core.text import count, inert, one_line
-from _core.times import local, zone
+from ..base.errors import Refusal
+from ..base.secrets import spans
+from ..base.text import count, inert, one_line
+from ..base.times import local, zone
+from ..engines.output_files import refuse_inside_stores, write_file
+from ..model.answer import Answer, Row
+from ..model.scope import Scope
+from ..questions.redaction import redacted
+from ..sessions.discovery import Discovery
+from . import pages
+from .coverage import footer
+from .quoting import bracketed, flags
+from .table import place
 
 
 class Group(NamedTuple):

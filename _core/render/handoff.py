@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from _core.answer import Answer
-from _core.render.quoting import bracketed, quoted
-from _core.render.table import place, session_marks
-from _core.text import brief, one_line
-from _core.times import local, zone
+from ..base.text import brief, one_line
+from ..base.times import local, zone
+from ..model.answer import Answer
+from .quoting import bracketed, quoted
+from .table import place, session_marks
 
 HEADINGS = {
     "goal": "Goal (the first prompt)",

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from _core.answer import Answer, Row
-from _core.evidence import Problem
-from _core.questions.health import SOON_DAYS
-from _core.render.coverage import located
-from _core.text import count, one_line
-from _core.times import local
+from ..base.text import count, one_line
+from ..base.times import local
+from ..model.answer import Answer, Row
+from ..model.evidence import Problem
+from ..questions.health import SOON_DAYS
+from .coverage import located
 
 _SHOWN = 5
 _KNOWN_FROM = {"recorded": "recordings", "sample": "public samples", "reported": "reports only"}

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator
 
-from _core.answer import Answer, Row
-from _core.render.table import session_marks, table
-from _core.times import local, zone
+from ..base.times import local, zone
+from ..model.answer import Answer, Row
+from .table import session_marks, table
 
 
 def sessions(answer: Answer) -> Iterator[str]:

@@ -6,13 +6,13 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from _core.errors import Refusal, install_hint
-from _core.evidence import sha256
-from _core.render.coverage import located, verdict
-from _core.render.quoting import flags
-from _core.render.table import place
-from _core.text import inert
-from _core.times import local
+from ..base.errors import Refusal, install_hint
+from ..base.text import inert
+from ..base.times import local
+from ..model.evidence import sha256
+from .coverage import located, verdict
+from .quoting import flags
+from .table import place
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import jinja2
     from markupsafe import Markup
 
-TEMPLATES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "templates")
+TEMPLATES = os.path.join(os.path.dirname(__file__), "templates")
 _MARKDOWN_CHARS = 50_000  # longer text is shown verbatim: it is a paste or a log, and parsing it is slow
 
 

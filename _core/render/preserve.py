@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from _core.answer import Answer
-from _core.archives.mirroring import OUTCOMES
-from _core.render.table import table
-from _core.text import count
+from ..base.text import count
+from ..engines.preserving.mirroring import OUTCOMES
+from ..model.answer import Answer
+from .table import table
 
 _REFS_SHOWN = 5
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from _core.answer import Answer, Row
-from _core.render.quoting import bracketed, flags, quoted
-from _core.render.table import place
-from _core.text import one_line
-from _core.times import local, zone
+from ..base.text import one_line
+from ..base.times import local, zone
+from ..model.answer import Answer, Row
+from .quoting import bracketed, flags, quoted
+from .table import place
 
 
 def prompts(answer: Answer) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from _core.answer import Row
+from ..model.answer import Row
 
 
 def quoted(text: str, indent: str = "    ") -> Iterator[str]:

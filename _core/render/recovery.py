@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from _core.answer import Answer, Row
-from _core.render.table import place
-from _core.text import count, inert
-from _core.times import local, zone
+from ..base.text import count, inert
+from ..base.times import local, zone
+from ..model.answer import Answer, Row
+from .table import place
 
 _SECONDS = "%Y-%m-%d %H:%M:%S"
 _DISK = {"same": "same as on disk", "different": "differs from disk", "gone": "not on disk"}

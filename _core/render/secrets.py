@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from _core.answer import Answer, Row
-from _core.render.quoting import bracketed
-from _core.render.table import place, session_marks
-from _core.text import count, one_line
-from _core.times import local, zone
+from ..base.text import count, one_line
+from ..base.times import local, zone
+from ..model.answer import Answer, Row
+from .quoting import bracketed
+from .table import place, session_marks
 
 
 def findings(answer: Answer) -> Iterator[str]:

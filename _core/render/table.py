@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from _core.answer import Row
-from _core.text import inert, one_line
+from ..base.text import inert, one_line
+from ..model.answer import Row
 
 
 def on_terminal() -> bool:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from _core.answer import Answer, Row
-from _core.render.table import on_terminal, place, table
-from _core.text import brief, one_line
-from _core.times import local, zone
+from ..base.text import brief, one_line
+from ..base.times import local, zone
+from ..model.answer import Answer, Row
+from .table import on_terminal, place, table
 
 _WIDTH = 100
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from _core.answer import Answer
-from _core.render.table import place, table
+from ..model.answer import Answer
+from .table import place, table
 
 
 def verdicts(answer: Answer) -> Iterator[str]:

@@ -5,11 +5,11 @@ from collections import Counter
 
 import pytest
 
-from _core import paths
-from _core.events import Edit, FileOp
+from _core.base import paths
+from _core.model.events import Edit, FileOp
+from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.triage import triage
-from _core.scope import Scope
 from support import read, write_jsonl
 from wire import encode
 

@@ -5,10 +5,10 @@ import sqlite3
 
 import pytest
 
-from _core.events import Usage
+from _core.model.events import Usage
+from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.usage import usage
-from _core.scope import Scope
 from reported_stores import CWD, START, texts, write_json
 from reported_stores import BuddyRecords as B
 from support import FIXTURE_HOME, ending, prompts, read, write_jsonl

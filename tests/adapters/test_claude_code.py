@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 
 import pytest
 
+from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.search import Query, search
 from _core.questions.triage import triage
 from _core.questions.usage import usage
-from _core.scope import Scope
 from claude_store import ClaudeSession
 from support import read, write_jsonl
 

@@ -4,10 +4,10 @@ from collections import Counter
 
 import pytest
 
-from _core.events import FileOp
+from _core.engines.recovery.patches import apply_patch
+from _core.model.events import FileOp
+from _core.model.scope import Scope
 from _core.questions.triage import triage
-from _core.recovery.patches import apply_patch
-from _core.scope import Scope
 from cursor_store import database
 from support import read
 

@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from _core.events import FileOp
+from _core.model.events import FileOp
+from _core.model.scope import Scope
 from _core.questions.triage import triage
-from _core.scope import Scope
 from support import FIXTURE_HOME, prompts, read
 
 ROOT, ID = ".config/Code/User/globalStorage/saoudrizwan.claude-dev", "1772438700000"

@@ -7,13 +7,14 @@ from collections import Counter
 import pytest
 import zstandard
 
+from _core.adapters import adapter_of
 from _core.adapters.codex.files import command_ops, patch_ops, read_op
 from _core.adapters.codex.outputs import output
-from _core.catalog import Catalog
 from _core.containers.reader import Reader
-from _core.events import FileOp, Todo, Usage
-from _core.reading import Reading
-from _core.scope import Scope
+from _core.model.events import FileOp, Todo, Usage
+from _core.model.scope import Scope
+from _core.sessions.catalog import Catalog
+from _core.sessions.reading import Reading
 from recovery_support import report, states
 from support import ending, of, read, write_jsonl
 
@@ -346,7 +347,9 @@ def test_titles_and_the_index_come_from_the_newest_database(home):
     database.close()
     (session,) = Catalog(Scope()).select()
     assert read(ID)[1].facts.title == "Renamed"
-    assert session.adapter.indexed(session.store, Reader(session.adapter.tables)) == {ID, uuid(1)}
+    assert adapter_of(session.store.harness).indexed(
+        session.store, Reader(adapter_of(session.store.harness).tables)
+    ) == {ID, uuid(1)}
 
 
 def test_a_broken_database_leaves_no_gap(home):
@@ -363,7 +366,9 @@ def test_the_plain_file_wins_and_the_override_is_honoured(home, tmp_path, monkey
     monkeypatch.setenv("CODEX_HOME", str(tmp_path / ".codex"))
     events, reading = read(ID)
     assert (of(events, "prompt"), reading.session.archived) == (["fresh"], True)
-    assert reading.session.adapter.resume(reading.session).env == {"CODEX_HOME": str(tmp_path / ".codex")}
+    assert adapter_of(reading.session.store.harness).resume(reading.session).env == {
+        "CODEX_HOME": str(tmp_path / ".codex")
+    }
 
 
 def test_damage_and_unknown_records_are_located(home):

@@ -6,8 +6,9 @@ from collections import Counter
 
 import pytest
 
+from _core.adapters import adapter_of
 from _core.containers.reader import Reader
-from _core.events import FileOp
+from _core.model.events import FileOp
 from support import ending, prompts, read, write_jsonl
 
 ID, PARENT, GRANDPARENT = (f"{digit * 8}-0000-4000-8000-000000000000" for digit in "abc")
@@ -67,7 +68,7 @@ def test_a_recorded_session_with_backups(full_home):
 
 def test_a_lock_left_by_a_kill_is_not_a_running_session(full_home):
     _, reading = read("copilot:a7c99bbd")
-    assert reading.session.adapter.live(reading.session, Reader()) is None
+    assert adapter_of(reading.session.store.harness).live(reading.session, Reader()) is None
 
 
 def test_who_spoke(home):

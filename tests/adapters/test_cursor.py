@@ -4,13 +4,14 @@ from collections import Counter
 
 import pytest
 
+from _core.adapters import adapter_of
 from _core.adapters.cursor.messages import stamp_time, unwrap
-from _core.catalog import Catalog
+from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.search import Query, search
 from _core.questions.triage import triage
-from _core.reading import Reading
-from _core.scope import Scope
+from _core.sessions.catalog import Catalog
+from _core.sessions.reading import Reading
 from cursor_store import EDITOR, cli, composer, database, editor, line, query, tool_bubble, transcript, transcripts, use
 from support import read, write_jsonl
 from wire import encode
@@ -25,7 +26,7 @@ def texts(*kinds):
 
 def combined():
     session = Catalog(SCOPE).resolve("cursor:c")
-    [whole] = session.adapter.combine([session, *session.copies])
+    [whole] = adapter_of(session.store.harness).combine([session, *session.copies])
     return list(Reading(whole))
 
 

@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from _core.catalog import Catalog
-from _core.events import FileOp, Usage
-from _core.scope import Scope
+from _core.model.events import FileOp, Usage
+from _core.model.scope import Scope
+from _core.sessions.catalog import Catalog
 from support import cited_bytes, ending, prompts, read, write_jsonl
 
 START = ("turn/start", {})

@@ -4,12 +4,13 @@ from collections import Counter
 
 import pytest
 
-from _core.catalog import Catalog
+from _core.adapters import adapter_of
 from _core.containers.reader import Reader
-from _core.events import FileOp, Todo, Usage
+from _core.model.events import FileOp, Todo, Usage
+from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.triage import triage
-from _core.scope import Scope
+from _core.sessions.catalog import Catalog
 from recovery_support import states
 from support import prompts, read, write_jsonl
 
@@ -227,7 +228,9 @@ def test_spilled_output_is_found_by_name_and_the_display_stands_in_for_it(projec
     (project / "tool-outputs" / "big_1.txt").write_text("1 2 3")
     assert [(e.kind, e.text) for e in chat(project, message)[-2:]] == [("tool_result", output), ("spill", "1 2 3")]
     session = Catalog(Scope()).resolve(REF)
-    assert session.adapter.side_files(session, Reader()) == [str(project / "tool-outputs" / "big_1.txt")]
+    assert adapter_of(session.store.harness).side_files(session, Reader()) == [
+        str(project / "tool-outputs" / "big_1.txt")
+    ]
 
 
 def test_a_json_session_in_a_hashed_folder_that_was_resumed_as_jsonl(home):
@@ -279,5 +282,5 @@ def test_retention(project, home, policy, days):
     (home / ".gemini" / "settings.json").write_text(json.dumps({"general": {"sessionRetention": policy}}))
     chat(project, user(1, "hello"))
     session = Catalog(Scope()).resolve(REF)
-    retention = session.adapter.retention(session.store, Reader())
+    retention = adapter_of(session.store.harness).retention(session.store, Reader())
     assert (retention and retention.days) == days

@@ -1,8 +1,8 @@
 import pytest
 
-from _core.events import FileOp, Usage
+from _core.model.events import FileOp, Usage
+from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
-from _core.scope import Scope
 from reported_stores import CWD, START, iso, texts, write_json
 from reported_stores import GrokRecords as G
 from support import cited_bytes, ending, prompts, read, write_jsonl

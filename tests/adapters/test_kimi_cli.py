@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from _core.events import FileOp
+from _core.model.events import FileOp
+from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
-from _core.scope import Scope
 from reported_stores import START, texts, write_json
 from reported_stores import KimiRecords as K
 from support import ending, prompts, read, write_jsonl

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from _core.catalog import Catalog
-from _core.events import FileOp
+from _core.model.events import FileOp
+from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.search import Query, search
 from _core.questions.usage import usage
-from _core.scope import Scope
+from _core.sessions.catalog import Catalog
 from recovery_support import report, states
 from support import ending, of, read, write_jsonl
 

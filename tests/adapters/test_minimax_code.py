@@ -4,10 +4,10 @@ from collections import Counter
 
 import pytest
 
-from _core.events import Usage
+from _core.model.events import Usage
+from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.triage import triage
-from _core.scope import Scope
 from minimax_store import Store, call, history
 from opencode_store import T0
 from support import read

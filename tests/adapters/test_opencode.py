@@ -8,13 +8,14 @@ from pathlib import Path
 import pytest
 import zstandard
 
+from _core.adapters import adapter_of
 from _core.adapters.opencode import layout
-from _core.catalog import Catalog
 from _core.containers.reader import Reader
-from _core.events import Edit, FileOp, Usage
+from _core.model.events import Edit, FileOp, Usage
+from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.triage import triage
-from _core.scope import Scope
+from _core.sessions.catalog import Catalog
 from opencode_store import EVENTS, SECOND_GENERATION, T0, ZCODE, Store, Tables, git_tree, step, text, tokens, tool
 from support import read
 
@@ -353,7 +354,7 @@ def test_a_database_named_by_the_environment(zcode, tmp_path, monkeypatch):
 def test_a_compressed_copy_of_the_declared_files_gives_the_same_events(full_home, tmp_path):
     catalog, reader = Catalog(Scope(harnesses=("opencode",))), Reader()
     (store,), sessions = catalog.found.stores, catalog.select()
-    adapter = sessions[0].adapter
+    adapter = adapter_of(sessions[0].store.harness)
     paths = {path for session in sessions for path in (*session.files, *adapter.side_files(session, reader))}
     for path in map(Path, {*paths, *adapter.shared_files(store, reader)}):
         kept = tmp_path / ROOT / f"{path.relative_to(store.root)}.kept.zst"

@@ -4,16 +4,16 @@ import random
 
 import pytest
 
-from _core import limits, workers
-from _core.catalog import Catalog
+from _core.base import limits, workers
+from _core.engines.search.prefilter import Prefilter
+from _core.engines.search.probes import Probe
+from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.search import Query, search
 from _core.questions.triage import triage
 from _core.questions.usage import usage
-from _core.scope import Scope
-from _core.search.prefilter import Prefilter
-from _core.search.probes import Probe
+from _core.sessions.catalog import Catalog
 from opencode_store import EVENTS, SECOND_GENERATION, Store, git_tree, step, text, tokens, tool
 from support import of, read
 

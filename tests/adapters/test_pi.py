@@ -8,10 +8,10 @@ from collections import Counter
 
 import pytest
 
-from _core.catalog import Catalog
-from _core.events import Edit, FileOp, Usage
-from _core.recovery.patches import apply_patch
-from _core.scope import Scope
+from _core.engines.recovery.patches import apply_patch
+from _core.model.events import Edit, FileOp, Usage
+from _core.model.scope import Scope
+from _core.sessions.catalog import Catalog
 from support import ending, prompts, read, write_jsonl
 
 STEM = "2026-03-01T10-00-00-000Z_"

@@ -3,8 +3,8 @@ import sqlite3
 
 import pytest
 
+from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
-from _core.scope import Scope
 from reported_stores import CWD, START, texts, write_json
 from reported_stores import QoderRecords as Q
 from support import ending, prompts, read, write_jsonl

@@ -4,10 +4,10 @@ from collections import Counter
 
 import pytest
 
-from _core.events import Edit, FileOp, Usage
+from _core.model.events import Edit, FileOp, Usage
+from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.triage import triage
-from _core.scope import Scope
 from support import prompts, read, write_jsonl
 
 ID = "bbbbbbbb-1111-4111-8111-111111111111"

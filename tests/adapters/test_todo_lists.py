@@ -1,6 +1,6 @@
 """The two forms of a todo list."""
 
-from _core.adapters.todo_lists import from_checklist, from_entries
+from _core.adapters.kit.todo_lists import from_checklist, from_entries
 
 
 def test_a_checklist_keeps_neither_line_ends_nor_links():

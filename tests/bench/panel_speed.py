@@ -26,8 +26,8 @@ def write_sessions(home):
 
 
 def measure(home):
-    from _core.panel.app import Panel
-    from _core.scope import Scope
+    from _core.frontends.panel.app import Panel
+    from _core.model.scope import Scope
 
     steps = [
         ("small: first page", "session", {"ref": "claude-code:small"}),

@@ -14,9 +14,9 @@ sys.path[:0] = [str(ROOT / folder) for folder in ("tests/builders", "tests", "."
 
 
 def main():
+    from _core.engines.recall.model import DEFAULT_MODEL
+    from _core.model.scope import Scope
     from _core.questions.recall import build
-    from _core.recall.model import DEFAULT_MODEL
-    from _core.scope import Scope
     from recall_set import load, recall_at_3, write_store
 
     parser = argparse.ArgumentParser(description=__doc__)

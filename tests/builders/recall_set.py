@@ -4,8 +4,8 @@ import json
 import os
 from collections import defaultdict
 
+from _core.model.scope import Page, Scope
 from _core.questions.recall import recall
-from _core.scope import Page, Scope
 from claude_store import ClaudeSession
 from support import ROOT
 

@@ -2,9 +2,9 @@
 
 import json
 
+from _core.engines.recovery.plan import Request
+from _core.model.scope import Scope
 from _core.questions import files
-from _core.recovery.plan import Request
-from _core.scope import Scope
 from claude_store import ClaudeSession
 
 SHOP = "/home/dev/shop"

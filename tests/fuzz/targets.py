@@ -14,12 +14,12 @@ from pathlib import Path
 
 import zstandard
 
-from _core.adapters.file_tools import patch_operations
+from _core.adapters.kit.file_tools import patch_operations
 from _core.containers import documents, protobuf, sqlite, sqlite_snapshots
 from _core.containers.reader import Reader
-from _core.events import Edit
-from _core.recovery.edits import Misfit, apply_edits
-from _core.recovery.patches import apply_patch, creates, lines_of
+from _core.engines.recovery.edits import Misfit, apply_edits
+from _core.engines.recovery.patches import apply_patch, creates, lines_of
+from _core.model.events import Edit
 
 RECORDS = [{"uuid": str(n), "text": "é{}" * n, "inner": {"list": [{"n": n}]}} for n in range(40)]
 LINES = [json.dumps(record, ensure_ascii=False).encode() + b"\n" for record in RECORDS]

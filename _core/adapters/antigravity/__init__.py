@@ -1,6 +1,6 @@
 """Google Antigravity, the desktop app and the CLI. The format is described in references/formats/antigravity.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 HARNESSES = (
     Harness(

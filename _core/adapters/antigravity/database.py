@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _core import paths
-from _core.adapters.context import Context
-from _core.adapters.values import decoded, integer
-from _core.containers.protobuf import Message, strings
-from _core.events import Usage
-from _core.evidence import Cite, Record
-from _core.times import epoch
+from ...base import paths
+from ...base.times import epoch
+from ...containers.protobuf import Message, strings
+from ...model.events import Usage
+from ...model.evidence import Cite, Record
+from ..kit.context import Context
+from ..kit.values import decoded, integer
 
 BARE = "$bare"
 """Set on a step from the database, whose prompt has no wrapper."""

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from _core import paths
-from _core.adapters.values import decoded, integer, items, name, string
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.evidence import Record
-from _core.times import epoch
+from ...base import paths
+from ...base.times import epoch
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.evidence import Record
+from ..kit.values import decoded, integer, items, name, string
 
 INDEX = "conversation_summaries.db"
 HISTORY = "history.jsonl"

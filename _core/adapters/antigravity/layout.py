@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from _core.adapters.antigravity import index
-from _core.adapters.values import string
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.evidence import Record
-from _core.stores import Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.evidence import Record
+from ...model.stores import Session, Store
+from ..kit.values import string
+from . import index
 
 GENERATED = ".system_generated"
 FULL, CLIPPED = "transcript_full.jsonl", "transcript.jsonl"

@@ -3,18 +3,18 @@
 import os
 from collections.abc import Iterator
 
-from _core.adapters import todo_lists
-from _core.adapters.antigravity import index, layout, steps
-from _core.adapters.antigravity.database import Trajectory
-from _core.adapters.antigravity.thread import Thread
-from _core.adapters.context import Context
-from _core.adapters.input_log import InputLog
-from _core.adapters.values import name
-from _core.containers.reader import Reader
-from _core.events import Agent, Event
-from _core.evidence import Record
-from _core.stores import Session
-from _core.times import epoch
+from ...base.times import epoch
+from ...containers.reader import Reader
+from ...model.events import Agent, Event
+from ...model.evidence import Record
+from ...model.stores import Session
+from ..kit import todo_lists
+from ..kit.context import Context
+from ..kit.input_log import InputLog
+from ..kit.values import name
+from . import index, layout, steps
+from .database import Trajectory
+from .thread import Thread
 
 _SAME_MOMENT = 10
 

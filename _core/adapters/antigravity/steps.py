@@ -3,11 +3,11 @@
 import json
 from typing import Any, NamedTuple
 
-from _core.adapters.antigravity.database import Trajectory
-from _core.adapters.antigravity.layout import CLIPPED, Conversation
-from _core.adapters.context import Context
-from _core.adapters.values import integer, items, obj, objects, string
-from _core.evidence import Record
+from ...model.evidence import Record
+from ..kit.context import Context
+from ..kit.values import integer, items, obj, objects, string
+from .database import Trajectory
+from .layout import CLIPPED, Conversation
 
 _SPOKEN = ("USER_INPUT", "PLANNER_RESPONSE")
 

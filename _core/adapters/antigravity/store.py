@@ -6,14 +6,15 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from _core.adapters.antigravity import index, layout
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Adapter, Resume, Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Resume, Session, Store
+from ..kit.adapter import Adapter
+from . import index, layout
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 
 class Antigravity(Adapter):
@@ -33,7 +34,7 @@ class Antigravity(Adapter):
         return layout.sessions(store, reader)
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.antigravity.session import events
+        from .session import events
 
         return events(session, context)
 

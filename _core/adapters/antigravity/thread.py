@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from _core.adapters.antigravity import tools
-from _core.adapters.antigravity.database import BARE
-from _core.adapters.antigravity.layout import spawned_in
-from _core.adapters.antigravity.steps import Step
-from _core.adapters.context import Context
-from _core.adapters.failures import failure_ending
-from _core.adapters.pieces import Origin
-from _core.adapters.values import decoded, flatten, integer, items, name, obj, objects, string
-from _core.events import Agent, Event, Marks, Usage
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Agent, Event, Marks, Usage
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.pieces import Origin
+from ..kit.values import decoded, flatten, integer, items, name, obj, objects, string
+from . import tools
+from .database import BARE
+from .layout import spawned_in
+from .steps import Step
 
 _INJECTED = ("CONVERSATION_HISTORY", "EPHEMERAL_MESSAGE", "SYSTEM_MESSAGE", "KNOWLEDGE_ARTIFACTS")
 _OPENING = re.compile(r"^<USER_REQUEST>\n?", re.MULTILINE)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _core.adapters.values import decoded, flatten, name, objects, string
-from _core.events import Edit, FileOp, Form
-from _core.paths import base_name, from_uri
+from ...base.paths import base_name, from_uri
+from ...model.events import Edit, FileOp, Form
+from ..kit.values import decoded, flatten, name, objects, string
 
 _WRITES = ("write_to_file", "write_file")
 _EDITS = ("replace_file_content", "multi_replace_file_content", "edit_file")

@@ -1,6 +1,6 @@
 """CodeBuddy and WorkBuddy, which share an engine. The formats are described in references/formats/buddy.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 OLD_WINDOWS_USERS = "$PROGRAMDATA/WorkBuddy/users"
 _APP_DATA = ("~/Library/Application Support", "~/.config", "$XDG_CONFIG_HOME")

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from _core.adapters.claude_code import authorship
-from _core.adapters.commands import is_command
-from _core.adapters.pieces import Piece
+from ..claude_code import authorship
+from ..kit.commands import is_command
+from ..kit.pieces import Piece
 
 _REMINDER = r"<system-reminder(?: [^>]*)?>(?:(?!</system-reminder>).)*+</system-reminder>\s*"
 _LEADING = re.compile(rf"(?:\s*{_REMINDER})*+", re.DOTALL)

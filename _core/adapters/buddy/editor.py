@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import compactions
-from _core.adapters.buddy import authorship
-from _core.adapters.context import Context
-from _core.adapters.pieces import Piece
-from _core.adapters.values import blocks_text, decoded, flatten, items, name, obj, objects, string
-from _core.events import Edit, Event, FileOp
-from _core.evidence import Cite, Record
-from _core.stores import Session
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Edit, Event, FileOp
+from ...model.evidence import Cite, Record
+from ...model.stores import Session
+from ..kit import compactions
+from ..kit.context import Context
+from ..kit.pieces import Piece
+from ..kit.values import blocks_text, decoded, flatten, items, name, obj, objects, string
+from . import authorship
 
 _WORKSPACE = re.compile(r"Workspace Folder: ([^\r\n<]+)")
 _AFTER_SUMMARY = re.compile(r"(.*</cb_summary>)(.*<user_query>.*)", re.DOTALL)

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterator
 
-from _core.adapters.values import name, obj, objects
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Session, Store
+from ..kit.values import name, obj, objects
 
 SESSION_ROWS = "key LIKE 'session:%'"
 _DESKTOP_INDEX = "codebuddy-sessions.vscdb"

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import compactions
-from _core.adapters.buddy.transcript import Transcript
-from _core.adapters.context import Context
-from _core.adapters.file_history import Backups
-from _core.adapters.project_sides import agent_files, noting_workspace, side_events
-from _core.events import Agent, Event
-from _core.stores import Session
+from ...model.events import Agent, Event
+from ...model.stores import Session
+from ..kit import compactions
+from ..kit.context import Context
+from ..kit.file_history import Backups
+from ..kit.project_sides import agent_files, noting_workspace, side_events
+from .transcript import Transcript
 
 
 def events(session: Session, context: Context) -> Iterator[Event]:

@@ -6,19 +6,19 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from _core.adapters.buddy import OLD_WINDOWS_USERS, editor_layout
-from _core.adapters.claude_code import layout
-from _core.adapters.overrides import pointing_at
-from _core.adapters.project_folders import ProjectFolders, holds, is_named_by, lone_session, transcripts
-from _core.adapters.values import name, number
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.scope import Scope
-from _core.stores import Harness, Resume, Retention, Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.scope import Scope
+from ...model.stores import Harness, Resume, Retention, Session, Store
+from ..claude_code import layout
+from ..kit.overrides import pointing_at
+from ..kit.project_folders import ProjectFolders, holds, is_named_by, lone_session, transcripts
+from ..kit.values import name, number
+from . import OLD_WINDOWS_USERS, editor_layout
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 _INDEX = "workbuddy.db"
 _FOLDERS = {".codebuddy": "codebuddy", ".workbuddy-ai": "workbuddy", ".workbuddy": "workbuddy-cn"}
@@ -44,7 +44,7 @@ class _Engine(ProjectFolders):
                     yield lone_session(store, id, path)
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.buddy.session import events
+        from .session import events
 
         return events(session, context)
 
@@ -108,7 +108,7 @@ class CodeBuddy(_Engine):
     def events(self, session: Session, context: Context) -> Iterator[Event]:
         if _is_cli(session.store):
             return super().events(session, context)
-        from _core.adapters.buddy.editor import events
+        from .editor import events
 
         return events(session, context)
 

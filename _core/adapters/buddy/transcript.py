@@ -5,17 +5,17 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from _core.adapters import file_tools
-from _core.adapters.buddy import authorship
-from _core.adapters.claude_code import tools
-from _core.adapters.context import Context
-from _core.adapters.failures import failure_ending
-from _core.adapters.file_history import Backups
-from _core.adapters.project_sides import Spill
-from _core.adapters.values import blocks_text, decoded, flatten, integer, name, obj, objects, string
-from _core.events import Agent, Event, FileOp, Kind, Marks, Usage
-from _core.evidence import Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Agent, Event, FileOp, Kind, Marks, Usage
+from ...model.evidence import Record
+from ..claude_code import tools
+from ..kit import file_tools
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.file_history import Backups
+from ..kit.project_sides import Spill
+from ..kit.values import blocks_text, decoded, flatten, integer, name, obj, objects, string
+from . import authorship
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "topic": "topic"}
 """By record type, the key of its title; best first."""

@@ -1,6 +1,6 @@
 """Claude Code. The format is described in references/formats/claude-code.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 HARNESSES = (
     Harness(

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from _core.adapters import options
-from _core.adapters.claude_code.authorship import unwrap_pastes
-from _core.adapters.claude_code.tools import REFUSED
-from _core.adapters.values import blocks_text, items, name, obj, objects, string
+from ..kit import options
+from ..kit.values import blocks_text, items, name, obj, objects, string
+from .authorship import unwrap_pastes
+from .tools import REFUSED
 
 _FEEDBACK = re.compile(r"[Tt]he user said:\s?(.*?)(?:\n\nNote: The user's next message may contain .*)?\Z", re.DOTALL)
 _QUOTED = r'"(?:[^"\\]|\\.)*"'

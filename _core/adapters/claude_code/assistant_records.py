@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.claude_code import tools
-from _core.adapters.claude_code.thread import Thread
-from _core.adapters.failures import failure_ending
-from _core.adapters.pieces import Piece
-from _core.adapters.values import blocks_text, flatten, integer, name, number, obj, objects, string
-from _core.events import Event, Usage
-from _core.evidence import Record
+from ...model.events import Event, Usage
+from ...model.evidence import Record
+from ..kit.failures import failure_ending
+from ..kit.pieces import Piece
+from ..kit.values import blocks_text, flatten, integer, name, number, obj, objects, string
+from . import tools
+from .thread import Thread
 
 
 class AssistantRecords(Thread):

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from _core.adapters.values import flatten, name, obj, string
-from _core.events import Kind
+from ...model.events import Kind
+from ..kit.values import flatten, name, obj, string
 
 BOILERPLATE = frozenset(
     (

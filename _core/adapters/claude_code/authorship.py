@@ -7,9 +7,9 @@ and only if the text has the whole shape that the harness gives it.
 import re
 from typing import Any
 
-from _core.adapters.pieces import Piece
-from _core.adapters.values import obj
-from _core.events import Form, Kind
+from ...model.events import Form, Kind
+from ..kit.pieces import Piece
+from ..kit.values import obj
 
 _COMMAND = re.compile(
     r"(?:\s*<command-(name|message|args|contents)>.*?</command-\1>|\s*<skill-format>\w*</skill-format>)+\s*", re.DOTALL

@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.errors import Refusal, reason
+from ...base.errors import Refusal, reason
+from ...containers import fs
+from ...containers.reader import Reader
 
 _STRING_OR_TRAILING_COMMA = r'("(?:[^"\\]|\\.)*")|,(?=\s*[}\]])'
 

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
-from _core.adapters.blanks import is_blank
-from _core.containers import fs
-from _core.containers.reader import Line, Reader
-from _core.stores import Session, Store
+from ...containers import fs
+from ...containers.reader import Line, Reader
+from ...model.stores import Session, Store
+from ..kit.blanks import is_blank
 
 LOG = "history.jsonl"
 UNOWNED = "prompt-log-"

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from _core.adapters.claude_code.layout import LOG, UNOWNED
-from _core.adapters.commands import is_command
-from _core.adapters.context import Context
-from _core.adapters.values import name, obj, string
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.events import Event
-from _core.evidence import Record
-from _core.stores import Session
-from _core.times import epoch
+from ...base.times import epoch
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.events import Event
+from ...model.evidence import Record
+from ...model.stores import Session
+from ..kit.commands import is_command
+from ..kit.context import Context
+from ..kit.values import name, obj, string
+from .layout import LOG, UNOWNED
 
 _PLACEHOLDER = re.compile(r"\[Pasted text #(\d+)[^\]]*\]")
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from _core.adapters.claude_code.authorship import is_notification, unwrap_pastes
-from _core.adapters.pieces import Piece
-from _core.adapters.values import blocks_text
-from _core.events import Event, Marks
-from _core.evidence import Record
+from ...model.events import Event, Marks
+from ...model.evidence import Record
+from ..kit.pieces import Piece
+from ..kit.values import blocks_text
+from .authorship import is_notification, unwrap_pastes
 
 _CLOCK_SLACK = 0.1
 _WHY = {

@@ -6,17 +6,17 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache, partial
 
-from _core.adapters.claude_code import prompt_log, skim
-from _core.adapters.claude_code.layout import UNOWNED, Parts, is_warm_up
-from _core.adapters.claude_code.transcript import Transcript
-from _core.adapters.context import Context
-from _core.adapters.file_history import Backups
-from _core.adapters.project_sides import Spill, agent_id, noting_workspace, spilled
-from _core.adapters.values import name
-from _core.containers import fs
-from _core.events import Agent, Event
-from _core.stores import Session
-from _core.times import epoch
+from ...base.times import epoch
+from ...containers import fs
+from ...model.events import Agent, Event
+from ...model.stores import Session
+from ..kit.context import Context
+from ..kit.file_history import Backups
+from ..kit.project_sides import Spill, agent_id, noting_workspace, spilled
+from ..kit.values import name
+from . import prompt_log, skim
+from .layout import UNOWNED, Parts, is_warm_up
+from .transcript import Transcript
 
 _SAME_PROMPT_SECONDS = 3600
 _SIGNS_OF_A_PERSON = (b"he user said:", b'"kind":"human"', b'"source":"user_')

@@ -13,13 +13,13 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.containers import fs
-from _core.containers.reader import Line
-from _core.events import Facts
-from _core.evidence import Record
-from _core.search.bytescan import contains
-from _core.times import epoch
+from ...base.bytescan import contains
+from ...base.times import epoch
+from ...containers import fs
+from ...containers.reader import Line
+from ...model.events import Facts
+from ...model.evidence import Record
+from ..kit.context import Context
 
 _TIME = rb',"uuid":".{36}","timestamp":"(20[-0-9]{8}T[:.0-9]{12}Z)"'
 _STRING = rb'"[^"]*+(?:(?<=\\)"[^"]*+)*+"'  # one that ends in a backslash overruns, and then what follows cannot match

@@ -8,17 +8,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
-from _core.adapters.claude_code import layout
-from _core.adapters.overrides import pointing_at
-from _core.adapters.values import integer, number, obj, objects, string
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.scope import Scope
-from _core.stores import Adapter, Harness, Resume, Retention, Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.scope import Scope
+from ...model.stores import Harness, Resume, Retention, Session, Store
+from ..kit.adapter import Adapter
+from ..kit.overrides import pointing_at
+from ..kit.values import integer, number, obj, objects, string
+from . import layout
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 _REGISTRY = "history-sources.json"
 
@@ -48,7 +49,7 @@ class ClaudeCode(Adapter):
         return Session(store, ours["sessionId"], path, data=layout.NO_PARTS)
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.claude_code.session import events
+        from .session import events
 
         return events(session, context)
 
@@ -59,7 +60,7 @@ class ClaudeCode(Adapter):
             registry = os.path.join(os.path.expanduser("~"), ".claude", _REGISTRY)
             if scope.homes or not os.path.lexists(registry):
                 return []
-        from _core.adapters.claude_code.history_sources import archives
+        from .history_sources import archives
 
         active = {os.path.realpath(store.root) for store in found if not store.archive}
         return [Store(harness, root, label, archive=True) for label, root in archives(registry, active, reader)]
@@ -74,7 +75,7 @@ class ClaudeCode(Adapter):
         if parts.logged and not session.gone:
             yield os.path.join(root, layout.LOG)
         elif parts.logged:
-            from _core.adapters.claude_code.prompt_log import pastes
+            from .prompt_log import pastes
 
             yield from pastes(session)
 
@@ -104,7 +105,7 @@ class ClaudeCode(Adapter):
             if re.fullmatch(r"\d+\.json", name):
                 state = obj(Reader().settings(os.path.join(folder, name)))
                 if state.get("sessionId") == session.id and state.get("status") in ("busy", "waiting"):
-                    from _core.processes import is_alive
+                    from ...base.processes import is_alive
 
                     if is_alive(
                         integer(state.get("pid")), string(state.get("procStart")), number(state.get("startedAt"))

@@ -1,12 +1,12 @@
 """What the readers of each kind of record share while they go through one transcript."""
 
-from _core.adapters.claude_code.queue import Queue
-from _core.adapters.claude_code.turns import Turns
-from _core.adapters.context import Context
-from _core.adapters.pieces import Piece
-from _core.adapters.project_sides import Spill
-from _core.events import Event, FileOp, Marks
-from _core.evidence import Record
+from ...model.events import Event, FileOp, Marks
+from ...model.evidence import Record
+from ..kit.context import Context
+from ..kit.pieces import Piece
+from ..kit.project_sides import Spill
+from .queue import Queue
+from .turns import Turns
 
 
 class Thread:

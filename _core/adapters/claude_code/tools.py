@@ -4,10 +4,10 @@ import re
 from itertools import takewhile
 from typing import Any
 
-from _core.adapters import todo_lists
-from _core.adapters.values import flatten, integer, items, name, obj, objects, string
-from _core.events import Cut, Edit, FileOp, Todo
-from _core.paths import base_name
+from ...base.paths import base_name
+from ...model.events import Cut, Edit, FileOp, Todo
+from ..kit import todo_lists
+from ..kit.values import flatten, integer, items, name, obj, objects, string
 
 REFUSED = (
     "The user doesn't want to proceed with this tool use.",

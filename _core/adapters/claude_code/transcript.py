@@ -3,18 +3,18 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from _core.adapters.claude_code import attachments, authorship, tools
-from _core.adapters.claude_code.assistant_records import AssistantRecords
-from _core.adapters.claude_code.skim import needs_anchors
-from _core.adapters.claude_code.user_records import UserRecords
-from _core.adapters.context import Context
-from _core.adapters.failures import failure_ending
-from _core.adapters.file_history import Backups
-from _core.adapters.pieces import Piece
-from _core.adapters.values import flatten, integer, name, number, obj, string
-from _core.events import LENT, Agent, Event
-from _core.evidence import Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import LENT, Agent, Event
+from ...model.evidence import Record
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.file_history import Backups
+from ..kit.pieces import Piece
+from ..kit.values import flatten, integer, name, number, obj, string
+from . import attachments, authorship, tools
+from .assistant_records import AssistantRecords
+from .skim import needs_anchors
+from .user_records import UserRecords
 
 _BOOKKEEPING = frozenset(
     (

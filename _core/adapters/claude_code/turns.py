@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from _core.adapters.values import name, obj
-from _core.events import Facts, Marks
+from ...model.events import Facts, Marks
+from ..kit.values import name, obj
 
 
 class Turns:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.claude_code import answers, authorship, tools
-from _core.adapters.claude_code.thread import Thread
-from _core.adapters.pieces import Piece
-from _core.adapters.values import blocks_text, name, obj, objects, string
-from _core.events import Event
-from _core.evidence import Record
+from ...model.events import Event
+from ...model.evidence import Record
+from ..kit.pieces import Piece
+from ..kit.values import blocks_text, name, obj, objects, string
+from . import answers, authorship, tools
+from .thread import Thread
 
 _AFTER_TOOL_SEARCH = "Tool loaded."
 

@@ -1,6 +1,6 @@
 """Cline's shared engine: the CLI, the desktop app and the 4.x extension. See references/formats/cline.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 HARNESSES = (
     Harness(

@@ -4,16 +4,16 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from _core.adapters.cline import authorship
-from _core.adapters.cline.store import ABORTED, MESSAGES, hub_logs
-from _core.adapters.cline.thread import SUMMARY, Thread, time_of
-from _core.adapters.context import Context
-from _core.adapters.values import blocks_text, decoded, integer, name, obj, string
-from _core.events import Agent, Event, Facts
-from _core.evidence import Cite, Record
-from _core.stores import Session
-from _core.text import brief, one_line
-from _core.times import epoch
+from ...base.text import brief, one_line
+from ...base.times import epoch
+from ...model.events import Agent, Event, Facts
+from ...model.evidence import Cite, Record
+from ...model.stores import Session
+from ..kit.context import Context
+from ..kit.values import blocks_text, decoded, integer, name, obj, string
+from . import authorship
+from .store import ABORTED, MESSAGES, hub_logs
+from .thread import SUMMARY, Thread, time_of
 
 
 def events(session: Session, context: Context) -> Iterator[Event]:

@@ -6,14 +6,15 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from _core.adapters.overrides import pointing_at
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Adapter, Resume, Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Resume, Session, Store
+from ..kit.adapter import Adapter
+from ..kit.overrides import pointing_at
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 MESSAGES = ".messages.json"
 ABORTED = "event = 'run.aborted'"
@@ -51,7 +52,7 @@ class Cline(Adapter):
                 yield Session(store, id, index, (index, index + "-wal"), gone=True, size=len(str(prompt)))
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.cline.session import events
+        from .session import events
 
         return events(session, context)
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import options
-from _core.adapters.cline import authorship, tools
-from _core.adapters.context import Context
-from _core.adapters.failures import failure_ending
-from _core.adapters.values import blocks_text, flatten, integer, items, name, number, obj, objects, string
-from _core.events import UNMARKED, Event, FileOp, Form, Kind, Marks, Usage
-from _core.evidence import Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import UNMARKED, Event, FileOp, Form, Kind, Marks, Usage
+from ...model.evidence import Record
+from ..kit import options
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.values import blocks_text, flatten, integer, items, name, number, obj, objects, string
+from . import authorship, tools
 
 SUMMARY = "compaction_summary"
 _SILENT = ("image", "redacted_thinking")

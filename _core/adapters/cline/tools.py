@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from _core.adapters.file_tools import operations, read_by_line
-from _core.adapters.values import decoded, flatten, integer, items, name, obj, string
-from _core.events import Edit, FileOp
-from _core.paths import is_windows
+from ...base.paths import is_windows
+from ...model.events import Edit, FileOp
+from ..kit.file_tools import operations, read_by_line
+from ..kit.values import decoded, flatten, integer, items, name, obj, string
 
 _REFUSED = re.compile(r'Tool "[^"]*" was (?:denied|rejected)|(?:The )?[Uu]ser (?:denied|rejected)')
 _STOPPED = re.compile(r"(?:[\w ]+ failed: )?[\w ]{0,30}\b(?:aborted|interrupted|cancelled)\b", re.IGNORECASE)

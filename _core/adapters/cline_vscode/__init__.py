@@ -1,6 +1,6 @@
 """The task folders of Cline's editor extension up to 3.x. See references/formats/cline-vscode.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 _EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
 _SETTINGS = ("~/Library/Application Support", "$XDG_CONFIG_HOME", "~/.config", "$APPDATA", "~/AppData/Roaming")

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from _core.adapters.cline_vscode.panel import BOOKKEEPING, CALLS, ERRORS, cancellation, label_of, payload_of
-from _core.adapters.failures import failure_ending
-from _core.adapters.values import string
-from _core.events import Event
-from _core.evidence import Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Event
+from ...model.evidence import Record
+from ..kit.failures import failure_ending
+from ..kit.values import string
+from .panel import BOOKKEEPING, CALLS, ERRORS, cancellation, label_of, payload_of
 
 
 def verdict(shown: list[Record]) -> Iterator[Event]:

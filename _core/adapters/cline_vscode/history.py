@@ -4,12 +4,12 @@ import re
 from collections.abc import Generator, Iterator
 from typing import Any
 
-from _core.adapters.cline_vscode import tools
-from _core.adapters.context import Context
-from _core.adapters.values import blocks_text, flatten, integer, name, number, obj, objects, string
-from _core.events import Event, Form, Kind, Usage
-from _core.evidence import Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Event, Form, Kind, Usage
+from ...model.evidence import Record
+from ..kit.context import Context
+from ..kit.values import blocks_text, flatten, integer, name, number, obj, objects, string
+from . import tools
 
 _HEADER = re.compile(r"\[(\w+)(?: [^\n]*)?\] Result:\n?|\[(\w+) for '.*?'\] Result:\n?", re.DOTALL)
 _CWD = re.compile(r"^# Current Working Directory \((?!Primary: )(.+)\) Files$", re.MULTILINE)

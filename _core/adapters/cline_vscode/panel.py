@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import todo_lists
-from _core.adapters.context import Context
-from _core.adapters.failures import failure_ending
-from _core.adapters.values import decoded, flatten, integer, name, number, obj, objects, string
-from _core.events import Agent, Event, Form, Kind, Usage
-from _core.evidence import Record
-from _core.text import brief
-from _core.times import epoch
+from ...base.text import brief
+from ...base.times import epoch
+from ...model.events import Agent, Event, Form, Kind, Usage
+from ...model.evidence import Record
+from ..kit import todo_lists
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.values import decoded, flatten, integer, name, number, obj, objects, string
 
 SPEECH = ("text", "reasoning", "task_progress", "checkpoint_created", "api_req_finished")
 """What can be shown while a reply is still streaming, and so comes before its tool call."""

@@ -7,16 +7,16 @@ file is missing or ends early, the other gives everything.
 import os
 from collections.abc import Iterator
 
-from _core.adapters.cline_vscode import ending
-from _core.adapters.cline_vscode.history import History
-from _core.adapters.cline_vscode.panel import SPEECH, Panel, label_of
-from _core.adapters.cline_vscode.store import HISTORIES, METADATA, PANEL, index_entries
-from _core.adapters.context import Context
-from _core.adapters.values import integer, name, objects, string
-from _core.events import Event
-from _core.evidence import Record
-from _core.stores import Session
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Event
+from ...model.evidence import Record
+from ...model.stores import Session
+from ..kit.context import Context
+from ..kit.values import integer, name, objects, string
+from . import ending
+from .history import History
+from .panel import SPEECH, Panel, label_of
+from .store import HISTORIES, METADATA, PANEL, index_entries
 
 
 def events(session: Session, context: Context) -> Iterator[Event]:

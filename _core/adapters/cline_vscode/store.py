@@ -6,15 +6,16 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from _core.adapters.values import name, string
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.evidence import Record
-from _core.stores import Adapter, Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.evidence import Record
+from ...model.stores import Session, Store
+from ..kit.adapter import Adapter
+from ..kit.values import name, string
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 PANEL = "ui_messages.json"
 HISTORIES = ("api_conversation_history.json", "claude_messages.json")
@@ -42,7 +43,7 @@ class ClineVscode(Adapter):
                 yield Session(store, id, index_path(store.root), gone=True, data=stamp)
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.cline_vscode.session import events
+        from .session import events
 
         return events(session, context)
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _core.adapters.file_tools import read_by_line
-from _core.adapters.values import name, string
-from _core.events import FileOp
+from ...model.events import FileOp
+from ..kit.file_tools import read_by_line
+from ..kit.values import name, string
 
 _TOOLS = (
     "execute_command|read_file|write_to_file|replace_in_file|search_files|list_files|list_code_definition_names"

@@ -1,6 +1,6 @@
 """Codex: the CLI, the IDE extension and the desktop app. The format is described in references/formats/codex.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 HARNESSES = (
     Harness(

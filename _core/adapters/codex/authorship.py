@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _core.adapters.values import items, obj, objects, string
-from _core.events import Kind
+from ...model.events import Kind
+from ..kit.values import items, obj, objects, string
 
 PASSTHROUGH = "internal_chat_message_metadata_passthrough"
 _HUMAN = ("user.text", "user.image", "user.audio")

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from _core.adapters.codex import authorship
-from _core.adapters.codex.authorship import Block, Piece
-from _core.adapters.codex.history import History
-from _core.adapters.values import blocks_text, objects, string
-from _core.events import Event, Form, Kind
-from _core.evidence import Cite
+from ...model.events import Event, Form, Kind
+from ...model.evidence import Cite
+from ..kit.values import blocks_text, objects, string
+from . import authorship
+from .authorship import Block, Piece
+from .history import History
 
 _SKILL = re.compile(r"\s*<skill>\s*<name>([^<\n]+)</name>")
 

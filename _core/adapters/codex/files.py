@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from _core import paths
-from _core.adapters.file_tools import patch_operations
-from _core.adapters.values import items, name, obj, string
-from _core.events import FileOp
+from ...base import paths
+from ...model.events import FileOp
+from ..kit.file_tools import patch_operations
+from ..kit.values import items, name, obj, string
 
 _PATCH_COMMAND = re.compile(
     r"\s*(?:cd\s+(\S+|'[^']*'|\"[^\"]*\")\s*&&\s*)?apply_?patch\b[^\n]*?\s['\"]?(?=\*\*\* Begin Patch)"

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from _core.adapters.codex.authorship import PASSTHROUGH
-from _core.adapters.values import integer, obj, string
-from _core.events import Marks
+from ...model.events import Marks
+from ..kit.values import integer, obj, string
+from .authorship import PASSTHROUGH
 
 _UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}(?=-7[-0-9a-f]{21}\Z)").match
 _PAUSE = 1.0

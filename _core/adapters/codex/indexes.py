@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _core.adapters.values import name, string
-from _core.containers import fs
-from _core.containers.reader import Line, Reader
+from ...containers import fs
+from ...containers.reader import Line, Reader
+from ..kit.values import name, string
 
 LOG = "history.jsonl"
 NAMES = "session_index.jsonl"

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _core.adapters.codex import indexes
-from _core.adapters.values import integer, name, obj
-from _core.containers.reader import Line, Reader
-from _core.stores import Session, Store
+from ...containers.reader import Line, Reader
+from ...model.stores import Session, Store
+from ..kit.values import integer, name, obj
+from . import indexes
 
 FOLDERS = {"sessions": False, "archived_sessions": True}
 ROLLOUT = re.compile(r"rollout-(?:[-\d]{10}(?:T[-\d]{8})?-)?(.+?)(?:_([-0-9a-f]{36}))?\.(?:jsonl(?:\.zst)?|json)")

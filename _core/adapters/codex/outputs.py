@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _core.adapters import options
-from _core.adapters.values import decoded, flatten, integer, items, obj, objects, string
+from ..kit import options
+from ..kit.values import decoded, flatten, integer, items, obj, objects, string
 
 _HEADER = re.compile(r"(?:(?:Chunk ID|Exit code|Wall time|Process|Original token|Script|Total output).*\n)+Output:\n?")
 _EXIT = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,10})$", re.MULTILINE)

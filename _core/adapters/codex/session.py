@@ -5,14 +5,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from _core.adapters.codex import indexes
-from _core.adapters.codex.layout import Parts
-from _core.adapters.codex.thread import Thread
-from _core.adapters.context import Context
-from _core.adapters.values import name, string
-from _core.events import Agent, Event
-from _core.stores import Session
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Agent, Event
+from ...model.stores import Session
+from ..kit.context import Context
+from ..kit.values import name, string
+from . import indexes
+from .layout import Parts
+from .thread import Thread
 
 _SAME_MOMENT = 3
 _PLACEHOLDERS = r"\[\$[^\]]+\]\(|\[@[^\]]+\]\(|\[Pasted Content \d+|\[Image #\d+|\A/"

@@ -8,13 +8,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from _core.adapters.codex.layout import Rollout
-from _core.adapters.context import Context
-from _core.adapters.values import obj
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.evidence import Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.evidence import Record
+from ..kit.context import Context
+from ..kit.values import obj
+from .layout import Rollout
 
 _OPENING = b'{"timestamp":"'
 _HEAD = rb'\{"timestamp":"(\d{4}-[-\d]{5}T[:.\d]{12}Z)",(?:"ordinal":\d+,)?"type":"'

@@ -6,15 +6,16 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from _core.adapters.codex import indexes, layout
-from _core.adapters.overrides import pointing_at
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Adapter, Resume, Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Resume, Session, Store
+from ..kit.adapter import Adapter
+from ..kit.overrides import pointing_at
+from . import indexes, layout
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 
 class Codex(Adapter):
@@ -36,7 +37,7 @@ class Codex(Adapter):
         return layout.loose(store, path)
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.codex.session import events
+        from .session import events
 
         return events(session, context)
 

@@ -4,19 +4,19 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.codex import skim
-from _core.adapters.codex.conversation import Conversation, Place
-from _core.adapters.codex.history import History
-from _core.adapters.codex.layout import Rollout
-from _core.adapters.codex.tools import Tools
-from _core.adapters.codex.usage import Meter
-from _core.adapters.codex.vocabulary import CALLS, DELEGATION, HOSTED_CALLS, IGNORED, NOTICES, RESULTS
-from _core.adapters.context import Context
-from _core.adapters.failures import failure_ending
-from _core.adapters.values import blocks_text, flatten, integer, name, obj, string
-from _core.events import Event, Kind, Usage
-from _core.evidence import Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Event, Kind, Usage
+from ...model.evidence import Record
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.values import blocks_text, flatten, integer, name, obj, string
+from . import skim
+from .conversation import Conversation, Place
+from .history import History
+from .layout import Rollout
+from .tools import Tools
+from .usage import Meter
+from .vocabulary import CALLS, DELEGATION, HOSTED_CALLS, IGNORED, NOTICES, RESULTS
 
 _CWD = re.compile(r"<environment_context>.*?(?:<cwd>|Current working directory: )([^<\n]+)", re.DOTALL)
 _SUMMARY_LEAD = re.compile(r"\AAnother language model started to solve this problem[^\n]*\n")

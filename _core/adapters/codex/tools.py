@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from _core import paths
-from _core.adapters import todo_lists
-from _core.adapters.codex import files, outputs
-from _core.adapters.context import Context
-from _core.adapters.values import blocks_text, decoded, flatten, integer, items, name, obj, objects, string
-from _core.events import Event, FileOp, Kind
+from ...base import paths
+from ...model.events import Event, FileOp, Kind
+from ..kit import todo_lists
+from ..kit.context import Context
+from ..kit.values import blocks_text, decoded, flatten, integer, items, name, obj, objects, string
+from . import files, outputs
 
 Make = Callable[[Kind, str], Event]
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell")

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from _core.adapters.values import integer, obj
-from _core.events import Usage
+from ...model.events import Usage
+from ..kit.values import integer, obj
 
 _KEYS = ("input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens")
 Counts = tuple[int | None, ...]

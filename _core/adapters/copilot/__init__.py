@@ -1,6 +1,6 @@
 """GitHub Copilot CLI. The format is described in references/formats/copilot.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 HARNESSES = (
     Harness(

@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.adapters.copilot.store import SNAPSHOTS
-from _core.adapters.values import items, name, obj, string
-from _core.containers import fs
-from _core.events import UNMARKED, Event, FileOp, Marks
-from _core.evidence import Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...containers import fs
+from ...model.events import UNMARKED, Event, FileOp, Marks
+from ...model.evidence import Record
+from ..kit.context import Context
+from ..kit.values import items, name, obj, string
+from .store import SNAPSHOTS
 
 
 class Backups:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from _core.adapters.context import Context
-from _core.adapters.copilot.tools import Tools
-from _core.adapters.values import blocks_text, items, obj, objects
-from _core.events import Event
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Event
+from ..kit.context import Context
+from ..kit.values import blocks_text, items, obj, objects
+from .tools import Tools
 
 _WRAPPER = re.compile(r"\A<current_datetime>[^<]*</current_datetime>\s*|\s*<reminder>\n.*</reminder>\s*\Z", re.DOTALL)
 

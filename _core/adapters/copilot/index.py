@@ -6,16 +6,16 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from _core.adapters.values import name
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.events import Event
-from _core.times import epoch
+from ...base.times import epoch
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.events import Event
+from ..kit.values import name
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.containers.sqlite import Database
-    from _core.stores import Session
+    from ...containers.sqlite import Database
+    from ...model.stores import Session
+    from ..kit.context import Context
 
 NAME = "session-store.db"
 

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from _core.adapters import options
-from _core.adapters.context import Context
-from _core.adapters.copilot import usage
-from _core.adapters.copilot.backups import Backups
-from _core.adapters.copilot.tools import Tools
-from _core.adapters.failures import failure_ending
-from _core.adapters.values import flatten, integer, items, name, obj, objects, string
-from _core.events import Agent, Event, FileOp, Form, Kind, Marks, Usage
-from _core.evidence import Cite, Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Agent, Event, FileOp, Form, Kind, Marks, Usage
+from ...model.evidence import Cite, Record
+from ..kit import options
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.values import flatten, integer, items, name, obj, objects, string
+from . import usage
+from .backups import Backups
+from .tools import Tools
 
 _WITHOUT_OWN_TEXT = (
     "system.message", "model.", "assistant.turn_", "assistant.intent", "assistant.usage", "permission.requested",

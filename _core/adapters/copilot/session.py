@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator
 
-from _core.adapters.context import Context
-from _core.adapters.copilot import early, index, workspace
-from _core.adapters.copilot.backups import Backups
-from _core.adapters.copilot.log import Log
-from _core.adapters.copilot.store import FILES, WORKSPACE, side_folder
-from _core.events import Event
-from _core.stores import Session
+from ...model.events import Event
+from ...model.stores import Session
+from ..kit.context import Context
+from . import early, index, workspace
+from .backups import Backups
+from .log import Log
+from .store import FILES, WORKSPACE, side_folder
 
 
 def events(session: Session, context: Context) -> Iterator[Event]:

@@ -7,18 +7,19 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Literal
 
-from _core.adapters.blanks import is_blank
-from _core.adapters.copilot import index
-from _core.adapters.overrides import pointing_at
-from _core.adapters.values import obj
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Adapter, Resume, Session, Store
-from _core.times import epoch
+from ...base.times import epoch
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Resume, Session, Store
+from ..kit.adapter import Adapter
+from ..kit.blanks import is_blank
+from ..kit.overrides import pointing_at
+from ..kit.values import obj
+from . import index
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 STATE, EARLY_STATE = "session-state", "history-session-state"
 WORKSPACE = "workspace.yaml"
@@ -41,7 +42,7 @@ class Copilot(Adapter):
         return found.values()
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.copilot.session import events
+        from .session import events
 
         return events(session, context)
 
@@ -63,7 +64,7 @@ class Copilot(Adapter):
         folder = None if session.store.archive else side_folder(session)
         for file in reader.listing(folder).files if folder else ():
             if lock := re.fullmatch(r"inuse\.(\d{1,9})\.lock", file):
-                from _core.processes import is_alive
+                from ...base.processes import is_alive
 
                 states = Reader().settings(os.path.join(session.store.root, "open-sessions-state.json"))
                 state = obj(states.get(session.id))

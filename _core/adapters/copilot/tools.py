@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import file_tools, options, todo_lists
-from _core.adapters.values import decoded, flatten, name, obj, string
-from _core.events import Event, FileOp
+from ...model.events import Event, FileOp
+from ..kit import file_tools, options, todo_lists
+from ..kit.values import decoded, flatten, name, obj, string
 
 _REFUSED = re.compile(r"The user (?:rejected|denied|declined)")
 _FEEDBACK = re.compile(r"The user (?:rejected|denied|declined)[^\n]*? feedback: ?(.+)", re.DOTALL | re.IGNORECASE)

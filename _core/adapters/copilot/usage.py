@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.values import integer, name, obj
-from _core.events import Event, Usage
+from ...model.events import Event, Usage
+from ..kit.values import integer, name, obj
 
 _KEYS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 

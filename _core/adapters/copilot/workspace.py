@@ -4,7 +4,7 @@ import json
 import re
 import textwrap
 
-from _core.containers.reader import Reader
+from ...containers.reader import Reader
 
 _FIELD = re.compile(r"^(\w+):[ \t]*(.*(?:\n(?:[ \t].*)?$)*)", re.MULTILINE)
 

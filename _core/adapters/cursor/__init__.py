@@ -1,6 +1,6 @@
 """Cursor, the editor and the CLI. The formats are described in references/formats/cursor.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 EDITOR_PLACES = (
     "~/Library/Application Support/Cursor/User",

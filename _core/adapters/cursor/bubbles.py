@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.adapters.cursor import tools
-from _core.adapters.failures import failure_ending
-from _core.adapters.values import decoded, flatten, integer, items, name, obj, objects, string
-from _core.events import Event, Usage
-from _core.evidence import Cite, Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Event, Usage
+from ...model.evidence import Cite, Record
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.values import decoded, flatten, integer, items, name, obj, objects, string
+from . import tools
 
 _PERSON, _AGENT = 1, 2
 _STATUSES = {"completed": "ok", "error": "error", "cancelled": "interrupted"}

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from _core.adapters.context import Context
-from _core.adapters.cursor.messages import Messages
-from _core.adapters.values import blocks_text, decoded, name, obj, string
-from _core.containers.protobuf import Message, strings
-from _core.events import Event, Kind, Marks
-from _core.evidence import Cite
-from _core.times import epoch
+from ...base.times import epoch
+from ...containers.protobuf import Message, strings
+from ...model.events import Event, Kind, Marks
+from ...model.evidence import Cite
+from ..kit.context import Context
+from ..kit.values import blocks_text, decoded, name, obj, string
+from .messages import Messages
 
 if TYPE_CHECKING:
-    from _core.containers.sqlite import Database
+    from ...containers.sqlite import Database
 
 _MESSAGES, _TURNS = 1, 8
 _ID_BYTES = 32

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from _core.adapters.context import Context
-from _core.adapters.cursor import bubbles
-from _core.adapters.cursor.editor_index import uri_path
-from _core.adapters.values import decoded, flatten, name, obj, objects, string
-from _core.containers.reader import Reader
-from _core.events import Event, FileOp, Marks
-from _core.evidence import Record
-from _core.text import count
-from _core.times import epoch
+from ...base.text import count
+from ...base.times import epoch
+from ...containers.reader import Reader
+from ...model.events import Event, FileOp, Marks
+from ...model.evidence import Record
+from ..kit.context import Context
+from ..kit.values import decoded, flatten, name, obj, objects, string
+from . import bubbles
+from .editor_index import uri_path
 
 if TYPE_CHECKING:
-    from _core.containers.sqlite import Database
+    from ...containers.sqlite import Database
 
 _TABLE = "cursorDiskKV"
 _KEYS = f"SELECT key FROM {_TABLE} WHERE key > ? AND key < ? AND typeof(value) != 'null'"

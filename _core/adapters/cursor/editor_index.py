@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.cursor.chat import Chat
-from _core.adapters.values import decoded, items, name, obj, objects, string
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Session, Store
+from ..kit.values import decoded, items, name, obj, objects, string
+from .chat import Chat
 
 HEADERS, WORKSPACE_CHATS = "composer.composerHeaders", "composer.composerData"
 _UNTITLED = ("General chat", "General chat conversation")

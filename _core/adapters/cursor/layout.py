@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Iterator
 
-from _core.adapters.cursor import EDITOR_PLACES, editor_index
-from _core.adapters.cursor.chat import Chat
-from _core.adapters.values import name
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Session, Store
+from ..kit.values import name
+from . import EDITOR_PLACES, editor_index
+from .chat import Chat
 
 _TRANSCRIPTS = "agent-transcripts"
 _TRUST = ".workspace-trusted"

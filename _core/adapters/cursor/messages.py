@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.adapters.cursor import tools
-from _core.adapters.values import blocks_text, flatten, name, obj, objects, string
-from _core.events import Event, Kind
-from _core.evidence import Cite
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Event, Kind
+from ...model.evidence import Cite
+from ..kit.context import Context
+from ..kit.values import blocks_text, flatten, name, obj, objects, string
+from . import tools
 
 _OPENING, _CLOSING = "<user_query>", "</user_query>"
 _ELEMENT = re.compile(r"\s*<(?!user_query>)([\w-]+)(?: [^>]*)?>.*?</\1>", re.DOTALL)

@@ -5,14 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from _core.adapters.context import Context
-from _core.adapters.cursor import cli_store, composer, layout, transcript
-from _core.adapters.cursor.chat import Chat
-from _core.adapters.values import name
-from _core.containers import fs
-from _core.events import Agent, Event
-from _core.stores import Session
-from _core.text import brief, one_line
+from ...base.text import brief, one_line
+from ...containers import fs
+from ...model.events import Agent, Event
+from ...model.stores import Session
+from ..kit.context import Context
+from ..kit.values import name
+from . import cli_store, composer, layout, transcript
+from .chat import Chat
 
 _PATH = re.compile(r"^(?:[\w ]+): ((?:/|[A-Za-z]:[\\/]).*)$", re.MULTILINE)
 

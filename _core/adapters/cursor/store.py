@@ -6,15 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from _core.adapters.cursor import editor_index, layout
-from _core.adapters.cursor.chat import Chat
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Adapter, Resume, Session, Source, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Resume, Session, Store
+from ..kit.adapter import Adapter, Source
+from . import editor_index, layout
+from .chat import Chat
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 
 class Cursor(Adapter):
@@ -49,7 +50,7 @@ class Cursor(Adapter):
         return joined
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.cursor.session import events
+        from .session import events
 
         return events(session, context)
 
@@ -58,7 +59,7 @@ class Cursor(Adapter):
 
     def sources(self, session: Session, reader: Reader) -> list[Source] | None:
         """Only for a chat that is in the editor's database alone."""
-        from _core.adapters.cursor.composer import contents
+        from .composer import contents
 
         chat: Chat = session.data
         if not chat.editor or chat.cli or chat.transcript or chat.threads:

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from _core.adapters import file_tools, todo_lists
-from _core.adapters.values import decoded, flatten, name, obj
-from _core.events import Event, FileOp
-from _core.evidence import Cite
+from ...model.events import Event, FileOp
+from ...model.evidence import Cite
+from ..kit import file_tools, todo_lists
+from ..kit.values import decoded, flatten, name, obj
 
 _PATH_KEYS = ("path", "file_path", "target_file", "relativeWorkspacePath", "targetFile")
 _USUAL = {

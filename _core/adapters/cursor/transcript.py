@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.adapters.cursor.messages import Messages
-from _core.adapters.failures import failure_ending
-from _core.adapters.values import flatten, name, obj, objects, string
-from _core.events import Event
-from _core.evidence import Cite, Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Event
+from ...model.evidence import Cite, Record
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.values import flatten, name, obj, objects, string
+from .messages import Messages
 
 _TURN = re.compile(rb"<user_query>.*?</user_query>|^(user|assistant):\r?$", re.MULTILINE | re.DOTALL)
 _BLOCK = re.compile(r"^\[(Thinking|Tool call|Tool result)\] ?(.*)((?:\n+[ \t].*)*)", re.MULTILINE)

@@ -1,6 +1,6 @@
 """DeepSeek Harness (dsh). The format is described in references/formats/deepseek.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 HARNESSES = (
     Harness(

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from _core.adapters.values import blocks_text, integer, name, obj, objects, string
-from _core.events import Event
+from ...model.events import Event
+from ..kit.values import blocks_text, integer, name, obj, objects, string
 
 
 class Inbox:

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from _core.adapters import todo_lists
-from _core.adapters.context import Context
-from _core.adapters.deepseek.inbox import Inbox
-from _core.adapters.deepseek.stream import Stream
-from _core.adapters.deepseek.tools import QUESTION, Tools, answers
-from _core.adapters.failures import failure_ending
-from _core.adapters.values import blocks_text, flatten, integer, name, obj, objects, string
-from _core.events import UNMARKED, Event, Form, Kind, Marks, Usage
-from _core.evidence import Cite, Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import UNMARKED, Event, Form, Kind, Marks, Usage
+from ...model.evidence import Cite, Record
+from ..kit import todo_lists
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.values import blocks_text, flatten, integer, name, obj, objects, string
+from .inbox import Inbox
+from .stream import Stream
+from .tools import QUESTION, Tools, answers
 
 NEWEST_FORMAT = 4
 _CHUNKS = ("assistant/chunk", "text-chunks", "reasoning-chunks", "tool-call-chunks")

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from _core.adapters.context import Context
-from _core.adapters.deepseek.log import Log
-from _core.adapters.deepseek.store import is_record
-from _core.adapters.deepseek.tools import Delegation
-from _core.adapters.values import blocks_text, integer, name, obj
-from _core.containers.reader import Reader
-from _core.events import Agent, Event
-from _core.stores import Session
+from ...containers.reader import Reader
+from ...model.events import Agent, Event
+from ...model.stores import Session
+from ..kit.context import Context
+from ..kit.values import blocks_text, integer, name, obj
+from .log import Log
+from .store import is_record
+from .tools import Delegation
 
 
 def events(session: Session, context: Context) -> Iterator[Event]:

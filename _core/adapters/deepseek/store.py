@@ -8,15 +8,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from _core.adapters.overrides import pointing_at
-from _core.adapters.values import integer, items, name, obj, string
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Adapter, Resume, Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Resume, Session, Store
+from ..kit.adapter import Adapter
+from ..kit.overrides import pointing_at
+from ..kit.values import integer, items, name, obj, string
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 _LOG = re.compile(r"session(?:\.v(\d{1,6}))?\.jsonl(?:\.zstd)?")
 _TOP_LEVEL = "session-"
@@ -48,7 +49,7 @@ class DeepSeek(Adapter):
         _report_databases(store.root, reader)
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.deepseek.session import events
+        from .session import events
 
         return events(session, context)
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.values import integer, items, obj, string
-from _core.containers.reader import Reader
-from _core.containers.streams import skip_to
-from _core.events import Kind
-from _core.evidence import Cite
+from ...containers.reader import Reader
+from ...containers.streams import skip_to
+from ...model.events import Kind
+from ...model.evidence import Cite
+from ..kit.values import integer, items, obj, string
 
 _KINDS: dict[str, Kind] = {"text": "assistant", "reasoning": "thinking"}
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _core.adapters import options
-from _core.adapters.file_tools import editor_operations, read_by_line
-from _core.adapters.values import decoded, flatten, integer, items, name, obj, objects, string
-from _core.events import Event, FileOp
+from ...model.events import Event, FileOp
+from ..kit import options
+from ..kit.file_tools import editor_operations, read_by_line
+from ..kit.values import decoded, flatten, integer, items, name, obj, objects, string
 
 QUESTION = "ask_user_question"
 _CUT_LINE = re.compile(r"\(line truncated[^()]*\)\Z")

@@ -1,6 +1,6 @@
 """Gemini CLI. The format is described in references/formats/gemini-cli.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 HARNESSES = (
     Harness(

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.adapters.values import name, obj, objects
-from _core.evidence import Record
+from ...model.evidence import Record
+from ..kit.context import Context
+from ..kit.values import name, obj, objects
 
 SYNCED = "$synced"
 """Set on a message that comes from a copy of the whole list."""

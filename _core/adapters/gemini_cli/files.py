@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from _core import paths
-from _core.adapters.values import integer, name, obj, string
-from _core.events import Edit, FileOp
+from ...base import paths
+from ...model.events import Edit, FileOp
+from ..kit.values import integer, name, obj, string
 
 _SNIPPET = "Here is the updated code:\n"
 _EXCERPT = re.compile(

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from _core.adapters.input_log import only_commands
-from _core.adapters.values import name, string
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.evidence import Record, sha256
-from _core.stores import Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.evidence import Record, sha256
+from ...model.stores import Session, Store
+from ..kit.input_log import only_commands
+from ..kit.values import name, string
 
 LOG = "logs.json"
 PROJECT_ROOT = ".project_root"
@@ -90,7 +90,7 @@ def _project(store: Store, project: Parts, reader: Reader) -> Iterator[Session]:
     threads = {id: [path for path in paths if path.endswith((".json", ".jsonl"))] for id, paths in threads.items()}
     chats = _chats(folder, found.files, [*logged, *threads])
     if chats and any(is_switch(entry) for entries in logged.values() for entry in entries):
-        from _core.adapters.gemini_cli.switches import rehomed
+        from .switches import rehomed
 
         logged = rehomed(logged, chats)
     nested = {agent_id(path) for paths in threads.values() for path in paths}

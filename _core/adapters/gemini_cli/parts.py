@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
 
-from _core.adapters.context import Context
-from _core.adapters.pieces import Origin
-from _core.adapters.values import flatten, integer, name, obj, string
-from _core.events import Event, Usage
+from ...model.events import Event, Usage
+from ..kit.context import Context
+from ..kit.pieces import Origin
+from ..kit.values import flatten, integer, name, obj, string
 
 CANNED_REPLIES = ("Got it. Thanks for the additional context!", "Got it. Thanks for the context!")
 _REFERENCED = "--- Content from referenced files ---"

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from itertools import chain
 from urllib.parse import unquote
 
-from _core.adapters.context import Context
-from _core.adapters.gemini_cli import changelog, layout, spills
-from _core.adapters.gemini_cli.thread import Thread
-from _core.adapters.gemini_cli.tools import Tools
-from _core.adapters.input_log import InputLog
-from _core.containers.reader import Reader
-from _core.events import Agent, Event
-from _core.evidence import Record
-from _core.stores import Session
+from ...containers.reader import Reader
+from ...model.events import Agent, Event
+from ...model.evidence import Record
+from ...model.stores import Session
+from ..kit.context import Context
+from ..kit.input_log import InputLog
+from . import changelog, layout, spills
+from .thread import Thread
+from .tools import Tools
 
 
 def events(session: Session, context: Context) -> Iterator[Event]:

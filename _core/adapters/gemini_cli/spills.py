@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from _core.containers import fs
-from _core.containers.reader import Reader
+from ...containers import fs
+from ...containers.reader import Reader
 
 _LEADS = (b"saved to: ", b"output see: ")
 _NAMED = re.compile(

@@ -7,15 +7,16 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from _core.adapters.gemini_cli import layout
-from _core.adapters.values import obj, string
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Adapter, Resume, Retention, Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Resume, Retention, Session, Store
+from ..kit.adapter import Adapter
+from ..kit.values import obj, string
+from . import layout
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 _PROJECTS = "projects.json"
 _DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
@@ -35,12 +36,12 @@ class GeminiCli(Adapter):
         return (session for session in found if not layout.is_mere_launch(session))
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.gemini_cli.session import events
+        from .session import events
 
         return events(session, context)
 
     def side_files(self, session: Session, reader: Reader) -> Iterable[str]:
-        from _core.adapters.gemini_cli.session import side_files
+        from .session import side_files
 
         return side_files(session, reader)
 

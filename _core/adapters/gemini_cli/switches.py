@@ -4,13 +4,13 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 
-from _core.adapters.gemini_cli.layout import is_switch
-from _core.adapters.gemini_cli.parts import texts
-from _core.adapters.values import decoded, obj, string
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.evidence import Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.evidence import Record
+from ..kit.values import decoded, obj, string
+from .layout import is_switch
+from .parts import texts
 
 _SLACK = 5
 

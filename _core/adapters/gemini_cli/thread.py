@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.adapters.failures import failure_ending
-from _core.adapters.gemini_cli import parts
-from _core.adapters.gemini_cli.changelog import SYNCED
-from _core.adapters.gemini_cli.tools import Tools
-from _core.adapters.input_log import SLASH_COMMAND, InputLog
-from _core.adapters.pieces import Origin
-from _core.adapters.values import flatten, name, obj, objects, string
-from _core.events import Agent, Event, Marks
-from _core.evidence import Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Agent, Event, Marks
+from ...model.evidence import Record
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.input_log import SLASH_COMMAND, InputLog
+from ..kit.pieces import Origin
+from ..kit.values import flatten, name, obj, objects, string
+from . import parts
+from .changelog import SYNCED
+from .tools import Tools
 
 _TOKENS = ("input", "output", "cached", "thoughts", "total")
 _FINISHED = ("success", "error", "cancelled")

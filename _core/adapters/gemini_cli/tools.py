@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import options, todo_lists
-from _core.adapters.context import Context
-from _core.adapters.gemini_cli import files, spills
-from _core.adapters.gemini_cli.parts import response_text
-from _core.adapters.pieces import Origin
-from _core.adapters.values import decoded, flatten, items, name, obj, objects, string
-from _core.containers import fs
-from _core.events import Event, Todo
+from ...containers import fs
+from ...model.events import Event, Todo
+from ..kit import options, todo_lists
+from ..kit.context import Context
+from ..kit.pieces import Origin
+from ..kit.values import decoded, flatten, items, name, obj, objects, string
+from . import files, spills
+from .parts import response_text
 
 _QUESTIONS = ("ask_user", "ask_user_question")
 _ASKS = (*_QUESTIONS, "exit_plan_mode")

@@ -1,6 +1,6 @@
 """Grok Build. The format is described in references/formats/grok-build.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 HARNESSES = (
     Harness(

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from _core.adapters.pieces import Piece
-from _core.adapters.values import name, obj
+from ..kit.pieces import Piece
+from ..kit.values import name, obj
 
 SUMMARY = "This session is being continued from a previous conversation"
 _MID_TURN = "The user sent a message while you were working:"

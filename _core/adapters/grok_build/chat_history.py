@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.adapters.grok_build import authorship, tools
-from _core.adapters.pieces import Piece
-from _core.adapters.values import blocks_text, decoded, flatten, name, obj, objects, string
-from _core.events import Event
-from _core.evidence import Cite
+from ...model.events import Event
+from ...model.evidence import Cite
+from ..kit.context import Context
+from ..kit.pieces import Piece
+from ..kit.values import blocks_text, decoded, flatten, name, obj, objects, string
+from . import authorship, tools
 
 
 def events(path: str, context: Context, agent: str | None) -> Iterator[Event]:

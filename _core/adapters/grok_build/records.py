@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _core.adapters.spans import Spans
-from _core.adapters.values import obj, string
-from _core.evidence import Cite
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.evidence import Cite
+from ..kit.spans import Spans
+from ..kit.values import obj, string
 
 CHUNKS = ("user_message_chunk", "agent_message_chunk", "agent_thought_chunk")
 

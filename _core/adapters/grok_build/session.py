@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from _core import paths
-from _core.adapters import compactions
-from _core.adapters.context import Context
-from _core.adapters.grok_build import chat_history, store
-from _core.adapters.grok_build.records import Update
-from _core.adapters.grok_build.updates import Updates
-from _core.adapters.values import name, obj, string
-from _core.containers import fs
-from _core.events import Agent, Event, FileOp
-from _core.stores import Session
-from _core.times import epoch
+from ...base import paths
+from ...base.times import epoch
+from ...containers import fs
+from ...model.events import Agent, Event, FileOp
+from ...model.stores import Session
+from ..kit import compactions
+from ..kit.context import Context
+from ..kit.values import name, obj, string
+from . import chat_history, store
+from .records import Update
+from .updates import Updates
 
 _COMPARED = 200
 

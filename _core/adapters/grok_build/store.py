@@ -8,15 +8,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from _core.adapters.overrides import pointing_at
-from _core.adapters.values import name, string
-from _core.containers import fs
-from _core.containers.reader import Line, Reader
-from _core.stores import Adapter, Resume, Session, Store
+from ...containers import fs
+from ...containers.reader import Line, Reader
+from ...model.stores import Resume, Session, Store
+from ..kit.adapter import Adapter
+from ..kit.overrides import pointing_at
+from ..kit.values import name, string
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 UPDATES, HISTORY, SUMMARY = "updates.jsonl", "chat_history.jsonl", "summary.json"
 LOG, REWIND_POINTS, CHECKPOINTS = "prompt_history.jsonl", "rewind_points.jsonl", "compaction_checkpoints"
@@ -61,7 +62,7 @@ class GrokBuild(Adapter):
             yield _session(store, id, Parts(os.path.dirname([*lines, *children][0]), None, children, lines))
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.grok_build.session import events
+        from .session import events
 
         return events(session, context)
 

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from _core.adapters import file_tools, todo_lists
-from _core.adapters.values import flatten, name, obj, objects, string
-from _core.events import Event, FileOp
+from ...model.events import Event, FileOp
+from ..kit import file_tools, todo_lists
+from ..kit.values import flatten, name, obj, objects, string
 
 _READ_LINES = 1000
 _CUT = re.compile(r"lines? not shown|truncated", re.IGNORECASE)

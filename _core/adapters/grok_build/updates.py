@@ -4,17 +4,17 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from _core.adapters import todo_lists
-from _core.adapters.context import Context
-from _core.adapters.failures import failure_ending
-from _core.adapters.grok_build import authorship, tools
-from _core.adapters.grok_build.records import CHUNKS, Update, runs
-from _core.adapters.grok_build.store import CHECKPOINTS
-from _core.adapters.pieces import Piece
-from _core.adapters.spans import Spans
-from _core.adapters.values import blocks_text, flatten, integer, name, obj, string
-from _core.events import Agent, Event, Kind, Marks, Usage
-from _core.paths import base_name
+from ...base.paths import base_name
+from ...model.events import Agent, Event, Kind, Marks, Usage
+from ..kit import todo_lists
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.pieces import Piece
+from ..kit.spans import Spans
+from ..kit.values import blocks_text, flatten, integer, name, obj, string
+from . import authorship, tools
+from .records import CHUNKS, Update, runs
+from .store import CHECKPOINTS
 
 _UNATTENDED = ("scheduler-fired-", "plan-resume-")
 _ENDINGS = {"end_turn": "done", "cancelled": "interrupted", "rate_limit": "quota"}

@@ -1,6 +1,6 @@
 """Kimi CLI, the Python predecessor of Kimi Code. The format is described in references/formats/kimi-cli.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 HARNESSES = (
     Harness(

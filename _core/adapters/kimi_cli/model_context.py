@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.adapters.kimi_cli.tools import MakeEvent, Tools
-from _core.adapters.values import blocks_text, flatten, name, obj, objects, string
-from _core.containers.reader import Reader
-from _core.events import Event, Kind
-from _core.evidence import Cite, Record
+from ...containers.reader import Reader
+from ...model.events import Event, Kind
+from ...model.evidence import Cite, Record
+from ..kit.context import Context
+from ..kit.values import blocks_text, flatten, name, obj, objects, string
+from .tools import MakeEvent, Tools
 
 _SUMMARY = "<system>Previous context has been compacted."
 _CHECKPOINT = re.compile(r"<system>CHECKPOINT \d+</system>")

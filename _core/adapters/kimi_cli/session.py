@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-from _core.adapters import compactions
-from _core.adapters.context import Context
-from _core.adapters.kimi_cli import model_context, wire
-from _core.adapters.kimi_cli.store import Thread, Threads
-from _core.adapters.values import blocks_text, name, obj
-from _core.containers.reader import Reader
-from _core.events import Agent, Event
-from _core.evidence import Record
-from _core.stores import Session
+from ...containers.reader import Reader
+from ...model.events import Agent, Event
+from ...model.evidence import Record
+from ...model.stores import Session
+from ..kit import compactions
+from ..kit.context import Context
+from ..kit.values import blocks_text, name, obj
+from . import model_context, wire
+from .store import Thread, Threads
 
 
 def events(session: Session, context: Context) -> Iterator[Event]:

@@ -7,15 +7,16 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from _core.adapters.overrides import pointing_at
-from _core.adapters.values import name, objects
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Adapter, Resume, Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Resume, Session, Store
+from ..kit.adapter import Adapter
+from ..kit.overrides import pointing_at
+from ..kit.values import name, objects
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 _WORKSPACES = "kimi.json"
 _WORKSPACE = re.compile(r"(?:.+_)?[0-9a-f]{32}")
@@ -60,7 +61,7 @@ class KimiCli(Adapter):
                     yield Session(store, id, logs[0], files, stamp=cwds.get(workspace[-32:]), data=threads)
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.kimi_cli.session import events
+        from .session import events
 
         return events(session, context)
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from _core.adapters import options, todo_lists
-from _core.adapters.values import decoded, flatten, name, obj, objects, string
-from _core.events import Edit, Event, FileOp
+from ...model.events import Edit, Event, FileOp
+from ..kit import options, todo_lists
+from ..kit.values import decoded, flatten, name, obj, objects, string
 
 _FEEDBACK = "The tool call is rejected by the user. User feedback: "
 _REFUSED = "The tool call is rejected by the user"

@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.adapters.failures import failure_ending
-from _core.adapters.kimi_cli.tools import MakeEvent, Tools
-from _core.adapters.spans import Spans
-from _core.adapters.values import blocks_text, decoded, flatten, integer, name, obj, string
-from _core.events import Agent, Event, Kind, Usage
-from _core.evidence import Cite
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Agent, Event, Kind, Usage
+from ...model.evidence import Cite
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.spans import Spans
+from ..kit.values import blocks_text, decoded, flatten, integer, name, obj, string
+from .tools import MakeEvent, Tools
 
 _COMMAND = re.compile(r"/([\w-]+)(?::([\w.-]+))?(?:\s|$)")
 _REACH_THE_MODEL = ("skill", "flow", "init")

@@ -1,6 +1,6 @@
 """Kimi Code: the CLI and the desktop app. The format is described in references/formats/kimi-code.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 HARNESSES = (
     Harness(

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _core.adapters.pieces import Piece
-from _core.adapters.values import items, name, objects, string
-from _core.events import Form, Kind
+from ...model.events import Form, Kind
+from ..kit.pieces import Piece
+from ..kit.values import items, name, objects, string
 
 _SHELL_LINE = re.compile(r"<bash-input>\n?(.*?)\n?</bash-input>", re.DOTALL)
 _MEDIA_NOTE = re.compile(

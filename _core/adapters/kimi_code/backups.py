@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from _core import paths
-from _core.adapters.context import Context
-from _core.adapters.kimi_code.store import BACKUPS
-from _core.adapters.values import name, obj, string
-from _core.events import Event, FileOp
+from ...base import paths
+from ...model.events import Event, FileOp
+from ..kit.context import Context
+from ..kit.values import name, obj, string
+from .store import BACKUPS
 
 
 class Backups:

@@ -4,14 +4,14 @@ import os
 import re
 from collections.abc import Iterator
 
-from _core.adapters.context import Context
-from _core.adapters.kimi_code.authorship import texts
-from _core.adapters.kimi_code.store import INDEX, MAIN, STATE, WIRE, InputLog, log_name
-from _core.adapters.values import decoded, name, obj, string
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.events import Event
-from _core.stores import Session
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.events import Event
+from ...model.stores import Session
+from ..kit.context import Context
+from ..kit.values import decoded, name, obj, string
+from .authorship import texts
+from .store import INDEX, MAIN, STATE, WIRE, InputLog, log_name
 
 _COMMAND = re.compile(r"!|/[\w:.-]+(?:\s|\Z)")
 _PLACEHOLDER = re.compile(r"\[(?:image|video) #\d+[^\]\n]*\]")

@@ -4,16 +4,16 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.adapters.kimi_code.backups import Backups
-from _core.adapters.kimi_code.store import MAIN, STATE, WIRE, agent_folders, spill_files
-from _core.adapters.kimi_code.tools import spill_name
-from _core.adapters.kimi_code.wire import Wire
-from _core.adapters.values import name, obj, string
-from _core.containers import fs
-from _core.events import Agent, Event, Facts
-from _core.stores import Session
-from _core.times import epoch
+from ...base.times import epoch
+from ...containers import fs
+from ...model.events import Agent, Event, Facts
+from ...model.stores import Session
+from ..kit.context import Context
+from ..kit.values import name, obj, string
+from .backups import Backups
+from .store import MAIN, STATE, WIRE, agent_folders, spill_files
+from .tools import spill_name
+from .wire import Wire
 
 _SIGNS_OF_A_PERSON = (b'"kind":"user"', b"Reason: ", b"Feedback:", b"AskUserQuestion")
 

@@ -6,15 +6,16 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from _core.adapters.overrides import pointing_at
-from _core.adapters.values import name
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Adapter, Resume, Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Resume, Session, Store
+from ..kit.adapter import Adapter
+from ..kit.overrides import pointing_at
+from ..kit.values import name
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 MAIN, WIRE, STATE, BACKUPS = "main", "wire.jsonl", "state.json", "file-history"
 INDEX, _LOGS = "session_index.jsonl", "user-history"
@@ -59,8 +60,8 @@ class KimiCode(Adapter):
         return list(copies)
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.kimi_code import input_log
-        from _core.adapters.kimi_code.session import events
+        from . import input_log
+        from .session import events
 
         return input_log.events(session, context) if isinstance(session.data, InputLog) else events(session, context)
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _core.adapters import options, todo_lists
-from _core.adapters.file_tools import read_by_line
-from _core.adapters.values import decoded, name, obj, objects, string
-from _core.events import Edit, FileOp, Todo
+from ...model.events import Edit, FileOp, Todo
+from ..kit import options, todo_lists
+from ..kit.file_tools import read_by_line
+from ..kit.values import decoded, name, obj, objects, string
 
 _REFUSED = re.compile(
     r'Tool "[^"]*" was not run because the (?:user rejected the approval request|approval request was cancelled)\.'

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from _core.adapters.failures import failure_ending
-from _core.adapters.values import flatten, integer, obj, string
-from _core.events import Event, Kind, Marks
+from ...model.events import Event, Kind, Marks
+from ..kit.failures import failure_ending
+from ..kit.values import flatten, integer, obj, string
 
 Make = Callable[[Kind, str, str | None, str | None], Event]
 

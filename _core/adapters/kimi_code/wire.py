@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.adapters.kimi_code import authorship
-from _core.adapters.kimi_code.authorship import Copies, Copy
-from _core.adapters.kimi_code.backups import Backups
-from _core.adapters.kimi_code.tools import Call, spill_name
-from _core.adapters.kimi_code.turns import Outcome, Turns
-from _core.adapters.pieces import Piece
-from _core.adapters.values import blocks_text, decoded, flatten, integer, items, name, obj, objects, string
-from _core.events import Agent, Event, Form, Kind, Usage
-from _core.evidence import Cite
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Agent, Event, Form, Kind, Usage
+from ...model.evidence import Cite
+from ..kit.context import Context
+from ..kit.pieces import Piece
+from ..kit.values import blocks_text, decoded, flatten, integer, items, name, obj, objects, string
+from . import authorship
+from .authorship import Copies, Copy
+from .backups import Backups
+from .tools import Call, spill_name
+from .turns import Outcome, Turns
 
 _BOOKKEEPING = re.compile(
     r"metadata|context\.(?:undone|clear|update_token_count|mark_last_user_prompt_blocked)|agent\.(?:switched|turn\.\w+)"

@@ -1,6 +1,6 @@
 """MiniMax Code. The format is described in references/formats/minimax-code.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 HARNESSES = (
     Harness(

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import todo_lists
-from _core.adapters.context import Context
-from _core.adapters.minimax_code.speech import Voice, unwrapped
-from _core.adapters.minimax_code.store import ARRAYS, MIGRATED, ROWS
-from _core.adapters.values import blocks_text, decoded, flatten, integer, name, obj, objects, string, without_base64
-from _core.containers.sqlite import Database, stored_bytes
-from _core.events import Event, Usage
-from _core.evidence import Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...containers.sqlite import Database, stored_bytes
+from ...model.events import Event, Usage
+from ...model.evidence import Record
+from ..kit import todo_lists
+from ..kit.context import Context
+from ..kit.values import blocks_text, decoded, flatten, integer, name, obj, objects, string, without_base64
+from .speech import Voice, unwrapped
+from .store import ARRAYS, MIGRATED, ROWS
 
 _NOT_TYPED = ("system", "communication", "team-engine", "cron")
 _RESULTS = {2: "ok", 3: "error"}

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.adapters.minimax_code.speech import Voice, unwrapped
-from _core.adapters.values import blocks_text, flatten, integer, name, number, obj, objects, string, without_base64
-from _core.events import Event, Usage
-from _core.evidence import Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Event, Usage
+from ...model.evidence import Record
+from ..kit.context import Context
+from ..kit.values import blocks_text, flatten, integer, name, number, obj, objects, string, without_base64
+from .speech import Voice, unwrapped
 
 
 def records(paths: list[str], context: Context) -> Iterator[Record]:

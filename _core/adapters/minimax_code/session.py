@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from heapq import merge
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.adapters.failures import failure_ending
-from _core.adapters.minimax_code import display, history
-from _core.adapters.minimax_code.store import SESSIONS, USAGE, Member
-from _core.adapters.values import decoded, flatten, integer, name, number, obj
-from _core.events import Agent, Event, Usage
-from _core.evidence import Cite, Record
-from _core.stores import Session
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Agent, Event, Usage
+from ...model.evidence import Cite, Record
+from ...model.stores import Session
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.values import decoded, flatten, integer, name, number, obj
+from . import display, history
+from .store import SESSIONS, USAGE, Member
 
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import file_tools, todo_lists
-from _core.adapters.failures import failure_ending
-from _core.adapters.values import decoded, flatten, obj
-from _core.events import Event, Form, Kind
-from _core.evidence import Cite
+from ...model.events import Event, Form, Kind
+from ...model.evidence import Cite
+from ..kit import file_tools, todo_lists
+from ..kit.failures import failure_ending
+from ..kit.values import decoded, flatten, obj
 
 _TAGS = "system-reminder|agent-context|agent-message|inbound-context|locale-context"
 _LEADING = re.compile(rf"\s*<({_TAGS})\b[^>]*>.*?</\1>\s*", re.DOTALL)

@@ -7,16 +7,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from _core.adapters.ancestry import oldest_ancestor
-from _core.adapters.overrides import pointing_at
-from _core.adapters.values import name
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Adapter, Resume, Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Resume, Session, Store
+from ..kit.adapter import Adapter
+from ..kit.ancestry import oldest_ancestor
+from ..kit.overrides import pointing_at
+from ..kit.values import name
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 SESSIONS, ROWS, ARRAYS = "local_runtime_sessions", "local_runtime_message_rows", "local_runtime_messages"
 MIGRATED, USAGE = "local_runtime_message_row_migrations", "local_runtime_token_usage"
@@ -63,7 +64,7 @@ class MiniMaxCode(Adapter):
                 yield Session(store, id, main, files, gone=gone, size=size if stored else None, data=members)
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.minimax_code.session import events
+        from .session import events
 
         return events(session, context)
 

@@ -1,6 +1,6 @@
 """OpenCode and the products built on its tables. The formats are described in references/formats/opencode.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 HARNESSES = (
     Harness(

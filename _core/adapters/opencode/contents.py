@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from _core.adapters.opencode import layout, second_generation
-from _core.adapters.opencode.replies import spill_paths
-from _core.adapters.values import decoded, obj, objects
-from _core.containers import fs
-from _core.containers.git import ObjectStore
-from _core.containers.reader import Reader
-from _core.containers.sqlite import Database, stored_bytes
-from _core.search.bytescan import contains
-from _core.stores import Session
+from ...base.bytescan import contains
+from ...containers import fs
+from ...containers.git import ObjectStore
+from ...containers.reader import Reader
+from ...containers.sqlite import Database, stored_bytes
+from ...model.stores import Session
+from ..kit.values import decoded, obj, objects
+from . import layout, second_generation
+from .replies import spill_paths
 
 _JSON_ROWS = {
     "message": "SELECT data FROM message WHERE session_id = ?",

@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _core.adapters.ancestry import oldest_ancestor
-from _core.adapters.values import name, obj, string
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Session, Store
-from _core.times import epoch
+from ...base.times import epoch
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Session, Store
+from ..kit.ancestry import oldest_ancestor
+from ..kit.values import name, obj, string
 
 SESSION_TABLES = ("session", "session_v2")
 STAMP_ABOVE = 32 << 20

@@ -8,13 +8,13 @@ from heapq import merge
 from itertools import chain
 from typing import Any, NamedTuple
 
-from _core.adapters.context import Context
-from _core.adapters.opencode import layout, second_generation
-from _core.adapters.opencode.parts import DATA, EXTRA, ID, TIME, Parts, Row, columns, in_order, parsed, text
-from _core.adapters.values import integer, obj, objects, string
-from _core.containers.sqlite import Database, stored_bytes
-from _core.evidence import Cite, Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...containers.sqlite import Database, stored_bytes
+from ...model.evidence import Cite, Record
+from ..kit.context import Context
+from ..kit.values import integer, obj, objects, string
+from . import layout, second_generation
+from .parts import DATA, EXTRA, ID, TIME, Parts, Row, columns, in_order, parsed, text
 
 Loader = Callable[[tuple[bytes, ...]], list[Record]]
 

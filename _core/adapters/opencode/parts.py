@@ -5,12 +5,12 @@ from collections import defaultdict
 from operator import itemgetter, lt
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.adapters.values import integer
-from _core.containers.sqlite import Database, stored_bytes
-from _core.evidence import Record
-from _core.search.bytescan import contains
-from _core.times import epoch
+from ...base.bytescan import contains
+from ...base.times import epoch
+from ...containers.sqlite import Database, stored_bytes
+from ...model.evidence import Record
+from ..kit.context import Context
+from ..kit.values import integer
 
 Row = tuple[Any, ...]
 """The values of `columns`, with text as bytes."""

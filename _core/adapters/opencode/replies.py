@@ -7,20 +7,20 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from _core.adapters.failures import failure_ending
-from _core.adapters.opencode import tools
-from _core.adapters.opencode.layout import data_folder
-from _core.adapters.values import flatten, integer, name, number, obj, string
-from _core.containers import fs
-from _core.events import Event, Kind, Usage
-from _core.evidence import Record
-from _core.paths import base_name
-from _core.stores import Store
-from _core.times import epoch
+from ...base.paths import base_name
+from ...base.times import epoch
+from ...containers import fs
+from ...model.events import Event, Kind, Usage
+from ...model.evidence import Record
+from ...model.stores import Store
+from ..kit.failures import failure_ending
+from ..kit.values import flatten, integer, name, number, obj, string
+from . import tools
+from .layout import data_folder
 
 if TYPE_CHECKING:
-    from _core.adapters.opencode.messages import Message
-    from _core.adapters.opencode.thread import Thread
+    from .messages import Message
+    from .thread import Thread
 
 _CONTENT = ("text", "reasoning", "tool")
 _STOPPED = re.compile(r"abort|interrupt|cancel", re.IGNORECASE)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.values import blocks_text, obj, objects, string
+from ..kit.values import blocks_text, obj, objects, string
 
 Json = dict[str, Any]
 SHELL = "user-shell"

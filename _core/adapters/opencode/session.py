@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core import paths
-from _core.adapters.context import Context
-from _core.adapters.opencode.layout import Family, object_folders
-from _core.adapters.opencode.snapshots import Snapshots
-from _core.adapters.opencode.thread import Thread
-from _core.adapters.values import name, string
-from _core.containers.git import ObjectStore
-from _core.containers.sqlite import Database
-from _core.events import Agent, Event
-from _core.stores import Session
-from _core.times import epoch
+from ...base import paths
+from ...base.times import epoch
+from ...containers.git import ObjectStore
+from ...containers.sqlite import Database
+from ...model.events import Agent, Event
+from ...model.stores import Session
+from ..kit.context import Context
+from ..kit.values import name, string
+from .layout import Family, object_folders
+from .snapshots import Snapshots
+from .thread import Thread
 
 _UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-\d\d-\d\dT[\d:.]+Z")
 _AGENT_TITLE = re.compile(r"(.*?)(?: \(@(\S+) subagent\))?", re.DOTALL)

@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from _core import paths
-from _core.adapters.context import Context
-from _core.adapters.opencode.messages import Message
-from _core.adapters.values import items, name, obj, objects, string
-from _core.containers.git import ABSENT, ObjectStore, blob_id
-from _core.events import Event, FileOp
-from _core.evidence import Cite, Record
+from ...base import paths
+from ...containers.git import ABSENT, ObjectStore, blob_id
+from ...model.events import Event, FileOp
+from ...model.evidence import Cite, Record
+from ..kit.context import Context
+from ..kit.values import items, name, obj, objects, string
+from .messages import Message
 
 Maker = Callable[..., Event]
 _WHOLE_HUNK = re.compile(r"^@@ -[01](?:,(\d+))? \+[01](?:,(\d+))? @@.*\n", re.MULTILINE)

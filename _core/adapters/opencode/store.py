@@ -7,16 +7,17 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from _core.adapters.opencode import layout
-from _core.adapters.overrides import pointing_at
-from _core.adapters.values import string
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Adapter, Resume, Session, Source, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Resume, Session, Store
+from ..kit.adapter import Adapter, Source
+from ..kit.overrides import pointing_at
+from ..kit.values import string
+from . import layout
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 _SHARED_TABLES = ("session", "message", "part", "session_input")
 _OBJECTS_BYTES = 1 << 20  # a guess, for sharing out work: to measure an object store is to list all of it
@@ -26,7 +27,7 @@ _ZCODE_TASKS = os.path.join("v2", "tasks-index.sqlite")
 
 class _Tables(Adapter):
     def sources(self, session: Session, reader: Reader) -> list[Source]:
-        from _core.adapters.opencode import contents
+        from . import contents
 
         size = session.size or sum(status.st_size for path in session.files if (status := fs.status(path)))
         found = [Source(f"{session.path}\0{session.ref}", size, partial(contents.of_session, session))]
@@ -65,8 +66,8 @@ class OpenCode(_Tables):
             yield from layout.sessions(store, group, reader, self.keeps_orphans)
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.opencode.session import events
-        from _core.adapters.opencode.thread import Thread
+        from .session import events
+        from .thread import Thread
 
         return events(session, context, Thread)
 
@@ -124,8 +125,8 @@ class ZCode(_Tables):
                 yield Session(store, id, path, files, gone=True, size=0, data=layout.Family([node], []))
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.opencode.session import events
-        from _core.adapters.opencode.zcode import ZCodeThread
+        from .session import events
+        from .zcode import ZCodeThread
 
         return events(session, context, ZCodeThread)
 

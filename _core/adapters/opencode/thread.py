@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from heapq import merge
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.adapters.opencode import replies, tools
-from _core.adapters.opencode.layout import SESSION_TABLES, Node
-from _core.adapters.opencode.messages import Message, messages
-from _core.adapters.opencode.second_generation import IDLE, SHELL
-from _core.adapters.opencode.snapshots import Snapshots
-from _core.adapters.values import decoded, name, obj, objects, string
-from _core.events import Event, FileOp, Form, Kind, Marks, Usage
-from _core.evidence import Cite, Record
-from _core.stores import Session
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Event, FileOp, Form, Kind, Marks, Usage
+from ...model.evidence import Cite, Record
+from ...model.stores import Session
+from ..kit.context import Context
+from ..kit.values import decoded, name, obj, objects, string
+from . import replies, tools
+from .layout import SESSION_TABLES, Node
+from .messages import Message, messages
+from .second_generation import IDLE, SHELL
+from .snapshots import Snapshots
 
 _SHELL_MARKER = "The following tool was executed by the user"
 _CONTINUE = "Continue if you have next steps"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import file_tools, options, todo_lists
-from _core.adapters.values import decoded, flatten, items, name, obj, objects, string, without_base64
-from _core.events import FileOp, Todo
+from ...model.events import FileOp, Todo
+from ..kit import file_tools, options, todo_lists
+from ..kit.values import decoded, flatten, items, name, obj, objects, string, without_base64
 
 TELLING = (b"following feedback", b'"answers"', b'essionId"', b'essionID"', b"agentId")
 """A part holds one of these if it holds the person's words or starts a sub-agent."""

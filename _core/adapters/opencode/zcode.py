@@ -6,17 +6,17 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.commands import is_command
-from _core.adapters.context import Context
-from _core.adapters.failures import failure_ending
-from _core.adapters.opencode import layout, replies
-from _core.adapters.opencode.messages import Message
-from _core.adapters.opencode.snapshots import Snapshots
-from _core.adapters.opencode.thread import Thread
-from _core.adapters.values import decoded, flatten, integer, items, name, obj, string
-from _core.events import Event, Form, Kind, Marks, Usage
-from _core.stores import Session
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Event, Form, Kind, Marks, Usage
+from ...model.stores import Session
+from ..kit.commands import is_command
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.values import decoded, flatten, integer, items, name, obj, string
+from . import layout, replies
+from .messages import Message
+from .snapshots import Snapshots
+from .thread import Thread
 
 _OLD_NOTICE = re.compile(r"\s*<(system-reminder|task-notification|subagent-notification)\b.*</\1>\s*", re.DOTALL)
 _OLD_SUMMARY = "This session is being continued from a previous conversation"

@@ -1,6 +1,6 @@
 """pi, and its fork Oh My Pi. The format is described in references/formats/pi.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 _OVERRIDES = ("$PI_CODING_AGENT_DIR", "$PI_CODING_AGENT_SESSION_DIR")
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from _core.events import Kind
+from ...model.events import Kind
 
 _SKILL = re.compile(r'<skill name="([^"]+)" location="[^"]+">\n.*?\n</skill>(?:\n\n(.+))?', re.DOTALL)
 _FILE = re.compile(r'<file name="(?:/|[A-Za-z]:)[^"\n]*">(?:\n.*?\n|[^\n]*?(?:\n\[[^\n]*?)*)</file>\n', re.DOTALL)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.values import decoded, integer, name, obj, objects, string
-from _core.events import Edit, FileOp
+from ...model.events import Edit, FileOp
+from ..kit.values import decoded, integer, name, obj, objects, string
 
 _CUT = re.compile(r"\n\n\[(?:Showing lines \d+-\d+ of|\d+ more lines in file)[^\n]*\]\Z|\A\[Line \d+ is [^\n]*\]\Z")
 _DIFF_LINE = re.compile(r"([ +-]) *(\d+)\|(.*)")

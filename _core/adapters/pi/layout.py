@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from _core.adapters.values import name
-from _core.containers import fs
-from _core.containers.reader import Reader
+from ...containers import fs
+from ...containers.reader import Reader
+from ..kit.values import name
 
 SUFFIXES = (".jsonl", ".jsonl.gz")
 _STEM = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z_(.+)")

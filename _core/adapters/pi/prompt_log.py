@@ -6,17 +6,17 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from _core.adapters.commands import is_command
-from _core.adapters.pi.layout import agent_folder
-from _core.adapters.values import name, string
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.events import Event
-from _core.times import epoch
+from ...base.times import epoch
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.events import Event
+from ..kit.commands import is_command
+from ..kit.values import name, string
+from .layout import agent_folder
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.stores import Session
+    from ...model.stores import Session
+    from ..kit.context import Context
 
 
 class Log(NamedTuple):

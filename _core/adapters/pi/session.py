@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator
 
-from _core.adapters.context import Context
-from _core.adapters.pi import layout, prompt_log
-from _core.adapters.pi.transcript import Transcript
-from _core.events import Agent, Event
-from _core.stores import Session
+from ...model.events import Agent, Event
+from ...model.stores import Session
+from ..kit.context import Context
+from . import layout, prompt_log
+from .transcript import Transcript
 
 _SAME_MOMENT = 3
 """Seconds between a row of the log and the message that it became."""

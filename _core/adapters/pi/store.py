@@ -7,17 +7,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from _core import paths
-from _core.adapters.pi import layout, prompt_log
-from _core.adapters.values import string
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.scope import Scope
-from _core.stores import Adapter, Harness, Resume, Session, Store
+from ...base import paths
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.scope import Scope
+from ...model.stores import Harness, Resume, Session, Store
+from ..kit.adapter import Adapter
+from ..kit.values import string
+from . import layout, prompt_log
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 _FILES_TRIED = 200
 
@@ -62,7 +63,7 @@ class Family(Adapter):
         return bool(layout.id_in(entry.stem)) and (self.harness == "omp" or not Omp().recognises(root))
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.pi.session import events
+        from .session import events
 
         return events(session, context)
 

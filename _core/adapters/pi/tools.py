@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters import options, todo_lists
-from _core.adapters.pi import files
-from _core.adapters.values import decoded, items, name, obj, objects, string
-from _core.events import Agent, Event, Facts
+from ...model.events import Agent, Event, Facts
+from ..kit import options, todo_lists
+from ..kit.values import decoded, items, name, obj, objects, string
+from . import files
 
 _STOPPED = re.compile(
     r"(?:Command|Operation) (?:aborted|cancelled)\]?\s*\Z|\A\[Command cancelled\]|\ATool execution was aborted"

@@ -6,16 +6,16 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from _core import paths
-from _core.adapters.context import Context
-from _core.adapters.failures import failure_ending
-from _core.adapters.pi import authorship, layout
-from _core.adapters.pi.tools import Tools, answers
-from _core.adapters.pi.tree import Tree
-from _core.adapters.values import blocks_text, flatten, integer, name, number, obj, objects, string
-from _core.events import UNMARKED, Event, FileOp, Form, Kind, Marks, Usage
-from _core.evidence import Cite, Record
-from _core.times import epoch
+from ...base import paths
+from ...base.times import epoch
+from ...model.events import UNMARKED, Event, FileOp, Form, Kind, Marks, Usage
+from ...model.evidence import Cite, Record
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.values import blocks_text, flatten, integer, name, number, obj, objects, string
+from . import authorship, layout
+from .tools import Tools, answers
+from .tree import Tree
 
 _SETTINGS = (
     "thinking_level_change", "service_tier_change", "mode_change", "reset_boundary", "ttsr_injection", "credential_pin",

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from _core.adapters.values import name
-from _core.events import Marks
+from ...model.events import Marks
+from ..kit.values import name
 
 
 class _Node(NamedTuple):

@@ -1,6 +1,6 @@
 """Qoder and its China edition. The format is described in references/formats/qoder.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 APP_DATA = ("~/Library/Application Support", "~/.config", "~/AppData/Roaming", "$XDG_CONFIG_HOME", "$APPDATA")
 EDITOR_DATABASE = "SharedClientCache/cache/db/local.db"

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from _core.adapters import compactions
-from _core.adapters.claude_code.skim import is_record
-from _core.adapters.context import Context
-from _core.adapters.file_history import Backups
-from _core.adapters.project_sides import agent_files, noting_workspace, side_events
-from _core.adapters.qoder.store import settings_path
-from _core.adapters.qoder.transcript import QoderTranscript
-from _core.adapters.values import name
-from _core.events import Agent, Event
-from _core.stores import Session
+from ...model.events import Agent, Event
+from ...model.stores import Session
+from ..claude_code.skim import is_record
+from ..kit import compactions
+from ..kit.context import Context
+from ..kit.file_history import Backups
+from ..kit.project_sides import agent_files, noting_workspace, side_events
+from ..kit.values import name
+from .store import settings_path
+from .transcript import QoderTranscript
 
 
 def events(session: Session, context: Context) -> Iterator[Event]:

@@ -7,18 +7,18 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from _core.adapters.claude_code import layout
-from _core.adapters.claude_code.store import ClaudeCode
-from _core.adapters.overrides import pointing_at
-from _core.adapters.project_folders import ProjectFolders, holds, is_named_by, lone_session, transcripts
-from _core.adapters.qoder import APP_DATA, EDITOR_DATABASE
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Resume, Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Resume, Session, Store
+from ..claude_code import layout
+from ..claude_code.store import ClaudeCode
+from ..kit.overrides import pointing_at
+from ..kit.project_folders import ProjectFolders, holds, is_named_by, lone_session, transcripts
+from . import APP_DATA, EDITOR_DATABASE
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 
 class _Edition(NamedTuple):
@@ -60,7 +60,7 @@ class Qoder(ProjectFolders):
             yield session
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.qoder.session import events
+        from .session import events
 
         return events(session, context)
 

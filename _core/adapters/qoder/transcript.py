@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from _core.adapters import file_tools
-from _core.adapters.claude_code import authorship
-from _core.adapters.claude_code.transcript import Transcript
-from _core.adapters.commands import is_slash_command
-from _core.adapters.context import Context
-from _core.adapters.failures import failure_ending
-from _core.adapters.file_history import Backups
-from _core.adapters.pieces import Piece
-from _core.adapters.values import blocks_text, flatten, integer, items, name, obj, objects, string
-from _core.events import Event, Marks
-from _core.evidence import Record
+from ...model.events import Event, Marks
+from ...model.evidence import Record
+from ..claude_code import authorship
+from ..claude_code.transcript import Transcript
+from ..kit import file_tools
+from ..kit.commands import is_slash_command
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.file_history import Backups
+from ..kit.pieces import Piece
+from ..kit.values import blocks_text, flatten, integer, items, name, obj, objects, string
 
 _SUMMARY = "This session is being continued from a previous conversation"
 _NOT_TYPED = ("isSidechain", "isMeta", "isCompactSummary", "toolUseResult")

@@ -1,6 +1,6 @@
 """Qwen Code. The format is described in references/formats/qwen.md."""
 
-from _core.stores import Harness
+from ...model.stores import Harness
 
 HARNESSES = (
     Harness(

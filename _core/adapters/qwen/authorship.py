@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from _core.adapters.gemini_cli import parts
-from _core.adapters.input_log import InputLog
-from _core.adapters.pieces import Origin
-from _core.adapters.values import name, obj, string
-from _core.events import Event
+from ...model.events import Event
+from ..gemini_cli import parts
+from ..kit.input_log import InputLog
+from ..kit.pieces import Origin
+from ..kit.values import name, obj, string
 
 _TYPED_SUBTYPES = (None, "mid_turn_user_message", "realtime_message")
 _EXPANSION_SECONDS = 30

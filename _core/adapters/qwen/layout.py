@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from _core.adapters.gemini_cli import layout as gemini
-from _core.adapters.input_log import only_commands
-from _core.adapters.values import name
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.evidence import Record
-from _core.stores import Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.evidence import Record
+from ...model.stores import Session, Store
+from ..gemini_cli import layout as gemini
+from ..kit.input_log import only_commands
+from ..kit.values import name
 
 _SUFFIX = ".jsonl"
 

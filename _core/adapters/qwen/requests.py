@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from _core.adapters.gemini_cli import parts
-from _core.events import Usage
+from ...model.events import Usage
+from ..gemini_cli import parts
 
 _TELEMETRY = (
     "input_token_count", "output_token_count", "cached_content_token_count", "thoughts_token_count",

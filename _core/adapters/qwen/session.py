@@ -3,19 +3,19 @@
 import os
 from collections.abc import Iterator
 
-from _core.adapters.context import Context
-from _core.adapters.file_history import Backups
-from _core.adapters.gemini_cli import spills
-from _core.adapters.gemini_cli.layout import log_files
-from _core.adapters.gemini_cli.tools import Tools
-from _core.adapters.input_log import InputLog
-from _core.adapters.qwen.layout import Parts, meta_path
-from _core.adapters.qwen.requests import Requests
-from _core.adapters.qwen.transcript import Transcript, is_record
-from _core.adapters.values import name
-from _core.containers.reader import Reader
-from _core.events import Agent, Event
-from _core.stores import Session
+from ...containers.reader import Reader
+from ...model.events import Agent, Event
+from ...model.stores import Session
+from ..gemini_cli import spills
+from ..gemini_cli.layout import log_files
+from ..gemini_cli.tools import Tools
+from ..kit.context import Context
+from ..kit.file_history import Backups
+from ..kit.input_log import InputLog
+from ..kit.values import name
+from .layout import Parts, meta_path
+from .requests import Requests
+from .transcript import Transcript, is_record
 
 
 def events(session: Session, context: Context) -> Iterator[Event]:

@@ -6,16 +6,17 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from _core.adapters.gemini_cli import layout as gemini
-from _core.adapters.overrides import pointing_at
-from _core.adapters.qwen import layout
-from _core.containers import fs
-from _core.containers.reader import Reader
-from _core.stores import Adapter, Resume, Session, Store
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.stores import Resume, Session, Store
+from ..gemini_cli import layout as gemini
+from ..kit.adapter import Adapter
+from ..kit.overrides import pointing_at
+from . import layout
 
 if TYPE_CHECKING:
-    from _core.adapters.context import Context
-    from _core.events import Event
+    from ...model.events import Event
+    from ..kit.context import Context
 
 
 class Qwen(Adapter):
@@ -29,14 +30,14 @@ class Qwen(Adapter):
         return layout.sessions(store, reader)
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from _core.adapters.gemini_cli import session as old
-        from _core.adapters.qwen import session as new
+        from ..gemini_cli import session as old
+        from . import session as new
 
         return old.events(session, context) if _is_old(session) else new.events(session, context)
 
     def side_files(self, session: Session, reader: Reader) -> Iterable[str]:
-        from _core.adapters.gemini_cli import session as old
-        from _core.adapters.qwen import session as new
+        from ..gemini_cli import session as old
+        from . import session as new
 
         return old.side_files(session, reader) if _is_old(session) else new.side_files(session, reader)
 

@@ -4,19 +4,19 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from _core.adapters.context import Context
-from _core.adapters.failures import failure_ending
-from _core.adapters.file_history import Backups
-from _core.adapters.gemini_cli import parts
-from _core.adapters.gemini_cli.tools import Tools
-from _core.adapters.input_log import InputLog
-from _core.adapters.pieces import Origin
-from _core.adapters.qwen.authorship import Authorship
-from _core.adapters.qwen.requests import Requests
-from _core.adapters.values import flatten, integer, name, obj, objects, string
-from _core.events import Event, Marks
-from _core.evidence import Record
-from _core.times import epoch
+from ...base.times import epoch
+from ...model.events import Event, Marks
+from ...model.evidence import Record
+from ..gemini_cli import parts
+from ..gemini_cli.tools import Tools
+from ..kit.context import Context
+from ..kit.failures import failure_ending
+from ..kit.file_history import Backups
+from ..kit.input_log import InputLog
+from ..kit.pieces import Origin
+from ..kit.values import flatten, integer, name, obj, objects, string
+from .authorship import Authorship
+from .requests import Requests
 
 _BOOKKEEPING = (
     "attribution_snapshot", "branch_checkpoint", "session_model", "session_source", "session_sources_snapshot",

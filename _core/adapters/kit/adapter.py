@@ -1,0 +1,94 @@
+"""What an adapter is: the calls that the layers above make of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from ...model.stores import Harness, Resume, Retention, Session, Store
+
+if TYPE_CHECKING:
+    from ...containers.reader import Reader
+    from ...model.events import Event
+    from ...model.scope import Scope
+    from .context import Context
+
+
+class Source(NamedTuple):
+    """Stored bytes that a search can scan, though they are no plain file."""
+
+    name: str
+    """Sources of one name are the same, and are scanned once for all the sessions that share them."""
+    size: int
+    read: Callable[[Reader], Iterable[bytes]]
+    """Gives the bytes in pieces that cut no word. It must pickle. If it reports a problem, the session is parsed."""
+
+
+class Adapter:
+    """Turns one family of stores into sessions and events. It holds no state, and neither prints nor raises."""
+
+    tables: Mapping[str, str | None] = {}
+    """The database tables that hold sessions; no other can be read. A value is a SQL condition that selects the session
+    rows of a table that holds other things too. An archive keeps only these tables and rows."""
+
+    seams: tuple[bytes, ...] = ()
+    """Stored bytes that mark where an adapter joins two texts with nothing between. Search never skips them."""
+
+    imitated = False
+    """Other harnesses use this family's layout too, so a bare root is its own only if none of them recognises it."""
+
+    def recognises(self, root: str) -> bool:
+        """Whether a path has this family's layout. Given by --home, it may be any store's root, so be strict."""
+        raise NotImplementedError
+
+    def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
+        raise NotImplementedError
+
+    def events(self, session: Session, context: Context) -> Iterator[Event]:
+        """The session's events in the order that they happened, each once, with the sub-agents' after or among them."""
+        raise NotImplementedError
+
+    def loose(self, store: Store, path: str) -> Session | None:
+        """The session in a transcript that was taken out of its store, if it is of this family."""
+        return None
+
+    def combine(self, copies: Sequence[Session]) -> list[Session]:
+        """A session's distinct copies, with any that are really parts of one stored in several places made one."""
+        return list(copies)
+
+    def more_stores(self, harness: Harness, found: Sequence[Store], scope: Scope, reader: Reader) -> Iterable[Store]:
+        """Further stores that the harness's settings name. With `scope.homes`, none may lie outside those homes."""
+        return ()
+
+    def side_files(self, session: Session, reader: Reader) -> Iterable[str]:
+        """Files other than `session.files` that events are read from: spilled output, backups, pastes."""
+        return ()
+
+    def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
+        """Files that an archive needs beyond those of the sessions: indexes and logs. Never one with credentials."""
+        return ()
+
+    def verbatim(self, session: Session) -> bool:
+        """Whether each word of each event stands whole in the bytes of the session's files and side files.
+
+        Search then skips sessions whose bytes lack the term. It is untrue of databases and of text stored in deltas.
+        """
+        return not self.tables
+
+    def sources(self, session: Session, reader: Reader) -> Sequence[Source] | None:
+        """For a session that is not verbatim: bytes in which each word of each event does stand whole, if any."""
+        return None
+
+    def indexed(self, store: Store, reader: Reader) -> set[str] | None:
+        """The top-level session ids that the harness's own index names; None if it has no index."""
+        return None
+
+    def retention(self, store: Store, reader: Reader) -> Retention | None:
+        return None
+
+    def live(self, session: Session, reader: Reader) -> Literal["running", "awaiting_user"] | None:
+        """The state of a process that provably has the session open now."""
+        return None
+
+    def resume(self, session: Session) -> Resume | None:
+        return None

@@ -1,3 +1,0 @@
-"""Archives: compressed mirrors of stores, which every adapter reads as it reads the stores themselves."""
-
-MANIFEST = "archive-manifest.jsonl"

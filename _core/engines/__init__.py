@@ -1,0 +1,1 @@
+"""The work behind the larger questions: search, finding, recall, recovery, verifying, preserving and maps."""

@@ -1,0 +1,103 @@
+"""From a ranker's candidates to an answer: their order, their tiers, and the rows that cards are made from."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from ...base.times import iso, local, zone
+from ...model.answer import Answer, Row
+from ...model.scope import Page, Scope
+from ...model.stores import Session
+from ...model.summary import newest_first, session_row
+from ...sessions.catalog import Catalog, in_project, without_foreign_exclusions
+from ...sessions.verdicts import endings_of
+from ..reopen import reopening
+from .excerpts import Excerpt
+from .hints import Period, ago
+
+MOST, POSSIBLY = "most relevant", "possibly related"
+
+
+class Candidate(NamedTuple):
+    session: Session
+    via: str
+    score: float
+    strong: bool
+    """Whether it belongs among the most relevant."""
+    why: str
+    excerpt: Callable[[], Excerpt | None]
+    """Called only for candidates on the page."""
+
+
+Ranker = Callable[[Catalog, Sequence[Session]], list[Candidate]]
+"""Gives the candidates among the selected sessions, and leaves each one's summary in the catalog."""
+
+
+def answer(
+    rank: Ranker, scope: Scope, page: Page, around: Period | None, project: str | None, widest: tuple[str, ...] = ()
+) -> Answer:
+    catalog, found, notice = _gather(rank, scope, scope._replace(harnesses=widest))
+    summaries = catalog.summaries
+    is_here = cache(lambda cwd: project is not None and in_project(cwd, project))
+
+    def score(candidate: Candidate) -> float:
+        return round(candidate.score + (around.lift(summaries[candidate.session.ref]) if around else 0), 2)
+
+    def order(candidate: Candidate) -> tuple[object, ...]:
+        summary = summaries[candidate.session.ref]
+        return (
+            not candidate.strong,
+            -score(candidate),
+            not is_here(summary.cwd),
+            newest_first(candidate.session, summary),
+        )
+
+    shown = page.cut(sorted(found, key=order))
+    rows = [
+        _row(candidate._replace(score=score(candidate)), catalog, around, is_here(summaries[candidate.session.ref].cwd))
+        for candidate in shown
+    ]
+    endings = endings_of(catalog, [candidate.session for candidate in shown])
+    for row in rows:
+        row["ending"] = endings[row["ref"]]
+    return Answer(rows, len(found), catalog.coverage(needs_sessions=True), page, {"notice": notice})
+
+
+def _gather(rank: Ranker, scope: Scope, widened: Scope) -> tuple[Catalog, list[Candidate], str | None]:
+    """People misremember the harness. If those named have no good candidate, that is said and the others are tried."""
+    catalog = Catalog(without_foreign_exclusions(scope, widened))
+    own = rank(catalog, catalog.select(without_asker=True))
+    if not scope.harnesses or any(candidate.strong for candidate in own):
+        return catalog, own, None
+    wider = Catalog(widened)
+    others = [
+        candidate._replace(strong=False)
+        for candidate in rank(wider, wider.select(without_asker=True))
+        if candidate.session.store.harness.name not in scope.harnesses and (candidate.strong or not own)
+    ]
+    notice = f"Nothing matched{' well' * bool(own)} in {', '.join(scope.harnesses)}."
+    if not others:
+        return catalog, own, None if own else notice
+    return wider, own + others, f"{notice} Sessions of other harnesses are included, as only possibly related."
+
+
+def _row(candidate: Candidate, catalog: Catalog, around: Period | None, here: bool) -> Row:
+    session, excerpt = candidate.session, candidate.excerpt()
+    summary = catalog.summaries[session.ref]
+    days = around.days_from(summary) if around else None
+    timing = "" if days is None else f"; {days:.1f} days from the time given" if days else "; at the time given"
+    return {
+        **session_row(session, summary),
+        "tier": MOST if candidate.strong else POSSIBLY,
+        "match_via": candidate.via,
+        "score": candidate.score,
+        "why": candidate.why + timing,
+        "snippet": excerpt and excerpt.snippet(catalog.scope.redact),
+        "where": excerpt and excerpt.where,
+        "time": excerpt and iso(excerpt.time),
+        "cite": excerpt and excerpt.cite,
+        "current_project": here,
+        "updated_ago": ago(summary.updated),
+        "updated_local": summary.updated and f"{local(summary.updated)} {zone()}",
+        "resume": reopening(session, summary).as_json(),
+    }

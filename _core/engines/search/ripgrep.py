@@ -1,0 +1,65 @@
+"""ripgrep as the scanner, where it is installed."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from .probes import Choice
+
+_ARGUMENT_BYTES = 28_000 if os.name == "nt" else 600_000
+
+
+def program() -> str | None:
+    """Only absolute PATH entries count, so that a project folder cannot supply the program."""
+    name = "rg.exe" if os.name == "nt" else "rg"
+    found = (os.path.join(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
+    return next((path for path in found if os.path.isfile(path) and os.access(path, os.X_OK)), None)
+
+
+def passing(rg: str, files: Sequence[str], choice: Choice, seams: Sequence[bytes]) -> set[str] | None:
+    """The regular, uncompressed files that pass a probe or hold a seam; None if ripgrep did not read them all."""
+    import subprocess
+
+    patterns = [_literal(seam) for seam in seams]
+    for probe in choice:
+        cased = "".join(f"\\x{{{ord(char):x}}}" for char in probe.word)
+        patterns.append(f"(?iu:{cased})" if probe.cased_beyond_ascii else f"(?i:{_literal(probe.word.encode())})")
+        patterns.append(rf"\\u(?i:{probe.escapes})")
+        patterns += (_literal(char.encode()) for char in probe.look_alikes)
+    command = [
+        rg,
+        "--no-config",
+        "--no-mmap",
+        "--text",
+        "--files-with-matches",
+        "--null",
+        "--no-unicode",
+        "-e",
+        "|".join(patterns),
+    ]
+    found: set[str] = set()
+    for batch in _batches(files):
+        try:
+            done = subprocess.run([*command, "--", *batch], stdin=subprocess.DEVNULL, capture_output=True)
+        except OSError:
+            return None
+        if done.returncode not in (0, 1) or done.stderr:
+            return None
+        found.update(os.fsdecode(name) for name in done.stdout.split(b"\0") if name)
+    return found if found <= set(files) else None
+
+
+def _literal(raw: bytes) -> str:
+    return "".join(f"\\x{byte:02x}" for byte in raw)
+
+
+def _batches(files: Sequence[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for path in files:
+        if size > _ARGUMENT_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(path)
+        size += len(path) + 9
+    if batch:
+        yield batch

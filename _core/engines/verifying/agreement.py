@@ -1,0 +1,115 @@
+"""Whether what a row says is true of an event."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...base import paths
+from ...base.secrets import KINDS as SECRET_KINDS
+from ...base.times import iso
+from ...model.answer import Row
+from ...model.events import Event
+from ...model.rows import WHERE_OF_KIND, where
+from .claims import QUOTES, Claim
+from .quotes import is_quoted
+
+_FOLDED = ("snippet", "command")
+_PROMPT_ROLES = ("goal", "later_prompt", "latest_request", "undelivered", "undelivered_prompts", "last_prompt", "wait")
+_CALL_ROLES = ("unresolved_call", "unresolved_calls", "question")
+_KINDS_OF_ROLE: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(_PROMPT_ROLES, ("prompt",)),
+    **dict.fromkeys(_CALL_ROLES, ("tool_call",)),
+    "last_reply": ("assistant",),
+    "model": ("assistant", "thinking", "tool_call"),
+    "tool": ("tool_call", "tool_result"),
+}
+"""Handoffs, briefings and maps name a record by the part that it plays."""
+_NO_KIND_OF_EVENT = ("todo", "file", "skill", "ending", "fork", *SECRET_KINDS)
+_IN_OUR_WORDS = ("ending", "fork")
+
+
+class Agreement(NamedTuple):
+    agreed: tuple[str, ...]
+    denied: tuple[str, ...]
+
+
+def compare(claim: Claim, event: Event, cwd: str | None) -> Agreement:
+    """The row's keys that the event bears out, and those that it contradicts."""
+    answers = dict(_answers(claim, event, cwd))
+    return Agreement(*(tuple(key for key, agrees in answers.items() if agrees is side) for side in (True, False)))
+
+
+def quotes(row: Row) -> list[tuple[str, str, bool]]:
+    """Each quotation's key and text, and whether its white space may be folded."""
+    if "state" in row and row.get("kind") in _IN_OUR_WORDS:
+        return []
+    return [(key, str(row[key]), key in _FOLDED) for key in QUOTES if row.get(key) not in (None, "")]
+
+
+def _answers(claim: Claim, event: Event, cwd: str | None) -> Iterator[tuple[str, bool]]:
+    row = claim.row
+    for key, quote, folded in quotes(row):
+        yield (
+            key,
+            any(
+                is_quoted(quote, text, folded=folded, whole=_is_whole(row, key))
+                for text in _texts(row, key, event, cwd)
+            ),
+        )
+    kind = str(row.get("kind", claim.role))
+    if "index" in row:
+        yield "kind", event.kind == "prompt" and kind == event.form
+    elif ("kind" in row or kind in _KINDS_OF_ROLE) and kind not in _NO_KIND_OF_EVENT and not _is_merged(row):
+        yield "kind", event.kind in _KINDS_OF_ROLE.get(kind, (kind,))
+    if row.get("where") is not None:
+        yield "where", row["where"] in (where(event), WHERE_OF_KIND.get(event.kind))
+    for key, value in (("author", event.author), ("form", event.form)):
+        if key in row:
+            yield key, row[key] == value
+    if "fidelity" in row:
+        yield from _file_answers(row, event, cwd)
+    elif "command" not in row and (quotes(row) or "ending" in row):
+        yield from _event_answers(row, event)
+
+
+def _is_whole(row: Row, key: str) -> bool:
+    """A ranked candidate's snippet of a tool call is taken from the call's start alone."""
+    return key != "snippet" or "match_via" not in row or row.get("where") != WHERE_OF_KIND["tool_call"]
+
+
+def _texts(row: Row, key: str, event: Event, cwd: str | None) -> list[str]:
+    if key == "command":
+        return [str(op.content) for op in event.files if op.op == "shell"]
+    if row.get("kind") == "todo":
+        return [todo.text for todo in event.todos or ()]
+    return [paths.join(cwd, op.path) for op in event.files] if row.get("kind") == "file" else [event.text]
+
+
+def _is_merged(row: Row) -> bool:
+    """Whether it is a map's step that stands for several, of which only the first is cited."""
+    return row.get("kind") == "tool" and row.get("count", 1) != 1
+
+
+def _event_answers(row: Row, event: Event) -> Iterator[tuple[str, bool]]:
+    if row.get("time") is not None:
+        yield "time", row["time"] == iso(event.time)
+    if "agent" in row:
+        yield "agent", row["agent"] == event.agent
+    if row.get("tool") is not None and event.kind == "tool_call":
+        yield "tool", row["tool"] in (event.tool or "unnamed", event.skill)
+    if "n" in row and "status" in row and event.kind == "tool_result":
+        yield "status", row["status"] == event.status
+
+
+def _file_answers(row: Row, event: Event, cwd: str | None) -> Iterator[tuple[str, bool]]:
+    """A version that was stored whole must have its hash. One that was replayed cannot be told from one record."""
+    if row.get("path") is not None:
+        names = (name for op in event.files for name in (op.path, op.moved_to) if name)
+        if paths.normalise(str(row["path"])) in (paths.normalise(paths.join(cwd, name)) for name in names):
+            yield "path", True
+    if "sha256" in row and row["fidelity"] == "exact":
+        whole = [op.content for op in event.files if op.op in ("backup", "write") and op.content is not None]
+        contents = (data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data for data in whole)
+        agrees = row["sha256"] in (hashlib.sha256(data).hexdigest() for data in contents)
+        if agrees or row.get("source") == "backup" or row.get("source") == "write" and not row.get("caveat"):
+            yield "sha256", agrees

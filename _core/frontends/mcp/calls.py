@@ -1,0 +1,70 @@
+"""One call, answered in a process of its own.
+
+A thread would not do: a runaway regular expression holds the interpreter's lock, and no thread can be stopped.
+"""
+
+import contextlib
+import os
+import signal
+import sys
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...base.deadline import deadline
+from ...base.errors import Refusal, reason
+from ...base.secrets import mask
+from ...model.answer import Row
+from ...model.scope import Scope
+from ...questions.redaction import redacted
+from .bounds import narrowed, require_inside
+from .fitting import encodable, fitted
+from .questions import Question
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+Outcome = Row | str
+"""A result, or the message of an error."""
+
+
+class Call(NamedTuple):
+    question: Question
+    bounds: Scope
+    asked: Scope
+    ref: str | None
+    """The one session that the question names, if it does."""
+    max_chars: int
+    text_offset: int | None
+    seconds: float
+
+
+def too_long(seconds: float) -> str:
+    return f"the call was stopped after {seconds:g} seconds; narrow it, or start the server with a longer --timeout"
+
+
+def respond(call: Call, connection: "Connection") -> None:
+    """The process's life. It leads a group, so that its workers can be ended with it."""
+    if sys.platform != "win32":
+        os.setpgid(0, 0)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # unwinding removes private copies of databases
+    outcome: Outcome = too_long(call.seconds)
+    with deadline(call.seconds):  # this holds even if the server has been killed
+        outcome = _outcome(call)
+    if isinstance(outcome, str):
+        outcome = encodable(mask(outcome) if call.bounds.redact or call.asked.redact else outcome)
+    with contextlib.suppress(OSError):
+        connection.send(outcome)
+
+
+def _outcome(call: Call) -> Outcome:
+    try:
+        scope = narrowed(call.bounds, call.asked)
+        if call.ref is not None:
+            require_inside(call.bounds, call.ref)
+        answer = call.question(scope)
+        return fitted(redacted(answer) if scope.redact else answer, call.max_chars, call.text_offset)
+    except Refusal as refusal:
+        return str(refusal)
+    except OSError as error:
+        return f"{error.filename}: {reason(error)}" if error.filename else reason(error)
+    except Exception as error:
+        return f"a fault in this program ({error!r}); the script of the same job shows where, for a bug report"

@@ -1,0 +1,78 @@
+"""What every question returns: one page of results, and what was and was not read to get them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .evidence import Problem
+from .scope import EVERYTHING, Page
+
+SCHEMA = 1
+FOUND, NOT_FOUND, REFUSED, NOT_SHOWN = 0, 1, 2, 3
+_WARNINGS_SHOWN = 200
+
+Row = dict[str, Any]
+
+
+class Coverage(NamedTuple):
+    sessions: int = 0
+    """How many were in scope."""
+    sources: Sequence[Row] = ()
+    problems: Sequence[Problem] = ()
+    filtered_out: int = 0
+    filters: Sequence[str] = ()
+    excluded: Sequence[Row] = ()
+    """Sessions left out by name, each with the reason."""
+    looked: Sequence[str] = ()
+    """Every place that was tried, given when no session was found in any."""
+    notes: Sequence[str] = ()
+    """What else the question left out or assumed."""
+    vacuous: bool = False
+    """Nothing was in scope, so an empty answer says nothing."""
+
+    @property
+    def complete(self) -> bool:
+        return not self.vacuous and not any(problem.gap for problem in self.problems)
+
+    def as_json(self) -> Row:
+        return {
+            "complete": self.complete,
+            "sessions": self.sessions,
+            "sources": list(self.sources),
+            "warnings": [problem.as_json() for problem in self.problems[:_WARNINGS_SHOWN]],
+            "warnings_total": len(self.problems),
+            "filters": list(self.filters),
+            "filtered_out": self.filtered_out,
+            "excluded": list(self.excluded),
+            "looked": list(self.looked),
+            "notes": list(self.notes),
+        }
+
+
+class Answer(NamedTuple):
+    results: list[Row]
+    """The page that was asked for."""
+    total: int
+    coverage: Coverage
+    page: Page = EVERYTHING
+    extra: Row = {}
+    """Further top-level keys."""
+
+    @property
+    def exit_code(self) -> int:
+        return FOUND if self.total else NOT_FOUND if self.coverage.complete else NOT_SHOWN
+
+    @property
+    def next_offset(self) -> int | None:
+        end = self.page.offset + len(self.results)
+        return end if self.results and end < self.total else None
+
+    def as_json(self) -> Row:
+        return {
+            "schema": SCHEMA,
+            "total": self.total,
+            "offset": self.page.offset,
+            "next_offset": self.next_offset,
+            **self.extra,
+            "results": self.results,
+            "coverage": self.coverage.as_json(),
+        }

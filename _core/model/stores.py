@@ -1,0 +1,102 @@
+"""Harnesses, their stores and the sessions in them, as plain data."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+
+class Harness(NamedTuple):
+    """All that is known of a harness without loading its adapter, which happens only where one of its places exists."""
+
+    name: str
+    product: str
+    adapter: str
+    """module:Class, under _core.adapters."""
+    places: tuple[str, ...]
+    """Store roots on any system. Each starts with ~/ or $VARIABLE, and its last part may hold a *. All are tried."""
+    evidence: Literal["recorded", "sample", "reported"]
+    """How the format is known: from a recording of the real harness, from a public sample, or from reports only."""
+    versions: str = ""
+    """The releases that were recorded or sampled."""
+    supports: tuple[str, ...] = ()
+    """Which of FEATURES the store records and the adapter reads."""
+    asking: tuple[str, ...] = ()
+    """Environment variables in which the harness gives its tools the id of the running session."""
+    skills: str | None = None
+    """The folder from which the harness loads skills."""
+
+
+FEATURES = ("titles", "archive", "subagents", "forks", "usage", "cost", "files", "backups", "remains", "resume")
+_NO_IDS: frozenset[str] = frozenset()
+
+
+class Store(NamedTuple):
+    """One root that holds sessions of one harness. The root is a folder, or a database file."""
+
+    harness: Harness
+    root: str
+    label: str | None = None
+    archive: bool = False
+    """Whether it is a copy kept apart from the harness."""
+
+
+class Session:
+    """One stored copy of a top-level session, as discovery finds it: cheaply, and without reading its transcript."""
+
+    __slots__ = (
+        "archived", "copied", "copies", "data", "files", "gone", "id", "known_status", "path", "ref", "size", "stamp",
+        "store",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        store: Store,
+        id: str,
+        path: str,
+        files: Sequence[str] | None = None,
+        *,
+        archived: bool = False,
+        gone: bool = False,
+        stamp: Any = None,
+        size: int | None = None,
+        data: Any = None,
+    ) -> None:
+        self.store = store
+        self.id = id
+        self.ref = f"{store.harness.name}:{id}"
+        self.path = path
+        """The main transcript, or the database."""
+        self.files = (path,) if files is None else files
+        """Every file whose change must refresh the session's summary: transcripts, sub-agents, metadata, a -wal."""
+        self.archived = archived or store.archive
+        self.gone = gone
+        """The transcript is gone, and only remains of the session were found."""
+        self.stamp = stamp
+        """Plain values that change whenever something outside `files` changes the summary: a title from an index."""
+        self.size = size
+        """Roughly the bytes that reading it takes, where that is not the size of `files`: in a shared database."""
+        self.data = data
+        """The adapter's own notes from discovery. They must pickle."""
+        self.known_status: os.stat_result | None = None
+        """The main transcript's, while it is worth keeping."""
+        self.copies: Sequence[Session] = ()
+        """The same session in other stores. Set by discovery, not by adapters."""
+        self.copied = _NO_IDS
+        """Ids of events that were found to come from another session. Set by the catalog, not by adapters."""
+
+
+class Resume(NamedTuple):
+    """The harness's own command to reopen a session, to be run in the session's cwd."""
+
+    argv: tuple[str, ...]
+    env: Mapping[str, str] = {}
+    note: str | None = None
+
+
+class Retention(NamedTuple):
+    """How long a harness keeps a session, by the transcript's mtime, and where that number comes from."""
+
+    days: float
+    source: str

@@ -1,0 +1,66 @@
+"""What did these sessions do, and when? The data behind every form of the map."""
+
+from collections.abc import Iterator, Sequence
+
+from ..base.errors import Refusal
+from ..base.text import count
+from ..engines.maps.axis import folded
+from ..engines.maps.lanes import Budget, Lanes
+from ..model.answer import Answer, Row
+from ..model.events import Agent
+from ..model.scope import Scope
+from ..model.summary import session_row
+from ..sessions.catalog import Catalog
+from ..sessions.reading import Reading
+from .redaction import redacted
+
+PAGE = Budget(spans=2000, lanes=200)
+DIAGRAM = Budget(spans=100, lanes=12)  # Mermaid refuses a text of more than 50,000 characters
+ALIGNMENTS = ("start", "clock")
+MOST_SESSIONS = 12
+
+
+def execution_map(
+    scope: Scope, refs: Sequence[str], budget: Budget = PAGE, fold: float | None = None, align: str = "start"
+) -> Answer:
+    """One result for each session. They share the budget, and with `align` "clock" one axis."""
+    catalog = Catalog(scope)
+    sessions = catalog.select(refs)
+    if len(sessions) > MOST_SESSIONS:
+        raise Refusal(f"a map compares at most {MOST_SESSIONS} sessions, and {len(sessions)} were given; name fewer")
+    agents = catalog.run(_agents, sessions, "prompts")
+    rows = []
+    for session in sessions:
+        share = Budget(max(budget.spans // len(sessions), 1), max(budget.lanes // len(sessions), 1))
+        reading, row = Reading(session), session_row(session, catalog.summaries[session.ref])
+        rows.append(row | Lanes(reading, agents[session.ref], scope, share).read(row["forked_from"]))
+        catalog.report(reading.problems)
+    for row in rows:
+        row["axis"] = folded((s for r in (rows if align == "clock" else [row]) for s in spans_of(r)), fold)
+        catalog.notes += (f"{row['ref']}: {note}" for note in caveats(row))
+    answer = Answer(rows, len(rows), catalog.coverage(needs_sessions=True), extra={"align": align})
+    return redacted(answer) if scope.redact else answer
+
+
+def _agents(reading: Reading) -> dict[str, Agent]:
+    for _ in reading:
+        pass
+    return reading.facts.agents
+
+
+def spans_of(row: Row) -> Iterator[Row]:
+    return (span for lane in row["lanes"] for span in lane["spans"])
+
+
+def caveats(row: Row) -> Iterator[str]:
+    """What a session's map merged, or could not place."""
+    merged = row["merged"]
+    if merged["blocks"]:
+        yield (
+            f"{count(merged['steps'], 'step')} are merged into {count(merged['blocks'], 'block')}; "
+            "--since and --until map a shorter stretch in full"
+        )
+    if merged["subagents"]:
+        yield f"the last lane is shared by {count(merged['subagents'], 'sub-agent')}"
+    if untimed := sum(span["count"] for span in spans_of(row) if not span["start"] and not span["end"]):
+        yield f"no time is recorded for {count(untimed, 'step')}, shown in order and off the axis"

@@ -1,0 +1,170 @@
+"""What happened in this session?"""
+
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, get_args
+
+from ..base.errors import Refusal
+from ..base.times import iso
+from ..model.answer import Answer, Row
+from ..model.events import Event, Kind, Marks
+from ..model.rows import shortened
+from ..model.scope import EVERYTHING, Page, Scope
+from ..model.summary import session_row
+from ..sessions.catalog import Catalog
+from ..sessions.reading import Reading
+from .briefing import Briefing
+
+KINDS = tuple(kind for kind in get_args(Kind) if kind not in ("usage", "file"))
+_UNPLACED = ("title", "snapshot")
+_OTHER_NAMES = {"tool_input": "tool_call", "spilled_output": "spill", "agent_prompt": "task"}
+DEFAULT_WIDTH = 500
+
+
+class View(NamedTuple):
+    """Which of a session's events to show. Their numbers never change with it."""
+
+    kinds: Sequence[str] = ()
+    tools: Sequence[str] = ()
+    agent: str | None = None
+    """A sub-agent's id or its start, or "main"."""
+    around: str | None = None
+    """LINE of the main transcript, PATH:LINE, or a database row's key."""
+    context: int = 5
+    event: int | None = None
+    last: int = 0
+    width: int = DEFAULT_WIDTH
+    """Characters kept of each text; 0 keeps it whole."""
+
+    def admits(self, kind: str, agent: str | None) -> bool:
+        return (not self.kinds or kind in self.kinds) and (agent or "main").startswith(self.agent or "")
+
+
+def read_session(scope: Scope, ref: str, view: View, page: Page = EVERYTHING) -> Answer:
+    view = view._replace(kinds=[_OTHER_NAMES.get(kind, kind) for kind in view.kinds])
+    if unknown := [kind for kind in view.kinds if kind not in KINDS]:
+        raise Refusal(f"there is no kind {unknown[0]!r}; choose from: {', '.join(KINDS)}")
+    catalog = Catalog(scope)
+    session = catalog.resolve(ref)
+    catalog.selected = [session]
+    summary = catalog.summarise([session])[session.ref]
+    reading = Reading(session)
+    briefing, picker = Briefing(reading, scope.redact), _Picker(view, scope, page, summary.path)
+    for event in briefed(reading, briefing):
+        if event.kind in KINDS:
+            picker.see(event, reading.from_other_copy)
+    catalog.report(reading.problems)
+    rows, total = picker.finish(session.ref)
+    extra = {"session": session_row(session, summary), "events": picker.number, "briefing": briefing.as_json()}
+    return Answer(rows, total, catalog.coverage(), page, extra)
+
+
+def briefed(reading: Reading, briefing: Briefing) -> Iterator[Event]:
+    """Every event, once the briefing has seen it, with each result named for its call's tool."""
+    tool_of: dict[str | None, str | None] = {}
+    for event in reading:
+        briefing.see(event)
+        if event.kind == "tool_call":
+            tool_of[event.call_id] = event.tool
+        elif event.call_id and event.kind in ("tool_result", "spill"):
+            event.tool = event.tool or tool_of.get(event.call_id)
+        yield event
+
+
+class _Picker:
+    """Keeps the rows of one page, and no more, however long the session."""
+
+    def __init__(self, view: View, scope: Scope, page: Page, main_path: str) -> None:
+        self._view, self._scope, self._page = view, scope, page
+        self._tools = {tool.lower() for tool in view.tools}
+        self._rows: deque[tuple[Row, Marks]] = deque()
+        self._before: deque[tuple[int, Event, bool]] = deque(maxlen=view.last or view.context)
+        self._after: int | None = None
+        self._total = 0
+        self.number = 0
+        path, _, line = (view.around or "").rpartition(":")
+        self._path, self._line = path or main_path, int(line) if line.isascii() and line.isdigit() else None
+
+    def see(self, event: Event, other_copy: bool) -> None:
+        self.number += 1
+        view = self._view
+        target = view.around is not None and self._is_target(event)
+        if not target and not self._passes(event):
+            return
+        if view.last or view.around is not None and not target and not self._after:
+            self._before.append((self.number, event, other_copy))
+            return
+        if target:
+            self._take_before(only_if=self._after is None)
+            self._after = view.context
+        elif self._after:
+            self._after -= 1
+        self._take(self.number, event, other_copy)
+
+    def _is_target(self, event: Event) -> bool:
+        """Any event of the cited record, or if that line has none, the first one after it."""
+        cite = event.cite
+        if not cite.line:
+            return str(getattr(cite, "key", None)) == self._view.around
+        if self._line is None or cite.path != self._path and not cite.path.endswith(os.sep + self._path):
+            return False
+        return cite.line == self._line or self._after is None and cite.line > self._line
+
+    def _passes(self, event: Event) -> bool:
+        view = self._view
+        if view.event is not None:
+            return self.number == view.event
+        return (
+            view.admits(event.kind, event.agent)
+            and (not self._tools or (event.tool or "").lower() in self._tools)
+            and self._scope.covers(event.time)
+            and not (view.last and self._is_aside(event))
+        )
+
+    def _is_aside(self, event: Event) -> bool:
+        """What is read after the conversation, whenever it happened, and so is not how the session closed."""
+        view = self._view
+        return event.agent is not None and not view.agent or event.kind in _UNPLACED and not view.kinds
+
+    def _take_before(self, only_if: bool = True) -> None:
+        for entry in self._before if only_if else ():
+            self._take(*entry)
+        self._before.clear()
+
+    def _take(self, number: int, event: Event, other_copy: bool) -> None:
+        if self._page.holds(self._total):
+            width = 0 if self._view.event is not None else self._view.width
+            self._rows.append(
+                (event_row(event, number, width, self._scope.redact) | {"other_copy": other_copy}, event.marks)
+            )
+        self._total += 1
+
+    def finish(self, ref: str) -> tuple[list[Row], int]:
+        view = self._view
+        if view.event is not None and not self._total:
+            raise Refusal(f"there is no event {view.event}; this session's are numbered 1 to {self.number}")
+        if view.around is not None and self._after is None:
+            raise Refusal(
+                f"no event is at or after {view.around}; give LINE, PATH:LINE or a row's key, from a citation"
+            )
+        self._take_before(only_if=bool(view.last))
+        marked = ({"ref": ref, **row, "inherited": m.inherited, "abandoned": m.abandoned} for row, m in self._rows)
+        return list(marked), self._total
+
+
+def event_row(event: Event, number: int, width: int, redact: bool) -> Row:
+    return {
+        "n": number,
+        "kind": event.kind,
+        "author": event.author,
+        **shortened(event.text, width, redact),
+        "time": iso(event.time),
+        "form": event.form,
+        "why": event.why,
+        "status": event.status,
+        "tool": event.tool,
+        "call_id": event.call_id,
+        "agent": event.agent,
+        "cite": event.cite.as_json(),
+    }

@@ -1,0 +1,1 @@
+"""An execution map as an HTML page or as Mermaid text."""

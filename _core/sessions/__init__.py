@@ -1,0 +1,1 @@
+"""Finding the sessions in scope, and reading them."""
