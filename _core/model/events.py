@@ -31,6 +31,8 @@ Kind = Literal[
 ]
 Form = Literal["prompt", "headless", "queued", "feedback", "answer", "choice", "command"]
 Author = Literal["human", "agent", "tool", "harness"]
+Action = Literal["shell", "read", "write", "delete", "search", "web", "mcp", "agent", "other"]
+Decider = Literal["person", "rule", "mode", "hook"]
 
 AUTHORS: dict[str, Author] = {
     "prompt": "human",
@@ -121,6 +123,32 @@ class FileOp(NamedTuple):
     """Hidden if a whole read does not show it, so `content` is given one. Absent if an edit found the file without."""
 
 
+class Approval(NamedTuple):
+    """A stored decision on a call. That a call ran is no evidence of who allowed it."""
+
+    allowed: bool | None
+    """None while the harness is still waiting for the decision."""
+    by: Decider | None
+    cite: Cite
+
+
+class Call:
+    """What a tool call asks for, whatever the harness calls the tool.
+
+    Like marks, `approval` can be set by a later record, so a question reads it only after the stream has ended.
+    """
+
+    __slots__ = ("action", "approval", "permission_mode", "targets")
+
+    def __init__(self, action: Action, targets: tuple[str, ...] = (), permission_mode: str | None = None) -> None:
+        self.action = action
+        self.targets = targets
+        """The paths, addresses or patterns that it names, as recorded. For a shell call, the command."""
+        self.permission_mode = permission_mode
+        """As recorded."""
+        self.approval: Approval | None = None
+
+
 class Todo(NamedTuple):
     text: str
     done: bool
@@ -134,8 +162,8 @@ class Event:
     """
 
     __slots__ = (
-        "agent", "call_id", "cite", "files", "form", "id", "kind", "marks", "skill", "status", "text", "time", "todos",
-        "tool", "usage", "why",
+        "agent", "call", "call_id", "cite", "exit_code", "files", "form", "id", "kind", "marks", "skill", "status",
+        "text", "time", "todos", "tool", "usage", "why",
     )  # fmt: skip
 
     def __init__(
@@ -157,6 +185,8 @@ class Event:
         files: tuple[FileOp, ...] = (),
         skill: str | None = None,
         todos: tuple[Todo, ...] | None = None,
+        call: Call | None = None,
+        exit_code: int | None = None,
     ) -> None:
         self.kind = kind
         self.text = text
@@ -181,6 +211,10 @@ class Event:
         """The skill that this event loads."""
         self.todos = todos
         """The whole todo list as this event leaves it."""
+        self.call = call
+        """On a tool_call."""
+        self.exit_code = exit_code
+        """On the tool_result of a command, where the store records one. The status is then "ok" only for 0."""
 
     @property
     def author(self) -> Author:
