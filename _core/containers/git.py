@@ -71,6 +71,11 @@ class ObjectStore:
     def blob(self, id: str) -> bytes | None:
         return self._read(id, "blob")
 
+    def tree(self, id: str) -> str:
+        """The id of a commit's tree. Any other id is given back as it is."""
+        commit = None if id in self._trees else self._read(id, "commit")
+        return commit[5:45].decode("ascii", "replace") if commit else id
+
     def everything(self) -> Iterator[bytes]:
         """The content of every tree and blob, loose or packed."""
         for folder in self._folders:
