@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ...model.events import Event
     from ...model.scope import Scope
     from .context import Context
+    from .exclusions import Exclusion
 
 
 class Source(NamedTuple):
@@ -24,12 +25,47 @@ class Source(NamedTuple):
     """Gives the bytes in pieces that cut no word. It must pickle. If it reports a problem, the session is parsed."""
 
 
+class Rows(NamedTuple):
+    """The rows of one table that belong to a session."""
+
+    database: str
+    table: str
+    key: str
+    """The column by which the adapter cites these rows. "rowid" will do."""
+    condition: str
+    """SQL, such as "session_id = ?"."""
+    parameters: Sequence[str | int] = ()
+
+
 class Adapter:
     """Turns one family of stores into sessions and events. It holds no state, and neither prints nor raises."""
 
     tables: Mapping[str, str | None] = {}
     """The database tables that hold sessions; no other can be read. A value is a SQL condition that selects the session
     rows of a table that holds other things too. An archive keeps only these tables and rows."""
+
+    excluded: Mapping[str, Exclusion] = {}
+    """The stored strings that are not conversation, as {pattern: BUILTIN, METADATA, MIRROR, MEDIA or CREDENTIAL}.
+
+    Search goes through every string of a session's `files`, `side_files` and `rows`, and of each record that an event
+    cites. One that no event of its record holds is a hit with `where: unknown`, unless a pattern here matches its path.
+
+    A path is the record's type, then the keys down to the string, joined by dots. Lists add nothing, JSON inside a
+    string is entered, and an inner object's type follows its key in brackets. A record without a type starts with
+    its file's name, and a database cell with its table and column:
+
+        assistant.message[message].content[thinking].signature
+        state.json.workDir
+        part.data[tool].state.title
+
+    A pattern matches a path and all that lies under it, or with `$` at its end the path alone. `*` stands for any
+    characters, dots too, and brackets can be left out: "system.text", "*.payload[agent_message]", "*.slug$". The first
+    match counts, and `exclusions.SHARED` (ids, times, types, usage) is tried last. Numbers and the names of keys are
+    metadata, and base64 that starts like an image is media, without being declared.
+    """
+
+    type_keys: tuple[str, ...] = ("type", "role")
+    """The keys that can give an object's type in such a path. The first that holds a name counts."""
 
     seams: tuple[bytes, ...] = ()
     """Stored bytes that mark where an adapter joins two texts with nothing between. Search never skips them."""
@@ -62,6 +98,10 @@ class Adapter:
 
     def side_files(self, session: Session, reader: Reader) -> Iterable[str]:
         """Files other than `session.files` that events are read from: spilled output, backups, pastes."""
+        return ()
+
+    def rows(self, session: Session, reader: Reader) -> Iterable[Rows]:
+        """The session's database rows, its sub-agents' too, whether or not events come from them. All are searched."""
         return ()
 
     def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:

@@ -1,0 +1,62 @@
+"""Which stored strings are not conversation. `Adapter.excluded` explains the tables and their paths."""
+
+import re
+from collections.abc import Mapping
+from typing import Final, Literal
+
+Exclusion = Literal["builtin", "metadata", "mirror", "media", "credential", "text"]
+
+BUILTIN: Final = "builtin"
+"""What the harness tells every model: system prompts, tool definitions. Shown by `--where builtin`."""
+METADATA: Final = "metadata"
+"""Ids, times, settings, names of models and folders. Shown by `--where metadata`."""
+MIRROR: Final = "mirror"
+"""A second copy of what an event says. It is a hit only for a term that no event of the session holds."""
+MEDIA: Final = "media"
+"""An encoded image or sound, a signature, a ciphertext. It is not text, and is never matched."""
+CREDENTIAL: Final = "credential"
+"""The harness's own keys and tokens. They are neither shown nor counted."""
+TEXT: Final = "text"
+"""Not excluded: a hit with `where: unknown`, as any path that no table names. It overrides a wider pattern."""
+
+_SETTINGS = (
+    "id", "uuid", "*Id", "*ID", "*_id", "*Ids", "*IDs", "*_ids", "*Uuid", "*Uuids",
+    "type", "subtype", "kind", "role", "status", "state", "mode", "level", "version",
+    "timestamp", "time", "ts", "*At", "*_at", "cwd", "gitBranch", "model", "provider",
+    "stop_reason", "stopReason", "finish_reason", "finishReason", "mimeType", "mime_type", "media_type", "mediaType",
+)  # fmt: skip
+
+SHARED: Mapping[str, Exclusion] = {
+    **{f"*.{key}$": METADATA for key in _SETTINGS},
+    "*.usage": METADATA,
+    "*[thinking].signature$": MEDIA,
+    "*[redacted_thinking].data$": MEDIA,
+    "*.thinkingSignature$": MEDIA,
+    "*.thoughtSignature$": MEDIA,
+    "*.encrypted_content$": MEDIA,
+}
+"""What holds in every family, unless its own table says otherwise."""
+
+_ANY_TYPE = r"(?:\[[^\]]*\])?"
+_SIGNS = {"*": ".*", ".": _ANY_TYPE + r"\.", "$": "$"}
+_PATHS_REMEMBERED = 10_000
+
+
+class Exclusions:
+    """A family's table, followed by the shared one."""
+
+    def __init__(self, own: Mapping[str, Exclusion]) -> None:
+        self._rules = [(_compiled(pattern), why) for table in (own, SHARED) for pattern, why in table.items()]
+        self._known: dict[str, Exclusion | None] = {}
+
+    def of(self, path: str) -> Exclusion | None:
+        """What the first pattern that matches the path says; None if none does."""
+        if path not in self._known:
+            if len(self._known) >= _PATHS_REMEMBERED:
+                self._known.clear()
+            self._known[path] = next((why for pattern, why in self._rules if pattern.match(path)), None)
+        return self._known[path]
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile("".join(_SIGNS.get(char) or re.escape(char) for char in pattern) + r"(?:[.\[]|$)", re.DOTALL)
