@@ -249,6 +249,8 @@ class Facts:
         """The harness's own total in US dollars, where it records none per request."""
         self.started: float | None = None
         self.updated: float | None = None
+        self.reach: tuple[float, float] | None = None
+        """The earliest and latest times of the records that do not date the session: its sub-agents'."""
         self.agents: dict[str, Agent] = {}
         self.titles_for: dict[str, str] = {}
         """Titles stored here that belong to whichever session has the key among its `anchors`."""
@@ -263,3 +265,9 @@ class Facts:
                 self.started = time
             if self.updated is None or time > self.updated:
                 self.updated = time
+
+    def reached(self, time: float | None) -> None:
+        """Widen `reach` to include a record's time."""
+        if time is not None:
+            first, last = self.reach or (time, time)
+            self.reach = min(first, time), max(last, time)

@@ -71,7 +71,7 @@ def _unowned(session: Session, context: Context) -> Iterator[Event]:
     folder = os.path.join(session.store.root, "projects", re.sub("[^A-Za-z0-9]", "-", context.facts.cwd or ""))
     stored: list[tuple[list[str], float]] = []
     for file in context.listing(folder).files:
-        other = Context(focus="prompts", shortcuts=True)
+        other = Context(depth="prompts", skim=True)
         path, id = os.path.join(folder, file), file.removesuffix(".jsonl")
         times = (epoch(record.data.get("timestamp")) for record in other.jsonl(path))
         if file.endswith(".jsonl") and next(filter(None, times), last) < last:

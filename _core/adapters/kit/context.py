@@ -1,12 +1,20 @@
-"""What an adapter is given to read one session: a reader, the question's focus, and a place for facts."""
+"""What an adapter is given to read one session: a reader, how much is wanted, and a place for facts."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, Literal
 
 from ...containers.reader import Reader
 from ...model.events import UNMARKED, Event, Facts, FileOp, Marks
 from ...model.evidence import Cite
 from .values import flatten
+
+Depth = Literal["outline", "requests", "full"]
+"""How much of a session a question needs. Each reads every thread, and fills `facts` in the same way.
+
+outline   every prompt, title and compaction, and the ending of the main thread's last turn
+requests  those, and every usage event
+full      every event, those of side files too
+"""
 
 Focus = Literal["prompts", "ending", "usage", "text", "all"]
 """What a question needs. An adapter may yield more, and must fill `facts` in the same way for each.
@@ -19,20 +27,27 @@ all      everything, with file operations
 """
 
 
+_DEPTHS: dict[str, Depth] = {
+    "prompts": "outline", "ending": "outline", "outline": "outline", "usage": "requests", "requests": "requests",
+}  # fmt: skip
+_FOCUSES = {"outline": "ending", "requests": "usage", "full": "all"}
+
+
 class Context(Reader):
     def __init__(
         self,
         tables: Collection[str] = (),
-        focus: Focus = "all",
-        shortcuts: bool = False,
+        depth: Depth | Focus = "full",
+        skim: bool = False,
         may_match: Callable[[bytes], bool] | None = None,
     ) -> None:
         super().__init__(tables)
-        self.focus = focus
-        self.deep = focus in ("text", "all")
-        """Whether spilled output, backups and other side files are wanted."""
-        self.shortcuts = shortcuts
-        """Whether the input is large enough to leave unparsed the records that the focus does not need."""
+        self.depth = _DEPTHS.get(depth, "full")
+        self.skim = skim
+        """Whether routine lines that the depth does not need may go unparsed."""
+        self.focus = "text" if depth == "full" and may_match else _FOCUSES.get(depth, depth)
+        self.deep = self.depth == "full"
+        self.shortcuts = skim
         self.may_match = may_match
         """In a search, false for stored bytes that cannot hold a hit."""
         self.facts = Facts()
@@ -42,6 +57,10 @@ class Context(Reader):
         """Count a record or block of an unknown type, and give the event that keeps its text searchable."""
         self.unknown_types.setdefault((cite.path, str(label)[:60]), [cite.line, 0])[1] += 1
         return Event("unknown", flatten(data), time, cite, agent=agent, why=f"unknown type {str(label)[:60]}")
+
+    def side(self, events: Iterable[Event]) -> Iterable[Event]:
+        """The events of a side file. Give a generator: only a full reading runs it."""
+        return events if self.depth == "full" else ()
 
     def spill(
         self, path: str, time: float | None = None, call_id: str | None = None, agent: str | None = None
