@@ -1,15 +1,19 @@
 """Finding and masking likely secrets in text. The rules are in `detection`, and load with the first use."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from .clues import around, clues
 
 KINDS = ("private_key", "api_key", "token", "jwt", "url_password", "password", "secret")
-_MASK = rf"\[REDACTED:({'|'.join(KINDS)})\]"
-_HANDLES = frozenset(("cite", "todos_cite", "ref", "id", "forked_from"))
-"""Keys whose values a reader passes back to a script. They hold no conversation text."""
-_MOST_REPEATED = 32
+CHOSEN = "text"
+"""The kind of a mask that the user asked for with --mask."""
+MASK = r"\[REDACTED:([a-z_]+)\]"
+_LEAST_PART = 4
+
+Known = Mapping[str, str]
+"""Values that are secrets wherever they stand, each with its kind."""
 
 
 class Span(NamedTuple):
@@ -24,16 +28,19 @@ class Span(NamedTuple):
         return f"[REDACTED:{self.kind}]"
 
 
-def spans(text: str) -> list[Span]:
+def spans(text: str, known: Known | None = None) -> list[Span]:
     """Where the likely secrets are, in order and without overlap."""
-    if len(text) < 8:
+    found = _detected(text) if len(text) >= 8 else []
+    if not found and not known:
         return []
+    return _merged([*found, *_repeats(text, {**values(text, found), **(known or {})})])
+
+
+def _detected(text: str) -> list[Span]:
     from .detection import named, places, private_keys, vendors
 
     lowered = _lowered(text)
-    shaped = [Span(*found) for rule in (private_keys, vendors) for found in rule.find(text, lowered)]
-    placed = [Span(*found) for rule in (places, named) for found in rule.find(text, lowered)]
-    return _merged([*shaped, *placed, *_repeats(text, placed)]) if shaped or placed else []
+    return [Span(*found) for rule in (private_keys, vendors, places, named) for found in rule.find(text, lowered)]
 
 
 def _lowered(text: str) -> bytes:
@@ -41,14 +48,58 @@ def _lowered(text: str) -> bytes:
     return text.encode("ascii", "replace").lower()
 
 
-def _repeats(text: str, found: list[Span]) -> Iterator[Span]:
-    """A value that its place gave away once is a secret in the rest of the text too, unless it could be a word."""
-    values = {text[span.start : span.end]: span for span in found if span.end - span.start >= 8}
-    for value, span in list(values.items())[:_MOST_REPEATED]:
-        at = text.find(value) if re.search(r"\d", value) and not value.isdigit() else -1
-        while at >= 0:
-            yield span._replace(start=at, end=at + len(value))
-            at = text.find(value, at + len(value))
+def given_away(text: str) -> dict[str, str]:
+    """The values that this text shows to be secrets, and that would not be known for secrets elsewhere."""
+    from .detection import named, places, private_keys
+
+    lowered = _lowered(text)
+    return values(text, [Span(*found) for rule in (private_keys, places, named) for found in rule.find(text, lowered)])
+
+
+def values(text: str, found: Iterable[Span]) -> dict[str, str]:
+    """What to mask wherever else it stands, with its kind: each line of a private key, and each value with a clue."""
+    held: dict[str, str] = {}
+    for span in found:
+        value = text[span.start : span.end]
+        if span.kind == "private_key":
+            lines = re.findall("[A-Za-z0-9+/=]{32,}", re.sub(r"\\[nr]|(?m:^\+)", " ", value))
+            held |= dict.fromkeys(lines, span.kind)
+        elif clues(value):
+            held.setdefault(value, span.kind)
+    return held
+
+
+def _repeats(text: str, known: Known) -> Iterator[Span]:
+    """Each place of a known value, and what a cut has left of one."""
+    cuts = [match.start() for match in re.finditer("…", text)]
+    for value in _present(text, known):
+        for match in re.finditer(_pattern(value), text) if " " in value or value in text else ():
+            yield Span(*match.span(), known[value], "repeated value")
+        for cut in cuts:
+            yield from _parts(text, cut, value, known[value])
+
+
+def _present(text: str, known: Known) -> Iterable[str]:
+    """A text with thousands of secrets is searched once, for whole words, and not once for each secret."""
+    if len(known) * len(text) < 1 << 28:
+        return known
+    held = clues(text)
+    return [value for value in known if not held.isdisjoint(clues(value))]
+
+
+def _pattern(value: str) -> str:
+    """Any white space matches any other, since lines may have been joined."""
+    return r"\s+".join(map(re.escape, value.split()))
+
+
+def _parts(text: str, cut: int, value: str, kind: str) -> Iterator[Span]:
+    """The start of a value just before the ellipsis at `cut`, and its end just after."""
+    start = text.find(value[:_LEAST_PART], max(cut - len(value), 0), cut)
+    if start >= 0 and value.startswith(text[start:cut]):
+        yield Span(start, cut, kind)
+    last = text.rfind(value[-_LEAST_PART:], cut + 1, cut + 1 + len(value))
+    if last >= 0 and value.endswith(text[cut + 1 : last + _LEAST_PART]):
+        yield Span(cut + 1, last + _LEAST_PART, kind)
 
 
 def _merged(found: Iterable[Span]) -> list[Span]:
@@ -73,14 +124,17 @@ def lost_on_one_line(text: str) -> int | None:
 
 
 def mask(text: str, start: int = 0, end: int | None = None) -> str:
-    """`text[start:end]` with secrets masked. They are found in the whole text, so a cut cannot expose part of one."""
-    return masked(text, spans(text), start, len(text) if end is None else end)
+    """`text[start:end]` with secrets masked. They are found in the whole text, so a cut cannot expose part of one.
+
+    A word that could be a secret named elsewhere is kept whole, so that it can still be recognised afterwards.
+    """
+    return masked(text, spans(text), around(text, start)[0], len(text) if end is None else around(text, end)[1])
 
 
-def masked(text: str, found: Iterable[Span], start: int, end: int) -> str:
-    """`mask`, for a caller that already has the text's spans."""
+def masked(text: str, found: Iterable[Span], start: int = 0, end: int | None = None) -> str:
+    """`text[start:end]` with these spans masked."""
     parts: list[str] = []
-    at = start
+    at, end = start, len(text) if end is None else end
     for span in found:
         if span.end > start and span.start < end:
             parts += (text[at : max(span.start, at)], span.label)
@@ -88,20 +142,17 @@ def masked(text: str, found: Iterable[Span], start: int, end: int) -> str:
     return "".join(parts) + text[at:end]
 
 
-def mask_all(value: Any, counts: Counter[str]) -> Any:
-    """A JSON value with every string masked, refs and citations aside. `counts` gains each mask in the result."""
-    if isinstance(value, str):
-        shown = mask(value)
-        if "[REDACTED:" in shown:
-            counts.update(re.findall(_MASK, shown))
-        return shown
-    if isinstance(value, list | tuple):
-        return [mask_all(item, counts) for item in value]
-    if isinstance(value, dict):
-        return {_key(key): item if key in _HANDLES else mask_all(item, counts) for key, item in value.items()}
-    return value
+def masked_forms(texts: Iterable[str], known: Known | None = None) -> dict[str, str]:
+    """Those of the texts that masking changes, each with its masked form. Few do, so all are first tried as one."""
+    texts = list(texts)
+    if not known and not _detected("\0".join(texts)):
+        return {}
+    return {text: masked(text, found) for text in texts if (found := spans(text, known))}
 
 
-def _key(key: Any) -> Any:
-    """A key can be stored text too, such as the name of an unknown type. The keys of our own rows are all short."""
-    return mask(key) if isinstance(key, str) and len(key) >= 20 else key
+def hide(text: str, chosen: Sequence[str]) -> str:
+    """The text with the user's chosen texts masked in any letter case, also where a cut has left part of one."""
+    taken = [Span(*match.span(), match[1]) for match in re.finditer(MASK, text)]
+    lowered = "".join(char.lower()[0] for char in text) if not text.isascii() else text.lower()
+    found = _repeats(lowered, dict.fromkeys((each.strip().lower() for each in chosen if each.strip()), CHOSEN))
+    return masked(text, _merged([*taken, *found]))

@@ -2,6 +2,7 @@
 
 import re
 
+_REACH = 4096
 _UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
@@ -14,13 +15,38 @@ def clip(text: str, width: int) -> str:
     if len(text) <= width:
         return text
     cut = width
-    while cut and "!" <= text[cut] <= "~" and "!" <= text[cut - 1] <= "~":
+    while cut and _splits_a_word(text, cut):
         cut -= 1
     if cut < width // 2:
-        from .secrets import spans
-
-        cut = next((span.start for span in spans(text[: width + 4096]) if span.start < width <= span.end), width)
+        cut = _unsplittable(text, width)[0]
     return text[:cut].rstrip() + "…"
+
+
+def tail(text: str, width: int) -> str:
+    """An ellipsis and at most the last `width` characters, cut as `clip` cuts."""
+    if len(text) <= width:
+        return text
+    cut = earliest = len(text) - width
+    while cut < len(text) and _splits_a_word(text, cut):
+        cut += 1
+    if cut > earliest + width // 2:
+        cut = _unsplittable(text, earliest)[1]
+    return "…" + text[cut:].lstrip()
+
+
+def _splits_a_word(text: str, at: int) -> bool:
+    return "!" <= text[at] <= "~" and "!" <= text[at - 1] <= "~"
+
+
+def _unsplittable(text: str, at: int) -> tuple[int, int]:
+    """The start and end of the mask, secret or possible secret that a cut inside a long word would split."""
+    from .clues import around
+    from .secrets import MASK, spans
+
+    first = max(at - _REACH, 0)
+    near = text[first : at + _REACH]
+    ranges = [*(match.span() for match in re.finditer(MASK, near)), *(span[:2] for span in spans(near))]
+    return next(((first + a, first + b) for a, b in ranges if first + a < at <= first + b), around(text, at))
 
 
 def brief(text: str, width: int) -> str:

@@ -1,9 +1,13 @@
 """Masking a whole answer, and saying what was masked."""
 
+import re
 from collections import Counter
+from typing import Any
 
-from ..base.secrets import mask_all
+from ..base.secrets import MASK, mask
 from ..model.answer import Answer, Coverage
+
+_HANDLES = frozenset(("cite", "todos_cite", "ref", "id", "forked_from"))
 
 
 def redacted(answer: Answer) -> Answer:
@@ -26,3 +30,22 @@ def _masked(coverage: Coverage, counts: Counter[str]) -> Coverage:
 def _note(counts: Counter[str]) -> str:
     kinds = ", ".join(f"{number} {kind}" for kind, number in sorted(counts.items()))
     return f"masked in this output: {kinds}" if counts else "nothing in this output looked like a secret"
+
+
+def mask_all(value: Any, counts: Counter[str]) -> Any:
+    """A JSON value with every string masked, refs and citations aside. `counts` gains each mask in the result."""
+    if isinstance(value, str):
+        shown = mask(value)
+        if "[REDACTED:" in shown:
+            counts.update(re.findall(MASK, shown))
+        return shown
+    if isinstance(value, list | tuple):
+        return [mask_all(item, counts) for item in value]
+    if isinstance(value, dict):
+        return {_key(key): item if key in _HANDLES else mask_all(item, counts) for key, item in value.items()}
+    return value
+
+
+def _key(key: Any) -> Any:
+    """A key can be stored text too, such as the name of an unknown type. The keys of our own rows are all short."""
+    return mask(key) if isinstance(key, str) and len(key) >= 20 else key

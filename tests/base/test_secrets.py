@@ -1,17 +1,19 @@
 """What is, and what is not, taken for a secret."""
 
+import ast
 import json
-from collections import Counter
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from _core.adapters.kit.values import flatten
-from _core.base.secrets import mask, mask_all, spans
-from _core.base.text import brief, clip
-from _core.model.rows import shortened
+from _core.base.secrets import MASK, hide, mask, spans
+from _core.base.text import brief, clip, tail
+from _core.model.rows import GAP, shortened
 from secret_samples import ANTHROPIC, CAPITALS, GITHUB, HEX, JWT, KEY_LINES, PASSWORD, PEM, armour, b64, noise
+from support import ROOT
 
 SHAPED = [
     ("api_key", ANTHROPIC),
@@ -215,18 +217,47 @@ def test_no_cut_exposes_a_secret(text, secret):
         assert secret[:6] not in shortened(text, width, True)["text"]
 
 
-def test_text_that_masks_have_shrunk_does_not_end_in_half_a_secret():
-    long_key = "\n".join([armour("BEGIN"), noise(8200), armour("END")])
-    text = f"{long_key} {GITHUB} and more"
-    width = len(long_key) + 20 - 8192
-    assert shortened(text, width, True)["text"] == "[REDACTED:private_key] [REDACTED:token]"
+@pytest.mark.parametrize("filler", [300, 40_000])
+@pytest.mark.parametrize(
+    "secret", [PEM, f"password: {PASSWORD}", "x" * 90 + f"={GITHUB}"], ids=["pem", "named", "glued"]
+)
+def test_a_shortened_text_keeps_both_ends_and_no_part_of_a_secret(secret, filler):
+    text = f"first\n{secret}\n{'. ' * filler}\n{secret}\n2 failed"
+    for width in range(80, 330, 7):
+        shown = shortened(text, width, True)["text"]
+        assert shown.startswith("first") and shown.endswith("2 failed") and GAP in shown and len(shown) <= width
+        assert not any(part[:6] in shown or part[-6:] in shown for part in (PASSWORD, GITHUB[4:], *KEY_LINES[:-1]))
+        assert shown.count("[RED") == len(re.findall(MASK, shown))
 
 
-def test_refs_and_citations_stay_usable():
-    row = {"ref": f"pi:{GITHUB}", "cite": {"path": GITHUB}, "texts": (GITHUB,), "types": {GITHUB: 1}}
-    counts = Counter()
-    assert mask_all(row, counts) == row | {"texts": ["[REDACTED:token]"], "types": {"[REDACTED:token]": 1}}
-    assert counts == {"token": 1}
+def test_a_cut_never_splits_a_word_that_could_be_a_secret():
+    bare = noise(32, HEX)
+    text = "=" * 50 + bare + "=" * 50
+    for at in range(51, 82):
+        for shown in (mask(text, 0, at), mask(text, at), clip(text, at), tail(text, at)):
+            assert shown.strip("=…") in ("", bare)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("ssh ACME  Corp.internal", "ssh [REDACTED:text].internal"),
+        ("for Acme…", "for [REDACTED:text]…"),
+        ("…corp said", "…[REDACTED:text] said"),
+        ("İ [REDACTED:token] token", "İ [REDACTED:token] [REDACTED:text]"),
+    ],
+)
+def test_chosen_texts_are_hidden_in_any_case_and_in_part(text, expected):
+    assert hide(text, ["Acme Corp", "token", " "]) == expected
+
+
+def test_no_pattern_is_possessive_or_atomic():
+    """Python 3.11.2, which Debian 12 ships, matches them wrongly."""
+    for path in (ROOT / "_core/base").rglob("*.py"):
+        strings = [node.value for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Constant)]
+        assert not [s for s in strings if isinstance(s, str) and re.search(r"\(\?>|[\])sSwd][*+?]\+|[\d,]\}\+", s)], (
+            path
+        )
 
 
 HOSTILE = [

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from . import Found
 from .values import UNQUOTED, expression, generated, location, mixed, pieces, placeholder
@@ -20,13 +21,13 @@ _SEPARATOR = (
     r"""[\\"']{0,2},?\s{1,40}[\\"']{0,2}value[\\"']{0,2}(?P<pair>[:=]) ?"""  # name: DB_PASSWORD, value: ...
     r"|: ?&?[A-Za-z]{3,9}(?: \| None)? (?P<typed>=) "
     r"""|[\\"'\]`*]{0,4}(?P<sign>[ \t]{0,40}(?::=|=>|=(?!=)|:(?!:)|：)(?:\*\* )?[ \t]{0,40})"""
-    r"|(?P<tag>>)(?=[^<\s]{1,200}+<[/…])|(?P<said> is:? )|(?P<space> )"
+    r"|(?P<tag>>)(?=[^<\s]{1,200}<[/…])|(?P<said> is:? )|(?P<space> )"
 )
 _JUDGED = 80
 """How much of a bare value decides whether it is a secret."""
 _VALUE = (
-    r"""(?:[rbu](?=["']))?(?P<quote>\\{0,3}["'`])(?P<quoted>(?!\s)[^\n]{0,8000}?)(?:(?<!\\)(?P=quote)|…?\Z)"""
-    rf"|(?P<bare>{UNQUOTED}{{1,{_JUDGED}}}+)"
+    r"""(?:[rbu](?=["']))?(?P<quote>\\{0,3}["'`])(?P<quoted>(?!\s)[^\n\0]{0,8000}?)(?:(?<!\\)(?P=quote)|…?(?=\Z|\0))"""
+    rf"|(?P<bare>{UNQUOTED}{{1,{_JUDGED}}})"
 )
 _NEXT_FIELD = r"[;&,][A-Za-z_]\w{0,30}=|,[A-Za-z_$][\w$]{0,30}[:.(]|;[A-Z][a-z]+$|\)[,;{}]|</|<$|&&"
 _CHINESE = {"密码": "password", "口令": "password", "密钥": "api_key", "秘钥": "api_key", "令牌": "token"}
@@ -48,10 +49,15 @@ def find(text: str, lowered: bytes) -> Iterator[Found]:
                 yield start, _whole(match, end), kind, "named value"
 
 
+@cache
+def _after_a_name() -> re.Pattern[str]:
+    return re.compile(f"(?:{_SEPARATOR})(?:{_VALUE})")
+
+
 def _assignments(text: str, names: Iterator[re.Match[bytes]]) -> Iterator[Found]:
-    rest, done = re.compile(f"(?:{_SEPARATOR})(?:{_VALUE})"), 0
+    done = 0
     for found in names:
-        match = rest.match(text, found.end()) if found.start() >= done else None
+        match = _after_a_name().match(text, found.end()) if found.start() >= done else None
         if not match or match["space"] and "--" not in text[max(found.start() - 40, 0) : found.start()]:
             continue
         before = text[max(found.start() - 60, 0) : found.end(1)]
@@ -99,7 +105,7 @@ def _whole(match: re.Match[str], end: int) -> int:
     """The end of a value, with the part that was too long to judge."""
     if match["quote"] or len(match["bare"]) < _JUDGED or end < match.end() - 1:
         return end
-    rest = re.compile(f"(?:(?![&;,]){UNQUOTED})++").match(match.string, end)
+    rest = re.compile(f"(?:(?![&;,]){UNQUOTED})+").match(match.string, end)
     return rest.end() if rest else end
 
 
@@ -113,7 +119,7 @@ def _setting(match: re.Match[str], name: str, lead: str, following: str) -> str:
     setting = name.isupper() or name.startswith("--") or lead.endswith(("?", "&", ";"))
     if match["tag"] or match["pair"] or sign == "=" and setting and following[:1] not in (",", ")"):
         return "literal"
-    last_on_line = following[:1] in ("", "\n", "\r", "…") or following in ("\\n", " #")
+    last_on_line = following[:1] in ("", "\0", "\n", "\r", "…", '"') or following in ("\\n", " #")
     plain_word = match["bare"].isalnum() and match["bare"].islower() and len(match["bare"]) >= 6
     return "literal" if (sign.startswith(":") or sign == "=") and last_on_line and plain_word else "bare"
 

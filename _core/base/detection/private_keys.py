@@ -7,14 +7,15 @@ from . import Found
 
 _ARMOUR = r"-{4,5} ?(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}"
 _B64 = "[A-Za-z0-9+/=]"
-_LINE = rf"{_B64}{{32,}}+"
-_BREAK = r"(?:\\{1,4}[nr]|[^A-Za-z])"
+_LINE = rf"{_B64}{{32,}}(?!{_B64})"
+_SHORT_LINE = rf"{_B64}{{1,31}}(?!{_B64})"
+_BREAK = r"(?:\\[nr]|[^A-Za-z])"
 """A character between two lines of a key: white space, a line number, a quote."""
-_BODY = rf"{_LINE}(?:{_BREAK}{{1,40}}?{_LINE})*+"
+_BODY = rf"{_LINE}(?:{_BREAK}{{1,40}}?{_LINE})*"
 _HEADERS = r"(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{1,80}?(?:\s|\\n)[^A-Za-z]{0,20}?){0,3}"
-_CUT_LINE = rf"(?:\s|\\{{1,4}}[nr]){{1,40}}+(?:\d{{1,6}}[\t→])?{_B64}{{1,31}}+(?=…|\.\.\.|[\"']|\s*+\Z|\r?\n)"
+_CUT_LINE = rf"(?:\s|\\{{1,4}}[nr]){{1,40}}(?:\d{{1,6}}[\t→])?{_SHORT_LINE}(?=…|\.\.\.|[\"']|\s*(?:\Z|\0)|\r?\n)"
 _AFTER_BEGIN = rf"{_BREAK}{{0,40}}?{_HEADERS}{_BODY}(?:{_CUT_LINE})?|{_CUT_LINE}"
-_BEFORE_END = rf"(?:{_BREAK}{{1,40}}?{_B64}{{1,31}}+){{0,2}}{_BREAK}{{0,40}}"
+_BEFORE_END = rf"(?:{_BREAK}{{1,40}}?{_SHORT_LINE}){{0,2}}{_BREAK}{{0,40}}"
 _LONGEST = 16_000
 
 
@@ -36,7 +37,7 @@ def _end(text: str, begin: re.Match[str], after: re.Match[str] | None) -> int | 
     limit = after.start() if after else len(text)
     if after and after[1] == "END" and limit - begin.end() < _LONGEST:
         between = text[begin.end() : limit]
-        if re.search(_LINE, between) or re.fullmatch(rf"(?:\s|\\+[nr])*+{_B64}(?:{_B64}|\s|\\+[nr])*+", between):
+        if re.search(_LINE, between) or re.fullmatch(rf"(?:\s|\\+[nr])*{_B64}(?:{_B64}|\s|\\+[nr])*", between):
             return after.end()
     body = re.compile(_AFTER_BEGIN).match(text, begin.end(), limit)
     return body.end() if body else None
@@ -48,7 +49,9 @@ def _start(text: str, earliest: int, end: int) -> int | None:
     if not bodies or end - bodies[-1].end() > 150 or not re.fullmatch(_BEFORE_END, text[bodies[-1].end() : end]):
         return None
     start = bodies[-1].start()
-    cut_line = re.compile(rf"({_B64}{{4,31}}+){_BREAK}{{1,40}}\Z").search(text, max(earliest, start - 71), start)
+    cut_line = re.compile(rf"({_B64}{{4,31}})(?!{_B64}){_BREAK}{{1,40}}\Z").search(
+        text, max(earliest, start - 71), start
+    )
     return cut_line.start() if cut_line and not re.fullmatch("[A-Z]?[a-z]+|[0-9]+", cut_line[1]) else start
 
 

@@ -60,7 +60,7 @@ def location(value: str) -> bool:
 
 def expression(value: str) -> bool:
     """Whether an unquoted value is code: a call, a subscript, a generic type or a dotted name."""
-    if re.match(r"[(\[{<\\/|=]|[!&*@:-]{0,2}[A-Za-z_$][A-Za-z_.:$?>-]*+(?:\d{1,3}(?:\.\w+)*+)?(?:[(\[<]|!\()", value):
+    if re.match(r"[(\[{<\\/|=]|[!&*@:-]{0,2}[A-Za-z_$][A-Za-z_.:$?>-]*(?:\d{1,3}(?:\.\w+)*)?(?:[(\[<]|!\()", value):
         return True
-    dotted = re.fullmatch(r"[!&*]?[A-Za-z_$][\w$]*+(?:(?:[?!]?\.|::|->)[A-Za-z_][\w$]*+)++!?", value)
+    dotted = re.fullmatch(r"[!&*]?[A-Za-z_$][\w$]*(?:(?:[?!]?\.|::|->)[A-Za-z_][\w$]*)+!?", value)
     return bool(dotted) and not generated(value)

@@ -1,0 +1,146 @@
+"""Masking a session's texts, so that a value which any place in the session gives away is masked in all of them.
+
+Judging a whole session costs more than reading it. So its bytes are scanned only if a text holds a clue, and only the
+places of the clues are judged.
+"""
+
+import codecs
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from ..adapters import adapter_of
+from ..base import bytescan
+from ..base.clues import clues
+from ..base.secrets import given_away, masked_forms, spans
+from ..model.stores import Session
+
+_CHUNK = 1 << 18
+_LEAD = 600
+"""Bytes before a value in which its name can stand, and after a clue in which the value can end."""
+_LONGEST_WORD = 8000
+_MOST_CLUES = 48
+"""With more, one judgement of all the bytes is quicker than a scan for each."""
+
+
+class _NotVerbatim(Exception):
+    """The session's words cannot be told from the bytes of its files."""
+
+
+def mask_texts(session: Session, texts: Sequence[str]) -> list[str]:
+    forms = masked_forms(texts, known_values(session, texts))
+    return [forms.get(text, text) for text in texts]
+
+
+def mask_lines(sessions: Iterable[Session], texts: Sequence[str]) -> list[str]:
+    """Whole files that these sessions recorded, masked so that each line keeps its number."""
+    known = given_away("\0".join(texts))
+    for session in sessions:
+        known |= known_values(session, texts)
+    return [_in_place(text, known) for text in texts]
+
+
+def _in_place(text: str, known: dict[str, str]) -> str:
+    parts, at = [], 0
+    for span in spans(text, known):
+        parts += (text[at : span.start], span.label, "\n" * text.count("\n", span.start, span.end))
+        at = span.end
+    return "".join(parts) + text[at:]
+
+
+def known_values(session: Session, texts: Iterable[str]) -> dict[str, str]:
+    """The secrets of a session that could stand in these texts, each with its kind."""
+    joined = "\0".join(texts)
+    wanted = clues(joined)
+    if not wanted:
+        return {}
+    try:
+        known = _judged(_stored_places(session, wanted))
+    except _NotVerbatim:
+        known = _judged(_read_places(session, wanted))
+    return given_away(joined) | known
+
+
+def _judged(places: Iterable[str]) -> dict[str, str]:
+    known: dict[str, str] = {}
+    for text in places:
+        for value, kind in given_away(text).items():
+            known.setdefault(value, kind)
+    return known
+
+
+def _read_places(session: Session, wanted: Collection[str]) -> Iterator[str]:
+    from .earlier_files import with_earlier_files
+    from .reading import Reading
+
+    for event in with_earlier_files(Reading(session)):
+        if len(wanted) > _MOST_CLUES or any(clue in event.text for clue in wanted):
+            yield event.text
+
+
+def _stored_places(session: Session, wanted: Collection[str]) -> Iterator[str]:
+    from ..containers.reader import Reader
+
+    needles = [clue.encode() for clue in wanted]
+    for copy in (session, *session.copies):
+        adapter = adapter_of(copy.store.harness)
+        if not adapter.verbatim(copy):
+            raise _NotVerbatim
+        for path in (*copy.files, *adapter.side_files(copy, Reader(adapter.tables))):
+            for chunk in _chunks(path):
+                if any(bytescan.contains(chunk, seam) for seam in adapter.seams):
+                    raise _NotVerbatim
+                if places := chunk if len(needles) > _MOST_CLUES else b"\0".join(_windows(chunk, needles)):
+                    yield _unescaped(places)
+
+
+def _chunks(path: str) -> Iterator[bytes]:
+    """A file in whole lines, each piece after the end of the one before. What cannot be read is not shown either."""
+    from ..containers import fs
+    from ..containers.streams import open_stream
+
+    try:
+        with open_stream(fs.stored(path), []) as stream:
+            if (chunk := stream.read(_CHUNK)).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                raise _NotVerbatim
+            while chunk:
+                chunk += stream.readline(_CHUNK * 16)
+                yield chunk
+                following = stream.read(_CHUNK)
+                chunk = following and chunk[-_LONGEST_WORD:] + following
+    except OSError:
+        return
+
+
+def _windows(data: bytes, needles: Iterable[bytes]) -> Iterator[bytes]:
+    """The surroundings of each place of a needle, cut between words, and joined where they overlap."""
+    find, ranges = bytescan.finder(data), []
+    for needle in needles:
+        at = find(data, needle, 0)
+        while at >= 0:
+            earliest, latest = max(at - _LONGEST_WORD, 0), min(at + _LEAD + _LONGEST_WORD, len(data))
+            end = data.find(b" ", at + _LEAD, latest)
+            ranges.append((max(data.rfind(b" ", earliest, at), earliest) - _LEAD, latest if end < 0 else end))
+            at = find(data, needle, min(at + _LEAD // 2, len(data)))
+    first = last = 0
+    for start, end in sorted(ranges):
+        if start > last:
+            yield data[first:last]
+            first = start
+        last = max(last, end)
+    if last:
+        yield data[first:last]
+
+
+def _unescaped(data: bytes) -> str:
+    """JSON with the escapes of its strings undone, and its own quotes left in place."""
+    parts = data.decode("utf-8", "replace").split("\\\\")
+    return "\\".join(map(_unescaped_part, parts))
+
+
+def _unescaped_part(text: str) -> str:
+    if "\\" not in text:
+        return text
+    for escape, character in (("\\n", "\n"), ('\\"', '"'), ("\\t", "\t"), ("\\r", "\r"), ("\\/", "/")):
+        text = text.replace(escape, character)
+    return re.sub(r"(?:\\u[0-9a-fA-F]{4})+", lambda match: json.loads(f'"{match[0]}"'), text)
