@@ -229,8 +229,8 @@ def test_a_killed_build_keeps_its_finished_batches(home):
     dying = """
 import os
 from _core.questions.recall import build
-from _core.recall import building, database
-from _core.scope import Scope
+from _core.engines.recall import building, database
+from _core.model.scope import Scope
 building._BATCH_BYTES, put, calls = 1, database.Index.put, []
 def put_then_die(index, *args):
     index.sql("PRAGMA cache_size = 1")
@@ -269,7 +269,7 @@ def test_a_snippet_cuts_no_secret_out_of_its_mask(home):
     settled(made.call("Bash", {"command": "curl" + " " * 130 + "sk-" + "a1B2" * 10}).result())
     build(Scope())
     snippets = [recall(Scope(redact=True), word).results[0]["snippet"] for word in ("coupon", "curl")]
-    assert snippets == ["…[REDACTED:private_key] coupon", "command: curl"]
+    assert snippets == ["[REDACTED:private_key] coupon", "command: curl"]
 
 
 def test_every_harness_can_be_indexed_and_recalled(full_home):
@@ -285,3 +285,23 @@ def test_chunks_follow_one_another_without_loss(text):
     pieces = list(chunks([Excerpt("prompt", text)]))
     assert all(text[excerpt.at :].startswith(piece) for excerpt, piece in pieces)
     assert "".join(piece for _, piece in pieces) == text or len(pieces) == 8
+
+
+def test_the_index_holds_no_secret_even_one_that_was_named_later(home):
+    bare, token = "7c41e9a05bd2836f19ce04b7a6d3f582", "ghp_" + "Zq7Lm2Xv9Rt4Kp8Wn3Bc6Hd1Js5Fy0Ga2UeT"
+    made = session(home, "a", f"publish nectarine with {token} and {bare}")
+    build(Scope())
+    assert bare[8:].encode() in Path(index_path()).read_bytes()
+    made.call("Bash", {"command": "env"}).result(f"API_KEY={bare}").save()
+    build(Scope())
+    stored = Path(index_path()).read_bytes().lower()
+    assert bare[8:].encode() not in stored and token[8:].lower().encode() not in stored
+    snippet = recall(Scope(), "nectarine").results[0]["snippet"]
+    assert snippet == "publish nectarine with [REDACTED:token] and [REDACTED:api_key]"
+
+
+def test_the_unmasked_index_of_the_first_release_is_deleted(home):
+    session(home, "a", "publish nectarine")
+    build(Scope())
+    change("PRAGMA user_version = 206302634")
+    assert "there is no index yet" in gaps(status(Scope())) and not os.path.exists(index_path())

@@ -51,6 +51,12 @@ class Holdings:
                 self._reader.gap(path, "it lies outside its store, so it was not kept")
         return names
 
+    def leave_out(self, ids: Iterable[str]) -> tuple[list[Session], set[str]]:
+        """Forget these sessions. Gives their copies, and those of their files that other sessions need too."""
+        copies = [copy for id in ids for copy in self.sessions.pop(id, ())]
+        own = set[str]().union(*(self.files.pop(copy.id, ()) for copy in copies))
+        return copies, own & self.names
+
     @property
     def names(self) -> set[str]:
         return self.shared.union(*self.files.values())

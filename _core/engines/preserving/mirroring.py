@@ -1,9 +1,11 @@
 """Bringing an archive's mirror of one store up to date."""
 
 import hashlib
+import io
 import os
 import time
 from collections import Counter
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -17,6 +19,7 @@ from ...model.answer import Row
 from ...model.evidence import Problem
 from ...model.stores import Store
 from . import databases, generations
+from .excluding import Exclusion
 from .holdings import Holdings
 from .manifest import Entry
 from .writer import Writer
@@ -36,9 +39,11 @@ def mirror_root(store: Store) -> str:
 
 
 class Mirroring:
-    def __init__(self, writer: Writer, store: Store) -> None:
+    def __init__(self, writer: Writer, store: Store, excluded_ids: Collection[str] = ()) -> None:
         self._writer, self._manifest, self._store = writer, writer.manifest, store
         self._live = Holdings(store)
+        self._excluded, self._needed = self._live.leave_out(excluded_ids)
+        self._exclusion = Exclusion(self._excluded, self._live.sessions) if self._excluded else None
         root = mirror_root(store)
         self._folder = root if self._live.folder == store.root else root.rpartition("/")[0]
         name = store.harness.name
@@ -66,7 +71,20 @@ class Mirroring:
         self._manifest.put(mirror := self._described())
         if mirror != self._mirror or self._manifest.files != before:
             self._writer.commit()
+        self._report_exclusion(mirror)
         return self._row(earlier)
+
+    def _is_filtered(self, name: str) -> bool:
+        return self._exclusion is not None and (name in self._live.shared or self._live.is_database(name))
+
+    def _report_exclusion(self, mirror: Mirror) -> None:
+        for session in self._excluded:
+            if session.id in mirror.sessions:
+                why = f"the archive already holds {session.ref}, and never deletes; start a new archive without it"
+                self.problems.append(Problem(self._writer.archive, why, code="note"))
+        for name in sorted(name for name in self._needed if not self._is_filtered(name)):
+            why = "it is part of an excluded session, but was kept because another session needs it"
+            self.problems.append(Problem(self._live.path(name), why, gap=False, code="note"))
 
     def _excuse_damage(self) -> None:
         """Damage in a file that was kept byte for byte is the source's, and no failure to keep it."""
@@ -106,8 +124,9 @@ class Mirroring:
         if old and kept and old.settled and old.source_state == state and kept.st_size == old.stored_size:
             return "unchanged"
         settled, known = max(state[1:2] + state[4:]) < time.time_ns() - fs.SETTLE_NS, len(self.problems)
-        entry, grew = (self._stage_database if database else self._stage_file)(key, path, state[1], old)
-        whole = len(self.problems) == known
+        stage, exclusion = self._stage_database if database else self._stage_file, self._exclusion
+        entry, grew = stage(key, path, state[1], old, exclusion if self._is_filtered(name) else None)
+        whole = len(self.problems) == known and not self._is_filtered(name)
         entry = entry._replace(source_state=state if whole else [], settled=settled and whole)
         if old and kept and entry.sha256 == old.sha256 and kept.st_size == old.stored_size:
             self._manifest.files[key] = old._replace(source_state=entry.source_state, settled=entry.settled)
@@ -119,14 +138,20 @@ class Mirroring:
         self._writer.accept(key, entry)
         return "grown" if old else "new"
 
-    def _stage_file(self, key: str, path: str, modified: int, old: Entry | None) -> tuple[Entry, bool]:
-        with open(fs.open_regular(path), "rb") as stream:
+    def _stage_file(
+        self, key: str, path: str, modified: int, old: Entry | None, exclusion: Exclusion | None
+    ) -> tuple[Entry, bool]:
+        with open(fs.open_regular(path), "rb") as file:
+            stream = io.BytesIO(exclusion.without_entries(file.read())) if exclusion else file
             entry, beginning = self._writer.stage(key, stream, modified, old.size if old else 0)
         return entry, old is not None and beginning == old.sha256
 
-    def _stage_database(self, key: str, path: str, modified: int, old: Entry | None) -> tuple[Entry, bool]:
+    def _stage_database(
+        self, key: str, path: str, modified: int, old: Entry | None, exclusion: Exclusion | None
+    ) -> tuple[Entry, bool]:
+        keep = exclusion.keeps_row if exclusion else None
         tables = self._live.adapter.tables
-        with databases.rebuilt(path, tables) as new, open(new.path, "rb") as stream:
+        with databases.rebuilt(path, tables, keep) as new, open(new.path, "rb") as stream:
             self.problems += (Problem(path, f"only part of it was kept: {why}", code="damaged") for why in new.damage)
             entry, _ = self._writer.stage(key, stream, modified)
             if old is None or entry.sha256 == old.sha256:

@@ -11,8 +11,9 @@ from ...containers.archive_layout import MANIFEST
 from ...model.answer import Answer, Coverage, Row
 from ...model.evidence import Problem
 from ...model.scope import Scope
-from ...model.stores import Store
+from ...model.stores import Session, Store
 from ...sessions import archive_registry as registry
+from ...sessions import refs
 from ...sessions.discovery import Discovery
 from ..output_files import refuse_inside_stores
 from . import generations
@@ -37,6 +38,7 @@ def preserve(scope: Scope, archive: str, *, register: bool = False, wait: float 
     sqlite_snapshots.release()
     found = _LiveStores(scope._replace(archived=False))
     _refuse_place(archive, found.stores)
+    excluded = _excluded(scope)
     rows, problems = [], list(found.problems)
     with writing(archive, wait) as writer:
         for mirror in list(writer.manifest.mirrors.values()):
@@ -44,7 +46,7 @@ def preserve(scope: Scope, archive: str, *, register: bool = False, wait: float 
                 generations.trim(writer, mirror)
                 writer.recover()
         for store in found.stores:
-            mirroring = Mirroring(writer, store)
+            mirroring = Mirroring(writer, store, [s.id for s in excluded if s.store.harness == store.harness])
             rows.append(mirroring.run())
             problems += mirroring.problems
             writer.recover()
@@ -55,6 +57,7 @@ def preserve(scope: Scope, archive: str, *, register: bool = False, wait: float 
     sources = [{"harness": row["harness"], "path": row["source"], "sessions": row["sessions"]} for row in rows]
     looked = [] if rows else list(dict.fromkeys(place for _, place in found.looked))
     coverage = Coverage(sum(row["sessions"] for row in rows), sources, list(dict.fromkeys(problems)), looked=looked)
+    coverage = coverage._replace(excluded=[{"ref": s.ref, "why": "--exclude-session"} for s in excluded])
     extra = {
         "archive": archive,
         "registered": _is_registered(archive),
@@ -62,6 +65,12 @@ def preserve(scope: Scope, archive: str, *, register: bool = False, wait: float 
         "stored_bytes": sum({entry.stored_sha256: entry.stored_size for entry in entries}.values()),
     }
     return Answer(rows, len(rows), coverage, extra=extra)
+
+
+def _excluded(scope: Scope) -> list[Session]:
+    """A mistyped ref must not let a session in."""
+    sessions = Discovery(scope._replace(archived=False)).sessions if scope.exclude else {}
+    return [refs.resolve(text, sessions, 0) for text in scope.exclude]
 
 
 def _refuse_place(archive: str, stores: list[Store]) -> None:
@@ -105,8 +114,8 @@ def archives() -> Answer:
     problems = []
     for folder in registry.registered():
         try:
-            refs = {(mirror.harness, id) for mirror in layout.read_mirrors(folder) for id in mirror.sessions}
-            rows.append({"path": folder, "state": "ok", "sessions": len(refs)})
+            kept = {(mirror.harness, id) for mirror in layout.read_mirrors(folder) for id in mirror.sessions}
+            rows.append({"path": folder, "state": "ok", "sessions": len(kept)})
         except layout.DamagedManifest as damage:
             rows.append(
                 {"path": folder, "state": "damaged" if layout.is_archive(folder) else "missing", "sessions": None}

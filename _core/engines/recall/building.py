@@ -26,22 +26,31 @@ Read = tuple[Session, list[Passage], list[Problem]]
 
 
 def update(index: Index, catalog: Catalog, sessions: Sequence[Session]) -> Row:
-    outdated = Freshness(index, catalog, sessions).outdated
-    _add(index, catalog, outdated)
+    state = Freshness(index, catalog, sessions)
+    outdated = state.outdated
+    if not _add(index, catalog, outdated).isdisjoint(state.entries):
+        index.forget_dropped_words()  # a session that went on may have shown a word of its old entry to be a secret
     return {"sessions_indexed": len(outdated), "sessions_dropped": _prune(index, catalog)}
 
 
-def _add(index: Index, catalog: Catalog, sessions: Sequence[Session]) -> None:
-    """Index these sessions. They are committed in batches, so a build that is stopped keeps most of its work."""
+def _add(index: Index, catalog: Catalog, sessions: Sequence[Session]) -> set[str]:
+    """Index these sessions, and give the refs of those in which something was masked.
+
+    They are committed in batches, so a build that is stopped keeps most of its work.
+    """
+    with_masks = set()
     batch: list[Read] = []
     size = 0
     for session, (found, gaps) in catalog.each(_read, sessions, "text"):
         batch.append((session, found, gaps))
+        if any("[REDACTED:" in column for passage in found for column in passage.columns):
+            with_masks.add(session.ref)
         size += sum(len(passage.body) for passage in found)
         if size >= _BATCH_BYTES:
             _commit(index, catalog, batch)
             batch, size = [], 0
     _commit(index, catalog, batch)
+    return with_masks
 
 
 def _read(reading: Reading) -> tuple[list[Passage], list[Problem]]:

@@ -28,8 +28,10 @@ _TABLES = (
     "TABLE vectors (digest TEXT, space TEXT, matrix BLOB, UNIQUE (digest, space))",
     "VIRTUAL TABLE words USING fts5(title, prompts, replies, calls, tokenize = 'porter unicode61 remove_diacritics 2')",
 )
-_FORMAT = zlib.crc32(ascii((_TABLES, PASSAGE_BITS, Excerpt._fields, Problem._fields)).encode()) >> 1
+_FORMAT = zlib.crc32(ascii(("masked", _TABLES, PASSAGE_BITS, Excerpt._fields, Problem._fields)).encode()) >> 1
 """Follows the shape of what is stored. A change to how sessions are read only dates entries: see `freshness.stamp`."""
+_UNMASKED_FORMAT = 206302634
+"""Release 1.0.0 kept secrets in the clear, so its index is deleted on sight."""
 _OF_SESSION = f"rowid BETWEEN ?1 << {PASSAGE_BITS} AND ((?1 + 1) << {PASSAGE_BITS}) - 1"
 
 
@@ -61,6 +63,8 @@ def remove() -> None:
 def opened(*, create: bool = False) -> Iterator[Index | None]:
     """The index, or None if there is none. Whatever SQLite raises inside becomes Damaged or a Refusal."""
     path = index_path()
+    if _format_of(path) == _UNMASKED_FORMAT:
+        remove()
     if create:
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
         os.close(os.open(path, os.O_CREAT | os.O_RDWR | getattr(os, "O_NOFOLLOW", 0), 0o600))
@@ -70,12 +74,23 @@ def opened(*, create: bool = False) -> Iterator[Index | None]:
         return
     try:
         with contextlib.closing(sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None)) as connection:
+            connection.execute("PRAGMA secure_delete = ON")
             index = Index(connection)
             yield index if index.prepare(create) else None
     except sqlite3.Error as error:
         raise _explained(error, path) from error
     except (zlib.error, UnicodeDecodeError, JSONDecodeError) as error:
         raise Damaged(reason(error)) from error
+
+
+def _format_of(path: str) -> int | None:
+    if not os.path.isfile(path):
+        return None
+    try:
+        with contextlib.closing(sqlite3.connect(path, 0)) as connection:
+            return int(connection.execute("PRAGMA user_version").fetchone()[0])
+    except sqlite3.Error:
+        return None
 
 
 def _explained(error: sqlite3.Error, path: str) -> Exception:
@@ -152,6 +167,10 @@ class Index:
                 for table in ("bodies", "digests", "words"):
                     self.sql(f"DELETE FROM {table} WHERE {_OF_SESSION}", id)
                 self.sql("DELETE FROM sessions WHERE id = ?", id)
+
+    def forget_dropped_words(self) -> None:
+        """FTS5 keeps the words of deleted rows until it merges its segments."""
+        self.sql("INSERT INTO words (words) VALUES ('optimize')")
 
     def excerpts(self, passage: int) -> list[Excerpt]:
         """Nothing if another build has replaced the passage's session."""

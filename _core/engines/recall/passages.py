@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...model.evidence import sha256
 from ...model.rows import WHERE_OF_KIND
+from ...sessions.masking import mask_texts
 from ..finding.excerpts import Excerpt
 from ..finding.words import CJK, pairs
 
@@ -35,10 +36,22 @@ class Passage(NamedTuple):
 
 
 def passages(reading: Reading) -> list[Passage]:
-    """The title, if there is one, and then the turns."""
-    found: list[Passage] = []
-    turn: list[Excerpt] = []
-    width = 0
+    """The title, if there is one, and then the turns, with secrets masked."""
+    excerpts = _excerpts(reading)
+    texts = mask_texts(reading.session, [excerpt.text for excerpt in excerpts])
+    turns: list[list[Excerpt]] = []
+    width = _PASSAGE_WIDTH + 1
+    for excerpt, text in zip(excerpts, texts, strict=True):
+        if excerpt.where == "prompt" or width > _PASSAGE_WIDTH or turns[-1][0].where == "title":
+            turns.append([])
+            width = 0
+        turns[-1].append(excerpt._replace(text=text))
+        width += len(text)
+    return [_passage(turn) for turn in turns]
+
+
+def _excerpts(reading: Reading) -> list[Excerpt]:
+    found: list[Excerpt] = []
     calls: set[str] = set()
     titles: dict[str, Excerpt] = {}
     for event in reading:
@@ -52,16 +65,9 @@ def passages(reading: Reading) -> list[Passage]:
             if text in calls:
                 continue
             calls.add(text)
-        if turn and (kind == "prompt" or width > _PASSAGE_WIDTH):
-            found.append(_passage(turn))
-            turn, width = [], 0
-        turn.append(Excerpt(WHERE_OF_KIND[kind], text, event.time, event.cite.as_json()))
-        width += len(text)
-    if turn:
-        found.append(_passage(turn))
-    if title := reading.facts.title:
-        found.insert(0, _passage([titles.get(title, Excerpt("title", title))]))
-    return found
+        found.append(Excerpt(WHERE_OF_KIND[kind], text, event.time, event.cite.as_json()))
+    title = reading.facts.title
+    return [titles.get(title, Excerpt("title", title)), *found] if title else found
 
 
 def _start_of_call(text: str) -> str:
