@@ -74,6 +74,10 @@ class GrokBuild(Adapter):
             yield from reader.walk(os.path.join(folder, CHECKPOINTS))
             yield from (path for path in reader.walk(os.path.join(folder, "subagents")) if path.endswith("meta.json"))
 
+    def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
+        top = os.path.join(store.root, "sessions")
+        return filter(fs.exists, (os.path.join(top, group, LOG) for group in reader.listing(top).folders))
+
     def verbatim(self, session: Session) -> bool:
         """Text is stored in chunks, which can end inside a word."""
         return False
