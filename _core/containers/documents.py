@@ -88,9 +88,10 @@ class Document:
     """
 
     def __init__(
-        self, path: str, start: bytes, stream: BinaryIO, lists: Collection[str], problems: list[Problem]
+        self, path: str, start: bytes, stream: BinaryIO, lists: Collection[str] | None, problems: list[Problem]
     ) -> None:
-        self._path, self._lists, self._problems = path, lists, problems
+        self._path, self._lists, self._problems = path, lists or (), problems
+        self._any_list = lists is None
         self._window = _Window(path, start, stream)
         self.data: dict[str, Any] = {}
         self.scrap: tuple[Cite, bytes] | None = None
@@ -118,7 +119,7 @@ class Document:
         self._window.at = end
         if not self._take(":"):
             raise ValueError
-        if self._take("") and key in self._lists and self._take("["):
+        if self._take("") and (self._any_list or key in self._lists) and self._take("["):
             self._items(key)
             return
         value, end = self._value()
@@ -136,6 +137,8 @@ class Document:
             value, end = self._value()
             if isinstance(value, dict):
                 records.append(Record(value, window.cite(_encoded(window.text[window.at : end]))))
+            elif self._any_list and value is not _SKIPPED:
+                records.append(value)
             elif value is not None and value is not _SKIPPED:
                 self._refuse(end, "a list item is not a record")
             window.at = end

@@ -166,11 +166,12 @@ class Reader:
         length = (last.offset or 0) + (last.length or 0) - (first.offset or 0)
         self.problems[start:] = [first._replace(problem=_MUCH_DAMAGE, length=length, code="damaged")]
 
-    def document(self, path: str, lists: Collection[str] = (), *, required: bool = True) -> Record | None:
+    def document(self, path: str, lists: Collection[str] | None = (), *, required: bool = True) -> Record | None:
         """A JSON document, cited whole; None if it cannot be opened.
 
         Each top-level key in `lists` holds a list of Records, cited one by one. So does the key "" when the document
-        is itself a list. A file that is absent is a problem only if it is `required`.
+        is itself a list. With None, the objects in every top-level list are Records. A file that is absent is a
+        problem only if it is `required`.
         """
         from . import documents
 
@@ -181,7 +182,7 @@ class Reader:
                     self.gap(path, _UTF16)
                     return None
                 parsed = documents.Document(path, start, stream, lists, self.problems)
-                if parsed.scrap and lists:
+                if parsed.scrap and lists != ():
                     self.scraps.append(parsed.scrap)
                 return Record(parsed.data, parsed.cite)
         return None
@@ -229,11 +230,15 @@ class Reader:
 
     def text(self, path: str) -> Iterator[tuple[str, Cite]]:
         """A text file of any size: whole, or if it is very large in pieces that end at a line end."""
+        return ((raw.decode("utf-8", "replace"), cite) for raw, cite in self.pieces(path))
+
+    def pieces(self, path: str) -> Iterator[tuple[bytes, Cite]]:
+        """The bytes of `text`."""
         path, number, offset = fs.stored(path), 1, 0
         if stream := self.open(path):
             with stream, self._guarded(path):
                 while raw := stream.read(_TEXT_PIECE) + stream.readline(_TEXT_PIECE):
-                    yield raw.decode("utf-8", "replace"), Cite(path, number, offset, raw)
+                    yield raw, Cite(path, number, offset, raw)
                     number, offset = number + raw.count(b"\n"), offset + len(raw)
 
     def database(self, path: str) -> Database | None:

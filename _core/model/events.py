@@ -28,6 +28,8 @@ Kind = Literal[
     "spill",  # tool output that was stored outside the transcript
     "unknown",  # the text of a record of an unknown type, so that it is still searched
     "damaged",  # the text of bytes that did not parse, so that they are still searched
+    "builtin",  # a stored string that is one of the harness's built-in prompts; only a search gives these
+    "metadata",  # likewise an id, a time or a setting
 ]
 Form = Literal["prompt", "headless", "queued", "feedback", "answer", "choice", "command"]
 Author = Literal["human", "agent", "tool", "harness"]

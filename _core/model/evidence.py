@@ -23,6 +23,11 @@ class Cite:
         self._digest = ""
 
     @property
+    def raw(self) -> bytes:
+        """The cited bytes. They are let go of once they have been hashed."""
+        return self._raw
+
+    @property
     def sha256(self) -> str:
         if not self._digest:
             self._digest, self._raw = sha256(self._raw), b""
@@ -78,7 +83,7 @@ class Problem(NamedTuple):
     length: int | None = None
     gap: bool = True
     code: str = "unreadable"
-    """unreadable, damaged, tail, limit, unknown_type, no_messages, diverged, index, adapter or note."""
+    """unreadable, damaged, tail, limit, unknown_type, no_messages, encoding, diverged, index, adapter or note."""
 
     def as_json(self) -> dict[str, Any]:
         return self._asdict()

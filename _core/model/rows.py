@@ -21,6 +21,8 @@ WHERE_OF_KIND = {
     "title": "title",
     "unknown": "unknown",
     "damaged": "damaged",
+    "builtin": "builtin",
+    "metadata": "metadata",
 }
 WHERE = (*dict.fromkeys(WHERE_OF_KIND.values()), "subagent", "notice")
 GAP = "…[cut]…"
@@ -32,7 +34,7 @@ _MARGIN = 16384
 
 def where(event: Event) -> str:
     place = WHERE_OF_KIND.get(event.kind, "notice")
-    own_place = ("prompt", "agent_prompt", "spilled_output", "snapshot")
+    own_place = ("prompt", "agent_prompt", "spilled_output", "snapshot", "builtin", "metadata")
     return "subagent" if event.agent is not None and place not in own_place else place
 
 

@@ -47,8 +47,9 @@ class Adapter:
     excluded: Mapping[str, Exclusion] = {}
     """The stored strings that are not conversation, as {pattern: BUILTIN, METADATA, MIRROR, MEDIA or CREDENTIAL}.
 
-    Search goes through every string of a session's `files`, `side_files` and `rows`, and of each record that an event
-    cites. One that no event of its record holds is a hit with `where: unknown`, unless a pattern here matches its path.
+    Search goes through every string of a session's `files`, `side_files` and `rows`, and of the records of shared files
+    that its events cite. One that no event of its record holds is a hit with `where: unknown`, unless a pattern here
+    matches its path.
 
     A path is the record's type, then the keys down to the string, joined by dots. Lists add nothing, JSON inside a
     string is entered, and an inner object's type follows its key in brackets. A record without a type starts with

@@ -20,15 +20,17 @@ TEXT: Final = "text"
 """Not excluded: a hit with `where: unknown`, as any path that no table names. It overrides a wider pattern."""
 
 _SETTINGS = (
-    "id", "uuid", "*Id", "*ID", "*_id", "*Ids", "*IDs", "*_ids", "*Uuid", "*Uuids",
-    "type", "subtype", "kind", "role", "status", "state", "mode", "level", "version",
-    "timestamp", "time", "ts", "*At", "*_at", "cwd", "gitBranch", "model", "provider",
+    "id", "uuid", "*Id", "*ID", "*_id", "*Ids", "*IDs", "*_ids", "*Uuid", "*Uuids", "*_uuid",
+    "type", "subtype", "kind", "role", "status", "state", "mode", "level", "*Type", "*Mode", "*_mode",
+    "version", "*Version", "*_version", "hash", "*Hash", "*_hash", "effort", "*_effort", "*Model", "slug",
+    "timestamp", "time", "ts", "*At", "*Time", "*_at", "cwd", "gitBranch", "model", "provider",
     "stop_reason", "stopReason", "finish_reason", "finishReason", "mimeType", "mime_type", "media_type", "mediaType",
 )  # fmt: skip
 
 SHARED: Mapping[str, Exclusion] = {
     **{f"*.{key}$": METADATA for key in _SETTINGS},
     "*.usage": METADATA,
+    "*[tool_use].name$": METADATA,
     "*[thinking].signature$": MEDIA,
     "*[redacted_thinking].data$": MEDIA,
     "*.thinkingSignature$": MEDIA,

@@ -1,11 +1,11 @@
 """Reading JSON of which any field may be missing, null or of another type."""
 
 import json
-import re
 from typing import Any
 
-_BASE64 = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/]{1000,}={0,2}")
-_MEDIA = ("image", "document", "base64", "input_image", "image_url", "audio")
+from ...base.media import without_media
+
+without_base64 = without_media
 
 
 def obj(value: Any) -> dict[str, Any]:
@@ -49,12 +49,6 @@ def decoded(value: Any) -> Any:
     return value
 
 
-def without_base64(text: str) -> str:
-    """A run of 1,000 characters covers a whole aligned window of 500, so spaces in every window rule one out."""
-    unbroken = any(text.find(" ", at, at + 500) < 0 for at in range(0, len(text) - 499, 500))
-    return _BASE64.sub("…", text) if unbroken else text
-
-
 def flatten(value: Any) -> str:
     """Any JSON value as searchable text: a "key: value" line for each leaf, strings unescaped, media left out."""
     lines: list[str] = []
@@ -62,14 +56,12 @@ def flatten(value: Any) -> str:
     while pending:
         key, item = pending.pop()
         if isinstance(item, dict):
-            if item.get("type") not in _MEDIA or not ("source" in item or "data" in item or "image_url" in item):
-                pending += reversed(item.items())
+            pending += reversed(item.items())
         elif isinstance(item, list):
             pending += ((key, entry) for entry in reversed(item))
         elif item is not None and item != "":
-            text = item if isinstance(item, str) else json.dumps(item)
-            if len(text) < 1000 or not _BASE64.fullmatch(text):
-                lines.append(f"{key}: {text}" if key else text)
+            text = without_media(item) if isinstance(item, str) else json.dumps(item)
+            lines.append(f"{key}: {text}" if key else text)
     return "\n".join(lines)
 
 

@@ -8,16 +8,17 @@ from functools import cached_property
 from ...containers import fs
 from ...model.answer import Row
 from ...model.events import Event
-from ...model.evidence import Problem, sha256
+from ...model.evidence import Cite, Problem, sha256
 from ...model.stores import Session
-from ...sessions.earlier_files import with_earlier_files
 from ...sessions.reading import Reading
+from ...sessions.stored_text import cited_texts
 from . import agreement
 from .claims import Claim, Verdict
 from .quotes import is_quoted
 from .stored import SessionFiles, file_name, texts_in
 
 _BYTES = ("bytes", "ref")
+_UNINTERPRETED = ("unknown", "builtin", "metadata")
 
 
 class SessionCheck:
@@ -56,9 +57,12 @@ class SessionCheck:
         cites = [self._claims[at].cite for at in pending]
         hashes, lengths = {cite["sha256"] for cite in cites}, {cite.get("length") for cite in cites}
         found = defaultdict(list)
-        for event in with_earlier_files(reading):
-            if (None in lengths or event.cite.length in lengths) and event.cite.sha256 in hashes:
-                found[event.cite.sha256].append(event)
+
+        def is_cited(cite: Cite) -> bool:
+            return (None in lengths or cite.length in lengths) and cite.sha256 in hashes
+
+        for event in cited_texts(reading, is_cited):
+            found[event.cite.sha256].append(event)
         self._cwd = self._cwd or reading.facts.cwd
         self.problems += reading.problems
         for at in pending:
@@ -80,6 +84,8 @@ class SessionCheck:
                 return None
             notes.append(f"the document was saved again, and the bytes are now at offset {now['offset']}")
         agreed, denied = agreement.compare(claim, event, self._cwd)
+        if denied and event.kind in _UNINTERPRETED and claim.row.get("where") not in _UNINTERPRETED:
+            return None
         if denied:
             detail = f"the bytes hold, but they do not bear out the row's {', '.join(denied)}"
             return Verdict("changed", detail, (*_BYTES, *agreed), now["path"])
