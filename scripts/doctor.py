@@ -13,16 +13,14 @@ from _core.render.health import health, outline
 
 
 def main() -> int:
-    parser = cli.parser(__doc__)
+    parser = cli.parser(__doc__, doctor)
     parser.add_argument(
         "--fingerprint", action="store_true", help="outline the records' shapes, without content, for a bug report"
     )
-    cli.add_scope(parser)
-    cli.add_output(parser, limit=None)
     args = parser.parse_args()
     if args.fingerprint:
-        return cli.show(fingerprint(cli.scope(args)), args, outline)
-    return cli.show(doctor(cli.scope(args)), args, health)
+        return cli.show(cli.ask(fingerprint, args), args, outline)
+    return cli.show(cli.ask(doctor, args), args, health)
 
 
 if __name__ == "__main__":

@@ -7,42 +7,25 @@
 
 import _bootstrap
 from _core.frontends import cli
-from _core.model.scope import Page
-from _core.questions.prompts import FORMS, GROUPS, ORDERS, Selection, extract_prompts, within_reach
+from _core.questions.prompts import extract_prompts, within_reach
 from _core.render.prompts import prompts
-
-PAGE = 50
 
 
 def main() -> int:
-    parser = cli.parser(__doc__)
+    parser = cli.parser(__doc__, extract_prompts)
     add = parser.add_argument
-    add("refs", nargs="*", metavar="REF", help="only these sessions")
-    add("--kind", action="append", metavar="A,B", help=f"only these kinds: {', '.join(FORMS)}")
-    add("--order", choices=ORDERS, default="oldest", help="which come first (default oldest)")
-    add(
-        "--count",
-        type=cli.natural,
-        default=0,
-        metavar="N",
-        help="only the N oldest, or with --order newest the N newest",
-    )
-    add("--group-by", "--by", choices=GROUPS, default="session", help="how to group them (default session)")
     add("--out", metavar="BASE", help="write all of them to BASE.md and BASE.html, unless --limit is given")
     add("--force", action="store_true", help="let --out replace existing files")
-    cli.add_scope(parser)
-    cli.add_output(parser, limit=PAGE)
     parser.set_defaults(limit=None)
-    args = parser.parse_args()
-    page = Page(args.limit if args.limit is not None else 0 if args.out or args.count else PAGE, args.offset)
-    scope = cli.scope(args)
-    selection = Selection(args.refs, cli.names(args.kind), args.order, args.count, args.group_by)
-    answer = extract_prompts(scope, selection, page)
+    args = parser.parse_intermixed_args()
+    default_page = args.limit is None and args.out is None and not args.count
+    args.limit = extract_prompts.limit if default_page else args.limit or 0
+    answer = cli.ask(extract_prompts, args)
     if args.out is None:
-        return cli.show(answer if args.limit is not None or args.count else within_reach(answer), args, prompts)
+        return cli.show(within_reach(answer) if default_page else answer, args, prompts)
     from _core.render.export import export, written
 
-    return cli.show(export(answer, args.out, scope, replace=args.force), args, written)
+    return cli.show(export(answer, args.out, cli.scope(args), replace=args.force), args, written)
 
 
 if __name__ == "__main__":

@@ -7,26 +7,17 @@
 
 import _bootstrap
 from _core.frontends import cli
-from _core.questions.handoff import DEFAULT_BUDGET, handoff
+from _core.questions.handoff import handoff
 from _core.render.handoff import digest
 
 
 def main() -> int:
-    parser = cli.parser(__doc__)
-    which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("ref", nargs="?", metavar="REF", help="the session, whatever the filters below would leave out")
-    which.add_argument("--latest", action="store_true", help="the newest session in scope, other than the asking one")
-    parser.add_argument(
-        "--budget",
-        type=cli.natural,
-        default=DEFAULT_BUDGET,
-        metavar="TOKENS",
-        help=f"about this long (default {DEFAULT_BUDGET})",
-    )
-    cli.add_scope(parser)
-    cli.add_output(parser, limit=None)
+    parser = cli.parser(__doc__, handoff)
+    parser.add_argument("--latest", action="store_true", help="the newest session in scope, other than the asking one")
     args = parser.parse_args()
-    return cli.show(handoff(cli.scope(args), args.ref, args.budget), args, digest)
+    if args.latest == (args.ref is not None):
+        parser.error("give either REF or --latest")
+    return cli.show(cli.ask(handoff, args), args, digest)
 
 
 if __name__ == "__main__":

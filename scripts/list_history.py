@@ -12,11 +12,7 @@ from _core.render.listing import sessions
 
 
 def main() -> int:
-    parser = cli.parser(__doc__)
-    cli.add_scope(parser)
-    cli.add_output(parser, limit=30)
-    args = parser.parse_args()
-    return cli.show(list_sessions(cli.scope(args), cli.page(args)), args, sessions, table=True)
+    return cli.answer(__doc__, list_sessions, sessions, table=True)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,6 @@ import _bootstrap
 from _core.engines.preserving import preserving
 from _core.frontends import cli
 from _core.model.answer import FOUND, NOT_SHOWN
-from _core.model.scope import Scope
 from _core.render import preserve as render
 
 
@@ -22,8 +21,6 @@ def arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("archive", nargs="?", metavar="ARCHIVE", help="the archive's folder, outside every store; made if it is absent")
-    add("--harness", action="append", metavar="A,B", help="only these harnesses")
-    add("--home", action="append", metavar="DIR", help="only this home or store root (repeatable)")
     waiting = f"how long to wait for another run to finish (default {preserving.DEFAULT_WAIT})"
     add("--wait", type=cli.natural, default=preserving.DEFAULT_WAIT, metavar="SECONDS", help=waiting)
     which = parser.add_mutually_exclusive_group().add_argument
@@ -31,7 +28,8 @@ def arguments() -> argparse.Namespace:
     which("--register-only", action="store_true", help="register an archive, say another machine's, and copy nothing")
     which("--unregister", action="store_true", help="take the archive out of the default scope; it is not deleted")
     which("--list", action="store_true", help="list the registered archives")
-    cli.add_output(parser, limit=None, redact=False)
+    cli.add_scope(parser, ("harness", "home"))
+    cli.add_output(parser, limit=None)
     args = parser.parse_args()
     if args.list == bool(args.archive):
         parser.error("give either ARCHIVE, the folder to keep the archive in, or --list")
@@ -46,7 +44,7 @@ def main() -> int:
         change = preserving.unregister if args.unregister else preserving.register
         cli.show(change(args.archive), args, render.archives, table=True)
         return FOUND
-    scope = Scope(harnesses=cli.harness_names(args), homes=tuple(args.home or ()))
+    scope = cli.scope(args)
     answer = preserving.preserve(scope, args.archive, register=args.register, wait=args.wait)
     code = cli.show(answer, args, render.stores, table=True, totals=render.totals)
     return code if answer.coverage.complete else NOT_SHOWN

@@ -12,20 +12,17 @@ from _core.render.cards import resume
 
 
 def main() -> int:
-    parser = cli.parser(__doc__)
-    parser.add_argument("ref", metavar="REF", help="harness:id, an id, a prefix of either, or a transcript's path")
+    parser = cli.parser(__doc__, resume_command)
     parser.add_argument("--exec", action="store_true", help="run it, without a shell; for a person at a terminal only")
-    cli.add_scope(parser)
-    cli.add_output(parser, limit=None, redact=False)
     args = parser.parse_args()
-    if args.exec and args.json:
+    if not args.exec:
+        return cli.show(cli.ask(resume_command, args), args, resume, table=True)
+    if args.json:
         parser.error("--exec and --json do not go together")
-    answer = resume_command(cli.scope(args), args.ref)
-    if args.exec:
-        from _core.frontends.launch import launch
+    from _core.frontends.cli.launch import launch
 
-        return launch(answer.results[0]["resume"])
-    return cli.show(answer, args, resume, table=True)
+    args.scope_redact, args.scope_mask = False, []  # the command is run, and not printed
+    return launch(cli.ask(resume_command, args).results[0]["resume"])
 
 
 if __name__ == "__main__":

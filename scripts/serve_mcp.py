@@ -3,7 +3,7 @@
 # requires-python = ">=3.11"
 # dependencies = ["zstandard", "mcp>=2.4"]
 # ///
-"""Serve the read-only questions as MCP tools, over stdio. The scope flags and --redact bound every call."""
+"""Serve the read-only questions as MCP tools, over stdio. The scope and masking flags bound every call."""
 
 import _bootstrap
 from _core.base.errors import Refusal, install_hint
@@ -13,7 +13,6 @@ from _core.frontends import cli
 def main() -> int:
     parser = cli.parser(__doc__)
     add = parser.add_argument
-    add("--redact", action="store_true", help="mask API keys, tokens, private keys and passwords in every result")
     add("--timeout", type=cli.seconds, default=120, metavar="SECONDS", help="the longest a call may take (default 120)")
     cli.add_scope(parser)
     args = parser.parse_args()

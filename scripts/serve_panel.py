@@ -17,7 +17,6 @@ def main() -> int:
     add = parser.add_argument
     add("--port", type=cli.natural, default=0, metavar="N", help="listen on this port (default: a free one)")
     add("--no-browser", action="store_true", help="only print the address")
-    add("--redact", action="store_true", help="mask API keys, tokens, private keys and passwords; hide raw records")
     cli.add_scope(parser)
     args = parser.parse_args()
     from _core.frontends.panel.server import Server

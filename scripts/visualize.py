@@ -7,41 +7,19 @@
 
 import _bootstrap
 from _core.frontends import cli
-from _core.questions.execution_map import ALIGNMENTS, DIAGRAM, PAGE, execution_map
+from _core.questions.execution_map import execution_map
 from _core.render.maps import mermaid, page
 
 
 def main() -> int:
-    parser = cli.parser(__doc__)
-    add = parser.add_argument
-    add("refs", nargs="+", metavar="REF", help="the sessions")
-    form = parser.add_mutually_exclusive_group()
-    form.add_argument("--out", metavar="FILE", help="write the map as one self-contained HTML file")
-    form.add_argument("--mermaid", action="store_true", help="print it as a Mermaid sequence diagram")
-    add("--force", action="store_true", help="let --out replace an existing file")
-    add(
-        "--align",
-        choices=ALIGNMENTS,
-        default="start",
-        help="line sessions up at their starts (default), or by the clock",
-    )
-    add(
-        "--fold",
-        type=cli.natural,
-        metavar="SECONDS",
-        help="fold idle gaps this long; 0 folds none (default: by length)",
-    )
-    masking = parser.add_mutually_exclusive_group()
-    masking.add_argument("--redact", action="store_true", dest="mask", default=True, help="mask secrets (the default)")
-    masking.add_argument("--no-redact", action="store_false", dest="mask", help="leave secrets as they were recorded")
-    cli.add_scope(parser)
-    cli.add_output(parser, limit=None, redact=False)
-    args = parser.parse_args()
-    if args.out is None and not args.mermaid and not args.json:
+    parser = cli.parser(__doc__, execution_map)
+    parser.add_argument("--out", metavar="FILE", help="write the map as one self-contained HTML file")
+    parser.add_argument("--force", action="store_true", help="let --out replace an existing file")
+    args = parser.parse_intermixed_args()
+    if args.out is None and not args.mermaid and not args.json or args.out is not None and args.mermaid:
         parser.error("give --out FILE, --mermaid or --json")
-    scope = cli.scope(args)._replace(redact=args.mask)
-    path = None if args.out is None else page.target(args.out, scope, args.force)
-    answer = execution_map(scope, args.refs, DIAGRAM if args.mermaid else PAGE, args.fold, args.align)
+    path = None if args.out is None else page.target(args.out, cli.scope(args), args.force)
+    answer = cli.ask(execution_map, args)
     if path:
         return cli.show(page.write(answer, path, args.force), args, page.written)
     if args.mermaid:

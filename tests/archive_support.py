@@ -2,18 +2,18 @@
 
 import json
 
-from _core.engines.recovery.plan import Request
 from _core.engines.verifying.verdicts import verify
 from _core.model.scope import Scope
 from _core.questions import files
-from _core.questions.execution_map import execution_map
-from _core.questions.find import find
-from _core.questions.handoff import handoff
+from _core.questions.execution_map import Drawing, execution_map
+from _core.questions.files import OneFile, Recovery
+from _core.questions.find import Memory, find_sessions
+from _core.questions.handoff import Continuing, handoff
 from _core.questions.listing import list_sessions
 from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.read_session import View, read_session
 from _core.questions.search import Query, search
-from _core.questions.tools import ToolFilter, tool_calls
+from _core.questions.tools import ToolFilter, tools
 from _core.questions.triage import triage
 from _core.questions.usage import usage
 
@@ -26,22 +26,22 @@ def answers(scope):
         "list": list_sessions(scope),
         "prompts": extract_prompts(scope, Selection()),
         "search": search(scope, Query(["e"], agent_prompts=True)),
-        "tools": tool_calls(scope, ToolFilter()),
+        "tools": tools(scope, ToolFilter()),
         "triage": triage(scope),
         "usage": usage(scope),
-        "files": files.report(scope, Request((), (), None, None, True, True, None)),
+        "files": files.recovery_report(scope, Recovery((), (), None, None, True, True, None)),
     }
     return {name: answer.as_json() for name, answer in asked.items()}
 
 
 def every_cited_answer(scope):
     found = answers(scope)
-    found["find"] = find(scope, found["prompts"]["results"][0]["text"][:60]).as_json()
-    found["history"] = files.file_history(scope, "*").as_json()
+    found["find"] = find_sessions(scope, Memory(found["prompts"]["results"][0]["text"][:60])).as_json()
+    found["history"] = files.file_history(scope, OneFile("*")).as_json()
     for row in found["list"]["results"]:
-        found[f"read {row['ref']}"] = read_session(scope, row["ref"], View(width=80)).as_json()
-        found[f"map {row['ref']}"] = execution_map(scope, [row["ref"]]).as_json()
-        found[f"handoff {row['ref']}"] = handoff(scope, row["ref"]).as_json()
+        found[f"read {row['ref']}"] = read_session(scope, View(row["ref"], width=80)).as_json()
+        found[f"map {row['ref']}"] = execution_map(scope, Drawing([row["ref"]])).as_json()
+        found[f"handoff {row['ref']}"] = handoff(scope, Continuing(row["ref"])).as_json()
     return found
 
 

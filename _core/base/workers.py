@@ -7,6 +7,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, TypeVar
 
 from . import limits
@@ -24,6 +25,8 @@ _BATCH_ITEMS = 500  # two batches' indexes must fit in a pipe, or both ends coul
 _ITEM_BYTES = 20_000  # the fixed cost of an item, in bytes' worth of reading
 START_METHOD: str | None = None
 """Overrides the choice of multiprocessing's start method."""
+allowed = ContextVar("workers allowed", default=True)
+"""False inside a program of someone else's that has not asked for processes."""
 
 
 def cores() -> int:
@@ -38,7 +41,7 @@ def spread(work: Callable[[T], R], items: Sequence[T], sizes: Sequence[int], lab
     weights = [size + _ITEM_BYTES for size in sizes]
     left = set(range(len(items)))
     with Progress(label, sum(weights)) as progress:
-        if len(items) > 1 and cores() > 1 and sum(weights) >= limits.SHORTCUT_BYTES:
+        if allowed.get() and len(items) > 1 and cores() > 1 and sum(weights) >= limits.SHORTCUT_BYTES:
             for index, result in _in_workers(work, items, _batches(weights)):
                 left.discard(index)
                 progress.advance(weights[index])

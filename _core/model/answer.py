@@ -1,7 +1,7 @@
 """What every question returns: one page of results, and what was and was not read to get them."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from .evidence import Problem
 from .scope import EVERYTHING, Page
@@ -11,6 +11,13 @@ FOUND, NOT_FOUND, REFUSED, NOT_SHOWN = 0, 1, 2, 3
 _WARNINGS_SHOWN = 200
 
 Row = dict[str, Any]
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    Result = typing_extensions.TypeVar("Result", default=Any)
+else:
+    Result = TypeVar("Result")
 
 
 class Coverage(NamedTuple):
@@ -33,6 +40,11 @@ class Coverage(NamedTuple):
     def complete(self) -> bool:
         return not self.vacuous and not any(problem.gap for problem in self.problems)
 
+    @property
+    def warnings(self) -> Sequence[Problem]:
+        """The problems, by the name that they have in JSON."""
+        return self.problems
+
     def as_json(self) -> Row:
         return {
             "complete": self.complete,
@@ -48,8 +60,8 @@ class Coverage(NamedTuple):
         }
 
 
-class Answer(NamedTuple):
-    results: list[Row]
+class Answer(NamedTuple, Generic[Result]):
+    results: list[Result]
     """The page that was asked for."""
     total: int
     coverage: Coverage

@@ -21,7 +21,11 @@ class Scope(NamedTuple):
     cache: bool = True
     thorough: bool = False
     """Parse every record, however large the input."""
-    redact: bool = False
+    redact: bool = True
+    masks: tuple[str, ...] = ()
+    """Further texts to hide."""
+    served: tuple[str, ...] = ()
+    """The harnesses that a server was started with, if it names any. No question may look beyond them."""
     strays: bool = True
     """Without `homes`, a ref may be the path of a transcript that lies in no store in scope."""
 

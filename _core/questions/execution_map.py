@@ -1,6 +1,7 @@
 """What did these sessions do, and when? The data behind every form of the map."""
 
 from collections.abc import Iterator, Sequence
+from typing import Annotated, NamedTuple
 
 from ..base.errors import Refusal
 from ..base.text import count
@@ -8,11 +9,12 @@ from ..engines.maps.axis import folded
 from ..engines.maps.lanes import Budget, Lanes
 from ..model.answer import Answer, Row
 from ..model.events import Agent
-from ..model.scope import Scope
+from ..model.scope import Page
 from ..model.summary import session_row
 from ..sessions.catalog import Catalog
 from ..sessions.reading import Reading
-from .redaction import redacted
+from .fields import Arg
+from .question import question
 
 PAGE = Budget(spans=2000, lanes=200)
 DIAGRAM = Budget(spans=100, lanes=12)  # Mermaid refuses a text of more than 50,000 characters
@@ -20,11 +22,20 @@ ALIGNMENTS = ("start", "clock")
 MOST_SESSIONS = 12
 
 
-def execution_map(
-    scope: Scope, refs: Sequence[str], budget: Budget = PAGE, fold: float | None = None, align: str = "start"
-) -> Answer:
+class Drawing(NamedTuple):
+    refs: Annotated[Sequence[str], Arg("the sessions", "REF")]
+    mermaid: Annotated[bool, Arg("print it as a Mermaid sequence diagram")] = False
+    fold: Annotated[
+        int | None, Arg("fold idle gaps this long; 0 folds none (default: by length)", metavar="SECONDS")
+    ] = None
+    align: Annotated[str, Arg("line sessions up at their starts, or by the clock", choices=ALIGNMENTS)] = "start"
+
+
+@question(Drawing, limit=None)
+def execution_map(catalog: Catalog, request: Drawing, page: Page) -> Answer:
     """One result for each session. They share the budget, and with `align` "clock" one axis."""
-    catalog = Catalog(scope)
+    (refs, mermaid, fold, align), scope = request, catalog.scope
+    budget = DIAGRAM if mermaid else PAGE
     sessions = catalog.select(refs)
     if len(sessions) > MOST_SESSIONS:
         raise Refusal(f"a map compares at most {MOST_SESSIONS} sessions, and {len(sessions)} were given; name fewer")
@@ -38,8 +49,7 @@ def execution_map(
     for row in rows:
         row["axis"] = folded((s for r in (rows if align == "clock" else [row]) for s in spans_of(r)), fold)
         catalog.notes += (f"{row['ref']}: {note}" for note in caveats(row))
-    answer = Answer(rows, len(rows), catalog.coverage(needs_sessions=True), extra={"align": align})
-    return redacted(answer) if scope.redact else answer
+    return Answer(rows, len(rows), catalog.coverage(needs_sessions=True), extra={"align": align})
 
 
 def _agents(reading: Reading) -> dict[str, Agent]:

@@ -4,11 +4,13 @@ import difflib
 import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from typing import Annotated, NamedTuple
 
 from ..base import limits
 from ..base.errors import Refusal, reason
 from ..base.secrets import spans
 from ..base.text import count
+from ..base.times import parse_moment
 from ..containers import fs
 from ..engines.output_files import store_holding
 from ..engines.recovery.destinations import MANIFEST
@@ -21,17 +23,67 @@ from ..engines.recovery.selector import Selector
 from ..engines.recovery.versions import History, Version
 from ..engines.recovery.writer import check_folder, write_plan
 from ..model.answer import Answer, Coverage, Row
-from ..model.scope import EVERYTHING, Page, Scope
+from ..model.scope import Page
 from ..sessions.catalog import Catalog
+from .fields import Arg, Refs
+from .question import question
 
 DISK = "disk"
 """Stands in a diff for the file as it is now."""
 _ASIDES_SHOWN = 50
 
 
-def report(scope: Scope, request: Request, page: Page = EVERYTHING) -> Answer:
-    """What `recover` would write. The page bounds the rows, never the plan."""
-    with _open(scope, request.refs, request.paths) as ledger:
+Paths = Annotated[Sequence[str], Arg("only these files: a name, path, folder/ or glob", "--path", "GLOB", query="path")]
+OnePath = Annotated[str, Arg("the file's name, path or a glob", metavar="GLOB")]
+
+
+class Recovery(NamedTuple):
+    refs: Refs = ()
+    paths: Paths = ()
+    at: Annotated[
+        str | None,
+        Arg("each file as last recorded by then, instead of its last version", metavar="TIME", one_of="when"),
+    ] = None
+    version: Annotated[int | None, Arg("that version of each file", one_of="when")] = None
+    all_versions: Annotated[bool, Arg("every version, named NAME.vN.EXT", one_of="when")] = False
+    partial: Annotated[bool, Arg("write partial versions too, named NAME.PARTIAL.EXT")] = False
+    out: Annotated[
+        str | None,
+        Arg("the folder to recover into, outside every store and the project; a plan needs it", metavar="DIR"),
+    ] = None
+    approve: Annotated[str | None, Arg("to write: the digest that the report gave", metavar="PLAN", only=("cli",))] = (
+        None
+    )
+
+
+class OneFile(NamedTuple):
+    path: OnePath
+    refs: Refs = ()
+
+
+class Comparison(NamedTuple):
+    path: OnePath
+    old: Annotated[str | None, Arg("a version, or disk (default: the one before the other)", "--from", "N|disk")] = None
+    new: Annotated[str | None, Arg("a version, or disk (default: the last version)", "--to", "N|disk")] = None
+    refs: Refs = ()
+
+
+def _planned(asked: Recovery) -> Request:
+    at = None if asked.at is None else parse_moment(asked.at, end=True)
+    return Request(
+        tuple(asked.refs), tuple(asked.paths), at, asked.version, asked.all_versions, asked.partial, asked.out
+    )
+
+
+@question(Recovery, limit=200)
+def recovery_report(catalog: Catalog, asked: Recovery, page: Page) -> Answer:
+    """Which files can be had back from history, with each version's hash and fidelity. It writes nothing: to recover,
+    run `recover_content.py write` with the same arguments and the `plan`.
+
+    The page bounds the rows, never the plan.
+    """
+    request = _planned(asked)
+    with _open(catalog, request.refs, request.paths) as ledger:
         plan, blocked = make_plan(ledger, request), None
         try:
             if plan.out:
@@ -45,9 +97,13 @@ def report(scope: Scope, request: Request, page: Page = EVERYTHING) -> Answer:
         return _answer(ledger, plan, page, extra)
 
 
-def recover(scope: Scope, request: Request, approve: str, page: Page = EVERYTHING) -> Answer:
+@question(Recovery, limit=200)
+def recover(catalog: Catalog, asked: Recovery, page: Page) -> Answer:
     """Work the plan out again, and write it if its digest is the approved one."""
-    with _open(scope, request.refs, request.paths) as ledger:
+    request, approve = _planned(asked), asked.approve
+    if approve is None:
+        raise Refusal("give --approve with the plan that `report` prints for these arguments")
+    with _open(catalog, request.refs, request.paths) as ledger:
         plan = make_plan(ledger, request)
         if plan.out is None:
             raise Refusal("give the folder to recover into with --out")
@@ -64,27 +120,24 @@ def recover(scope: Scope, request: Request, approve: str, page: Page = EVERYTHIN
         return _answer(ledger, plan, page, {"manifest": os.path.join(plan.out, MANIFEST) if plan.written else None})
 
 
-def file_history(scope: Scope, path: str, refs: Sequence[str] = (), page: Page = EVERYTHING) -> Answer:
-    """Every version of the files that a name, path or glob matches, oldest first."""
-    with _open(scope, refs, (path,)) as ledger:
+@question(OneFile, limit=200)
+def file_history(catalog: Catalog, request: OneFile, page: Page) -> Answer:
+    """Every version of a file, oldest first: who changed it, when, and how well it is known."""
+    scope = catalog.scope
+    with _open(catalog, request.refs, (request.path,)) as ledger:
         found = [(h, version) for h in ledger.histories for version in h.versions if scope.covers(version.origin.time)]
         rows = [_row(history, version) for history, version in page.cut(found)]
         return Answer(rows, len(found), _coverage(ledger), page, _unrecoverable(ledger))
 
 
-def file_diff(
-    scope: Scope,
-    path: str,
-    old: int | str | None = None,
-    new: int | str | None = None,
-    refs: Sequence[str] = (),
-    page: Page = EVERYTHING,
-) -> Answer:
-    """One result, whose `diff` is a page of the lines of a unified diff. A side is a version's number or DISK.
+@question(Comparison, limit=400)
+def file_diff(catalog: Catalog, request: Comparison, page: Page) -> Answer:
+    """Compare two versions of one file, or one with the file on disk.
 
-    By default `new` is the last version, and `old` the version before `new`.
+    There is one result, whose `diff` is a page of the lines of a unified diff.
     """
-    with _open(scope, refs, (path,)) as ledger:
+    path, old, new, scope = request.path, _number(request.old), _number(request.new), catalog.scope
+    with _open(catalog, request.refs, (path,)) as ledger:
         histories = [history for history in ledger.histories if history.versions]
         if not histories:
             return Answer([], 0, _coverage(ledger), extra=_unrecoverable(ledger))
@@ -112,8 +165,13 @@ def _coverage(ledger: Ledger) -> Coverage:
     return coverage._replace(vacuous=True) if ledger.unnamed and not ledger.histories else coverage
 
 
-def _open(scope: Scope, refs: Sequence[str], patterns: Sequence[str]) -> AbstractContextManager[Ledger]:
-    return open_ledger(Catalog(scope), refs, Selector.of(patterns))
+def _number(side: str | None) -> int | str | None:
+    digits = (side or "").lower().removeprefix("v")
+    return int(digits) if digits.isdecimal() and len(digits) < 12 else side and side.lower()
+
+
+def _open(catalog: Catalog, refs: Sequence[str], patterns: Sequence[str]) -> AbstractContextManager[Ledger]:
+    return open_ledger(catalog, refs, Selector.of(patterns))
 
 
 def _row(history: History, version: Version, at: float | None = None) -> Row:

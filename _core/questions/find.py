@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from ..engines.finding import candidates
 from ..engines.finding.candidates import Candidate
@@ -14,31 +14,43 @@ from ..engines.finding.ranking import Clues, ranked
 from ..engines.finding.words import Query
 from ..model.answer import Answer
 from ..model.rows import where
-from ..model.scope import EVERYTHING, Page, Scope
+from ..model.scope import Page
 from ..model.stores import Session
 from ..sessions.catalog import Catalog, in_project
+from .fields import Arg
+from .question import question
 
 if TYPE_CHECKING:
     from ..sessions.reading import Reading
 
 
-def find(
-    scope: Scope,
-    text: str = "",
-    page: Page = EVERYTHING,
-    *,
-    deep: bool = False,
-    around: str | None = None,
-    project: str | None = None,
-    widest: tuple[str, ...] = (),
-) -> Answer:
-    """`project` wins ties, and is what is listed when there are no words. By default it is the current one.
+Around = Annotated[
+    str | None, Arg("lift sessions near a day, a month (2026-03) or a time; none is left out", metavar="DATE")
+]
+Here = Annotated[
+    str | None, Arg("the current project's folder, which wins ties; by default the working one", only=("mcp", "python"))
+]
 
-    If the scope's harnesses have no good candidate, those in `widest` are tried. By default that is all of them.
+
+class Memory(NamedTuple):
+    words: Annotated[
+        str, Arg("keywords, or part of an id or path; none lists this project's sessions", "WORDS", "WORDS")
+    ] = ""
+    deep: Annotated[bool, Arg("look in replies, tool calls, their output and every other event too")] = False
+    around: Around = None
+    project: Here = None
+
+
+@question(Memory, limit=8)
+def find_sessions(catalog: Catalog, request: Memory, page: Page) -> Answer:
+    """Ranked candidates from a vague memory, by id, path, title and prompts. It proposes; to show absence, search.
+
+    If the scope's harnesses have no good candidate, the others are tried.
     """
-    query, project = Query(text), project or scope.cwd or current_project()
+    text, deep, around, project = request
+    query, project = Query(text), project or catalog.scope.cwd or current_project()
     rank = partial(matching, query, text.strip(), deep) if query.text else partial(_recent, project, bool(around))
-    answer = candidates.answer(rank, scope, page, period(around), project, widest)
+    answer = candidates.answer(rank, catalog, page, period(around), project)
     notices = [answer.extra["notice"]]
     if not query.text and answer.results and not page.offset and not any(r["current_project"] for r in answer.results):
         notices.append(f"None of these is from this project ({project}).")

@@ -1,17 +1,18 @@
 """What does the next agent need in order to carry on? Quotations only: nothing here is summarised."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from ..base.errors import Refusal
 from ..base.times import iso
 from ..model.answer import Answer, Row
 from ..model.events import NOT_SENT, Event
 from ..model.rows import shortened
-from ..model.scope import Scope
+from ..model.scope import Page, Scope
 from ..model.summary import session_row
 from ..sessions.catalog import Catalog
 from ..sessions.reading import Reading
 from .briefing import Briefing, afterwards
+from .fields import Arg
+from .question import question
 
 DEFAULT_BUDGET = 1000
 SMALLEST_BUDGET = 300
@@ -48,11 +49,17 @@ def tokens(text: str) -> int:
     return wide + (len(text) - wide + 3) // 4
 
 
-def handoff(scope: Scope, ref: str | None = None, budget: int = DEFAULT_BUDGET) -> Answer:
-    """The digest of one session; without `ref`, of the newest in scope other than the asking one."""
-    if budget < SMALLEST_BUDGET:
-        raise Refusal(f"a budget of {budget} tokens cannot hold a handoff; give {SMALLEST_BUDGET} or more")
-    catalog = Catalog(scope)
+class Continuing(NamedTuple):
+    ref: Annotated[str | None, Arg("the session, whatever the filters say; without it, the newest in scope", "REF")] = (
+        None
+    )
+    budget: Annotated[int, Arg("about this many tokens long", metavar="TOKENS", least=SMALLEST_BUDGET)] = DEFAULT_BUDGET
+
+
+@question(Continuing, limit=None)
+def handoff(catalog: Catalog, request: Continuing, page: Page) -> Answer:
+    """A short digest of a session to continue from: goal, corrections, open todos, files and ending, all quoted."""
+    (ref, budget), scope = request, catalog.scope
     sessions = catalog.select(without_asker=True) if ref is None else [catalog.resolve(ref)]
     catalog.summarise(sessions)
     sessions = catalog.listed(sessions) if ref is None else sessions
@@ -70,7 +77,7 @@ def handoff(scope: Scope, ref: str | None = None, budget: int = DEFAULT_BUDGET) 
         "budget": budget,
         "omitted": omitted,
     }
-    return Answer([{"ref": session.ref, **row} for row in rows], len(rows), catalog.coverage(), extra=extra)
+    return Answer([{"ref": session.ref, **row} for row in page.cut(rows)], len(rows), catalog.coverage(), page, extra)
 
 
 def _gather(reading: Reading, scope: Scope) -> tuple[list[_Entry], Row]:

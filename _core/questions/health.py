@@ -11,19 +11,23 @@ from ..containers import fs
 from ..containers.reader import Reader
 from ..model.answer import Answer, Row
 from ..model.evidence import Problem
-from ..model.scope import Scope
+from ..model.scope import Page
 from ..model.stores import Harness, Session, Store
 from ..sessions.catalog import Catalog
 from ..sessions.reading import Reading
+from .fields import Nothing
+from .question import question
 
 SOON_DAYS = 7
 _LISTED = 20
 _DAY = 86400
 
 
-def doctor(scope: Scope) -> Answer:
-    """One result for each harness in scope. Every record is parsed, so all damage is found."""
-    catalog = Catalog(scope._replace(thorough=True))
+@question(Nothing, limit=None)
+def doctor(catalog: Catalog, request: Nothing, page: Page) -> Answer:
+    """Each harness's health: where it was looked for, what is unreadable or new, and what is about to be swept. It
+    parses every record in scope, so it is slow on large stores."""
+    catalog.scope = catalog.scope._replace(thorough=True)
     sessions = catalog.select()
     read = {session.ref: found for session, found in catalog.each(_inspect, sessions, "all")}
     rows = [
@@ -31,7 +35,7 @@ def doctor(scope: Scope) -> Answer:
         for harness in catalog.found.harnesses
     ]
     rows.sort(key=lambda row: not row["stores"])
-    return Answer(rows, len(rows), catalog.coverage())
+    return Answer(page.cut(rows), len(rows), catalog.coverage(), page)
 
 
 def _inspect(reading: Reading) -> tuple[list[Problem], Counter[str]]:

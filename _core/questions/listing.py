@@ -2,13 +2,16 @@
 
 from ..base.text import count
 from ..model.answer import Answer
-from ..model.scope import EVERYTHING, Page, Scope
+from ..model.scope import Page
 from ..model.summary import session_row
 from ..sessions.catalog import Catalog
+from .fields import Nothing
+from .question import question
 
 
-def list_sessions(scope: Scope, page: Page = EVERYTHING) -> Answer:
-    catalog = Catalog(scope)
+@question(Nothing)
+def list_sessions(catalog: Catalog, request: Nothing, page: Page) -> Answer:
+    """Sessions, newest first."""
     selected = catalog.select()
     summaries = catalog.summarise(selected)
     sessions = catalog.listed(selected)

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import NamedTuple, get_args
+from typing import Annotated, NamedTuple, get_args
 
-from ..base.errors import Refusal
 from ..base.text import count
 from ..base.times import iso, local
 from ..model.answer import Answer, Row
 from ..model.events import NOT_SENT, Form
-from ..model.scope import EVERYTHING, Page, Scope
+from ..model.scope import Page
 from ..model.stores import Session
 from ..sessions.catalog import Catalog
 from ..sessions.reading import Reading
+from .fields import Arg, Refs
+from .question import question
 
 FORMS: tuple[str, ...] = get_args(Form)
 ORDERS = ("oldest", "newest")
@@ -21,12 +22,11 @@ _PAGE_CHARACTERS = 20_000
 
 
 class Selection(NamedTuple):
-    refs: Sequence[str] = ()
-    kinds: Sequence[str] = ()
-    order: str = "oldest"
-    most: int = 0
-    """Only this many, from the end that `order` starts at; 0 is all."""
-    group_by: str = "session"
+    refs: Refs = ()
+    kinds: Annotated[Sequence[str], Arg("only these kinds", "--kind", "A,B", FORMS)] = ()
+    order: Annotated[str, Arg("which come first", choices=ORDERS)] = "oldest"
+    count: Annotated[int, Arg("only the first N in that order; 0 is all")] = 0  # type: ignore[assignment]
+    group_by: Annotated[str, Arg("how to group them", "--group-by --by", "GROUP", GROUPS)] = "session"
 
 
 class Prompt(NamedTuple):
@@ -35,15 +35,10 @@ class Prompt(NamedTuple):
     row: Row
 
 
-def extract_prompts(scope: Scope, selection: Selection, page: Page = EVERYTHING) -> Answer:
-    for value, known, flag in (
-        *((kind, FORMS, "--kind") for kind in selection.kinds),
-        (selection.order, ORDERS, "--order"),
-        (selection.group_by, GROUPS, "--group-by"),
-    ):
-        if value not in known:
-            raise Refusal(f"{flag} has no value {value!r}; choose from: {', '.join(known)}")
-    catalog = Catalog(scope)
+@question(Selection, limit=50)
+def extract_prompts(catalog: Catalog, selection: Selection, page: Page) -> Answer:
+    """What the person typed, verbatim and cited, without anything that a harness or an agent wrote."""
+    scope = catalog.scope
     sessions = catalog.select(selection.refs)
     found = catalog.run(session_prompts, sessions, "prompts")
     sessions.sort(key=lambda session: (catalog.summaries[session.ref].started or 0, session.ref))
@@ -53,7 +48,7 @@ def extract_prompts(scope: Scope, selection: Selection, page: Page = EVERYTHING)
         if (not selection.kinds or row["kind"] in selection.kinds) and (row["time"] is None or scope.covers(moment))
     ]
     rows = _arranged(timed, selection)
-    if selection.most and len(timed) > len(rows):
+    if selection.count and len(timed) > len(rows):
         catalog.notes.append(f"--count kept the {selection.order} {len(rows):,} of {count(len(timed), 'prompt')}")
     shown = page.cut(rows)
     titles = {ref: catalog.summaries[ref].shown_title for ref in dict.fromkeys(row["ref"] for row in shown)}
@@ -129,10 +124,10 @@ def _arranged(timed: list[tuple[float, Row]], selection: Selection) -> list[Row]
     """`timed` is by session, each in its own order. Groups follow the same direction as the prompts in them."""
     newest = selection.order == "newest"
     positions = list(range(len(timed)))
-    if selection.most or selection.group_by != "session":
+    if selection.count or selection.group_by != "session":
         positions.sort(key=lambda position: timed[position][0])
-    if selection.most:
-        positions = positions[-selection.most :] if newest else positions[: selection.most]
+    if selection.count:
+        positions = positions[-selection.count :] if newest else positions[: selection.count]
     if selection.group_by == "session":
         positions.sort()
     groups: dict[str, list[Row]] = {}

@@ -3,18 +3,20 @@
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, get_args
+from typing import Annotated, NamedTuple, get_args
 
 from ..base.errors import Refusal
 from ..base.times import iso
 from ..model.answer import Answer, Row
 from ..model.events import Event, Kind, Marks
 from ..model.rows import shortened
-from ..model.scope import EVERYTHING, Page, Scope
+from ..model.scope import Page, Scope
 from ..model.summary import session_row
 from ..sessions.catalog import Catalog
 from ..sessions.reading import Reading
 from .briefing import Briefing
+from .fields import Arg, Ref
+from .question import question
 
 KINDS = tuple(kind for kind in get_args(Kind) if kind not in ("usage", "file"))
 _UNPLACED = ("title", "snapshot")
@@ -25,28 +27,29 @@ DEFAULT_WIDTH = 500
 class View(NamedTuple):
     """Which of a session's events to show. Their numbers never change with it."""
 
-    kinds: Sequence[str] = ()
-    tools: Sequence[str] = ()
-    agent: str | None = None
-    """A sub-agent's id or its start, or "main"."""
-    around: str | None = None
-    """LINE of the main transcript, PATH:LINE, or a database row's key."""
-    context: int = 5
-    event: int | None = None
-    last: int = 0
-    width: int = DEFAULT_WIDTH
-    """Characters kept of each text; 0 keeps it whole."""
+    ref: Ref
+    kinds: Annotated[Sequence[str], Arg("only events of these kinds", "--kind", "A,B", KINDS, _OTHER_NAMES)] = ()
+    tools: Annotated[Sequence[str], Arg("only calls and results of these tools", "--tool", "A,B")] = ()
+    agent: Annotated[str | None, Arg("only this sub-agent's events, or with 'main' no sub-agent's", metavar="ID")] = (
+        None
+    )
+    around: Annotated[
+        str | None,
+        Arg("the events at a cited line, or database key, and their neighbours", metavar="[PATH:]LINE", one_of="part"),
+    ] = None
+    context: Annotated[int, Arg("neighbours on each side of the cited events")] = 5
+    event: Annotated[int | None, Arg("only the event of this number, in full", one_of="part")] = None
+    last: Annotated[int, Arg("only the last N events of the main thread, or of the sub-agent", one_of="part")] = 0
+    width: Annotated[int, Arg("characters of each text; 0 is all")] = DEFAULT_WIDTH
 
     def admits(self, kind: str, agent: str | None) -> bool:
         return (not self.kinds or kind in self.kinds) and (agent or "main").startswith(self.agent or "")
 
 
-def read_session(scope: Scope, ref: str, view: View, page: Page = EVERYTHING) -> Answer:
-    view = view._replace(kinds=[_OTHER_NAMES.get(kind, kind) for kind in view.kinds])
-    if unknown := [kind for kind in view.kinds if kind not in KINDS]:
-        raise Refusal(f"there is no kind {unknown[0]!r}; choose from: {', '.join(KINDS)}")
-    catalog = Catalog(scope)
-    session = catalog.resolve(ref)
+@question(View, limit=40)
+def read_session(catalog: Catalog, view: View, page: Page) -> Answer:
+    """One session's events, numbered and cited, under a briefing on how it was left. Times select events here."""
+    scope, session = catalog.scope, catalog.resolve(view.ref)
     catalog.selected = [session]
     summary = catalog.summarise([session])[session.ref]
     reading = Reading(session)

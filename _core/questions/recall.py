@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, NamedTuple
 
 from ..base.errors import Refusal
 from ..engines.finding import candidates
@@ -20,23 +20,40 @@ from ..engines.recall.fusion import fuse
 from ..engines.recall.model import DEFAULT_MODEL, Model, Unavailable, local_model, model_name, no_vectors
 from ..model.answer import Answer, Row
 from ..model.evidence import Problem
-from ..model.scope import EVERYTHING, Page, Scope
+from ..model.scope import Page
 from ..model.stores import Session
 from ..sessions.catalog import Catalog
+from .fields import Arg, Nothing
+from .find import Around, Here
+from .question import question
 
-Mode = Literal["fused", "bm25", "vector"]
+
+class Recollection(NamedTuple):
+    words: Annotated[str, Arg("a few words or a sentence, in any language", "WORDS", "WORDS")]
+    mode: Annotated[str, Arg("the ranking", choices=("fused", "bm25", "vector"))] = "fused"
+    around: Around = None
+    project: Here = None
 
 
-def recall(
-    scope: Scope,
-    text: str,
-    page: Page = EVERYTHING,
-    *,
-    mode: Mode = "fused",
-    around: str | None = None,
-    project: str | None = None,
-) -> Answer:
-    """Candidates from the index as it stands. It is not changed, and the network is not used."""
+class Building(NamedTuple):
+    model: Annotated[
+        str | None, Arg(f"a model's name or folder (default: the index's own, or {DEFAULT_MODEL})", metavar="NAME")
+    ] = None
+    download: Annotated[bool, Arg("fetch the model if needed; nothing else uses the network", "--download-model")] = (
+        False
+    )
+    vectors: Annotated[bool, Arg("make vectors, beside the index of words")] = True
+    seconds: Annotated[int | None, Arg("stop embedding after N seconds; the next build goes on", "--embed-seconds")] = (
+        None
+    )
+    rebuild: Annotated[bool, Arg("delete the whole index first, vectors included")] = False
+
+
+@question(Recollection, limit=8)
+def recall(catalog: Catalog, request: Recollection, page: Page) -> Answer:
+    """Rank sessions by words (BM25) and, with a model, by meaning, from the index that history_index.py builds. It
+    proposes, and never shows absence."""
+    (text, mode, around, project), scope = request, catalog.scope
     query = Query(text)
     if not query.text:
         raise Refusal("give a few words or a sentence about the session; find_session.py lists recent ones")
@@ -44,7 +61,7 @@ def recall(
 
     def ask(index: Index | None, trouble: str | None) -> Answer:
         ranker = _Ranker(index, trouble, query, mode)
-        answer = candidates.answer(ranker, scope, page, *hints)
+        answer = candidates.answer(ranker, catalog, page, *hints)
         notice = " ".join(filter(None, (trouble and f"{trouble[0].upper()}{trouble[1:]}.", answer.extra["notice"])))
         totals = ranker.totals[answer.coverage.sessions]
         return answer._replace(extra={"notice": notice or None, "mode": ranker.mode, "index": totals})
@@ -62,7 +79,7 @@ def _with_index(ask: Callable[[Index | None, str | None], Answer]) -> Answer:
 
 
 class _Ranker:
-    def __init__(self, index: Index | None, trouble: str | None, query: Query, mode: Mode) -> None:
+    def __init__(self, index: Index | None, trouble: str | None, query: Query, mode: str) -> None:
         self._index, self._trouble, self._query, self.mode = index, trouble, query, mode
         self._why_no_vectors = "that was asked for"
         self.totals: dict[int, Row] = {}
@@ -123,9 +140,10 @@ def _report(state: Freshness, catalog: Catalog, trouble: str | None) -> Row:
     return {**state.report(catalog), "bytes": None if trouble else os.path.getsize(database.index_path())}
 
 
-def status(scope: Scope) -> Answer:
-    """One result for each harness in scope: how many of its sessions the index covers."""
-    return _with_index(lambda index, trouble: _status(index, trouble, catalog := Catalog(scope), catalog.select()))
+@question(Nothing, limit=None)
+def status(catalog: Catalog, request: Nothing, page: Page) -> Answer:
+    """Say what the index covers of each harness, and what it does not."""
+    return _with_index(lambda index, trouble: _status(index, trouble, catalog, catalog.select()))
 
 
 def _status(index: Index | None, trouble: str | None, catalog: Catalog, sessions: Sequence[Session]) -> Answer:
@@ -136,23 +154,18 @@ def _status(index: Index | None, trouble: str | None, catalog: Catalog, sessions
     return Answer(rows, len(rows), catalog.coverage(needs_sessions=True), extra={"index": totals})
 
 
-def build(
-    scope: Scope,
-    *,
-    model: str | None = None,
-    download: bool = False,
-    vectors: bool = True,
-    seconds: float | None = None,
-    rebuild: bool = False,
-) -> Answer:
-    """Bring the index up to date for the sessions in scope: their words first, then vectors for at most `seconds`.
+@question(Building, limit=None)
+def build(catalog: Catalog, request: Building, page: Page) -> Answer:
+    """Index new and changed sessions: their words first, then vectors.
 
     The answer is that of `status`, with what was done under `built`.
     """
     from ..engines.output_files import refuse_inside_stores
     from ..engines.recall.building import update
 
-    catalog = Catalog(scope)
+    model, download, vectors, seconds, rebuild = request
+    if not vectors and (model or download):
+        raise Refusal("--no-vectors does not go with --model or --download-model")
     sessions = catalog.select()
     refuse_inside_stores(database.index_path(), catalog.found.stores)
 

@@ -1,18 +1,26 @@
 """How is a session reopened?"""
 
 import os
+from typing import NamedTuple
 
 from ..base.errors import Refusal
 from ..engines.reopen import reopening
 from ..model.answer import Answer
-from ..model.scope import Scope
+from ..model.scope import Page
 from ..model.summary import session_row
 from ..sessions.catalog import Catalog
+from .fields import Ref
+from .question import question
 
 
-def resume_command(scope: Scope, ref: str) -> Answer:
-    """One result: the session's keys, and under `resume` its command or the reason that it has none."""
-    catalog = Catalog(scope)
+class Reopening(NamedTuple):
+    ref: Ref
+
+
+@question(Reopening, limit=None)
+def resume_command(catalog: Catalog, request: Reopening, page: Page) -> Answer:
+    """The harness's own command to reopen a session, under `resume`, or the reason that it has none. Nothing is run."""
+    ref = request.ref
     selected = catalog.select([ref])
     if not selected:
         raise Refusal(f"the scope flags leave out {catalog.resolve(ref).ref}; drop them")

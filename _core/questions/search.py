@@ -4,10 +4,9 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from ..base.deadline import deadline
-from ..base.errors import Refusal
 from ..base.secrets import mask
 from ..base.text import count
 from ..base.times import iso
@@ -18,12 +17,14 @@ from ..model.answer import Answer, Row
 from ..model.events import LENT, Event, Marks
 from ..model.evidence import Problem
 from ..model.rows import WHERE, WHERE_OF_KIND, where
-from ..model.scope import EVERYTHING, Page, Scope
+from ..model.scope import Page, Scope
 from ..model.stores import Session
 from ..model.summary import newest_first, session_row
 from ..sessions.catalog import Catalog
 from ..sessions.earlier_files import EARLIER, with_earlier_files
 from ..sessions.reading import Reading
+from .fields import Arg
+from .question import question
 
 _SESSIONS_LISTED = 50
 _MATCH_SHOWN = 400
@@ -37,18 +38,21 @@ _Hit = tuple[tuple[Any, ...], Marks]
 
 
 class Query(NamedTuple):
-    terms: Sequence[str]
-    any: bool = False
-    """One term is enough. Otherwise a session must hold them all, in any of its events."""
-    regex: bool = False
-    case_sensitive: bool = False
-    where: Sequence[str] = ()
-    agent_prompts: bool = False
-    context: int = 80
-    """Characters of the snippet on each side of the match."""
-    timeout: float | None = None
-    refs: Sequence[str] = ()
-    include_asker: bool = False
+    terms: Annotated[Sequence[str], Arg("texts to find; a session must hold them all, in any of its events", "TERM")]
+    any: Annotated[bool, Arg("one of the terms is enough")] = False
+    regex: Annotated[bool, Arg("the terms are Python regular expressions", only=("cli", "mcp", "python"))] = False
+    case_sensitive: Annotated[bool, Arg("do not ignore case", query="case")] = False
+    where: Annotated[Sequence[str], Arg("only in these places", metavar="A,B", choices=WHERE)] = ()
+    agent_prompts: Annotated[bool, Arg("also in prompts that an agent wrote to a sub-agent", query="tasks")] = False
+    context: Annotated[int, Arg("characters on each side of a match")] = 80
+    timeout: Annotated[
+        float | None,
+        Arg("seconds after which to give what was found, marked incomplete", least=0.001, served_default=45),
+    ] = None
+    refs: Annotated[Sequence[str], Arg("only in these sessions", "--session", "REF", query="ref")] = ()
+    include_asker: Annotated[
+        bool, Arg("also in the session that is asking", "--include-current", only=("cli", "python"))
+    ] = False
 
 
 class _Found(NamedTuple):
@@ -62,11 +66,10 @@ class _Found(NamedTuple):
     finished: bool
 
 
-def search(scope: Scope, query: Query, page: Page = EVERYTHING) -> Answer:
+@question(Query)
+def search(catalog: Catalog, query: Query, page: Page) -> Answer:
+    """Exact search of every event, one cited result for each. By default, a substring test that ignores case."""
     matcher = Matcher(query.terms, query.regex, query.case_sensitive)
-    if unknown := [place for place in query.where if place not in WHERE]:
-        raise Refusal(f"--where has no place {unknown[0]!r}; choose from: {', '.join(WHERE)}")
-    catalog = Catalog(scope)
     run = _Run(catalog, matcher, query, page)
     with deadline(query.timeout) as limit:
         run.go(catalog.select(query.refs, without_asker=not query.include_asker), limit.at)

@@ -3,20 +3,22 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from typing import Annotated, NamedTuple
 
 from ..base.detection.private_keys import content
-from ..base.errors import Refusal
 from ..base.secrets import KINDS, Span, masked, spans
 from ..base.times import iso
 from ..model.answer import Answer, Row
 from ..model.events import Event
 from ..model.evidence import sha256
 from ..model.rows import where
-from ..model.scope import EVERYTHING, Page, Scope
+from ..model.scope import Page, Scope
 from ..model.summary import newest_first, session_row
 from ..sessions.catalog import Catalog
 from ..sessions.earlier_files import EARLIER, with_earlier_files
 from ..sessions.reading import Reading
+from .fields import Arg, Refs
+from .question import question
 from .redaction import redacted
 
 _LEAD = 48
@@ -25,11 +27,15 @@ _OTHERS_LISTED = 10
 _CAVEAT = "secrets are told by their shape and name: a finding may be harmless, and a secret may have gone unseen"
 
 
-def find_secrets(scope: Scope, page: Page = EVERYTHING, refs: Sequence[str] = (), kinds: Sequence[str] = ()) -> Answer:
-    """One result for each secret in each session, at its first place there. Equal secrets have equal numbers."""
-    if unknown := [kind for kind in kinds if kind not in KINDS]:
-        raise Refusal(f"--kind has no value {unknown[0]!r}; choose from: {', '.join(KINDS)}")
-    catalog = Catalog(scope)
+class Wanted(NamedTuple):
+    refs: Refs = ()
+    kinds: Annotated[Sequence[str], Arg("only these kinds", "--kind", "A,B", KINDS)] = ()
+
+
+@question(Wanted)
+def secrets(catalog: Catalog, request: Wanted, page: Page) -> Answer:
+    """Which sessions hold likely secrets. They are always masked, and equal secrets have equal numbers."""
+    (refs, kinds), scope = request, catalog.scope
     read = catalog.each(partial(_held, scope, kinds), catalog.select(refs), "text")
     holders = [(session, held) for session, held in read if held]
     holders.sort(key=lambda pair: newest_first(pair[0], catalog.summaries[pair[0].ref]))

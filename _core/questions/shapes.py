@@ -17,9 +17,11 @@ from ..containers.salvage import IsRecord
 from ..containers.sqlite import Database
 from ..model.answer import Answer, Coverage
 from ..model.evidence import Record
-from ..model.scope import Scope
+from ..model.scope import Page
 from ..model.stores import Session
 from ..sessions.catalog import Catalog
+from .fields import Nothing
+from .question import question
 
 _TYPE_KEYS = ("type", "subtype", "role", "kind")
 _KEY = re.compile(r"[$_]?[a-z][A-Za-z_]{0,39}\d?")
@@ -32,9 +34,9 @@ Shapes = dict[str, tuple[int, set[str]]]
 """By what an object is: how many there were, and their "key:type" pairs."""
 
 
-def fingerprint(scope: Scope) -> Answer:
+@question(Nothing, limit=None)
+def fingerprint(catalog: Catalog, request: Nothing, page: Page) -> Answer:
     """Neither the results nor the coverage hold a path, an id or any stored text."""
-    catalog = Catalog(scope)
     sessions = catalog.select()
     counts: Counter[tuple[str, str]] = Counter()
     keys: dict[tuple[str, str], set[str]] = {}

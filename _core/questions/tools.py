@@ -3,18 +3,19 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from ..base.errors import Refusal
 from ..base.times import iso
 from ..engines.search.matcher import fold
 from ..model.answer import Answer, Row
 from ..model.events import Event, Marks
 from ..model.rows import shortened
-from ..model.scope import EVERYTHING, Page, Scope
+from ..model.scope import Page, Scope
 from ..model.summary import newest_first
 from ..sessions.catalog import Catalog
 from ..sessions.reading import Reading
+from .fields import Arg, Refs
+from .question import question
 
 CATEGORIES = ("tool", "skill", "command", "hook")
 STATUSES = ("ok", "error", "rejected", "interrupted", "unresolved", "unknown")
@@ -22,12 +23,12 @@ _OTHERS_NAMED = 15
 
 
 class ToolFilter(NamedTuple):
-    refs: Sequence[str] = ()
-    tools: Sequence[str] = ()
-    categories: Sequence[str] = ()
-    statuses: Sequence[str] = ()
-    containing: str = ""
-    width: int = 200
+    refs: Refs = ()
+    tools: Annotated[Sequence[str], Arg("only these tools, skills, commands or hooks", "--tool", "A,B")] = ()
+    categories: Annotated[Sequence[str], Arg("only these categories", "--category", "A,B", CATEGORIES)] = ()
+    statuses: Annotated[Sequence[str], Arg("only these outcomes", "--status", "A,B", STATUSES)] = ()
+    contains: Annotated[str, Arg("only calls whose input holds this text", metavar="TEXT")] = ""
+    width: Annotated[int, Arg("characters of each input; 0 is all")] = 200
 
 
 class _Calls(NamedTuple):
@@ -40,11 +41,10 @@ class _Calls(NamedTuple):
     """Calls by tool, of those that the choice of tools left out."""
 
 
-def tool_calls(scope: Scope, wanted: ToolFilter, page: Page = EVERYTHING) -> Answer:
-    for values, known, flag in ((wanted.categories, CATEGORIES, "--category"), (wanted.statuses, STATUSES, "--status")):
-        if unknown := [value for value in values if value not in known]:
-            raise Refusal(f"{flag} has no value {unknown[0]!r}; choose from: {', '.join(known)}")
-    catalog = Catalog(scope)
+@question(ToolFilter)
+def tools(catalog: Catalog, wanted: ToolFilter, page: Page) -> Answer:
+    """Tool calls, commands, skills and hooks across sessions, each with its outcome."""
+    scope = catalog.scope
     sessions = catalog.select(wanted.refs)
     summaries = catalog.summarise(sessions)
     sessions.sort(key=lambda session: newest_first(session, summaries[session.ref]))
@@ -83,7 +83,7 @@ def _tally(counts: Counter[tuple[str, str, str]]) -> list[Row]:
 def _session_calls(wanted: ToolFilter, scope: Scope, keep: int | None, parents: set[str], reading: Reading) -> _Calls:
     calls: list[tuple[str, str, list[str], Marks, Row | None]] = []
     statuses: dict[tuple[str | None, str | None], list[str]] = {}  # a result can be stored before its call
-    tools, part = {fold(tool) for tool in wanted.tools}, fold(wanted.containing)
+    tools, part = {fold(tool) for tool in wanted.tools}, fold(wanted.contains)
     passed_over: Counter[str] = Counter()
     for event in reading:
         if event.kind == "tool_result" and event.call_id:

@@ -3,21 +3,37 @@
 import marshal
 from collections import Counter
 from collections.abc import Sequence
+from typing import Annotated, NamedTuple
 
-from ..base.errors import Refusal
 from ..model.answer import Answer
-from ..model.scope import EVERYTHING, Page, Scope
+from ..model.scope import Page
 from ..model.summary import session_row
 from ..sessions.catalog import Catalog
 from ..sessions.endings import ENDINGS
 from ..sessions.verdicts import as_now, current_endings, stored_endings
+from .fields import Arg, Refs
+from .question import question
 
 
-def triage(scope: Scope, page: Page = EVERYTHING, refs: Sequence[str] = (), endings: Sequence[str] = ()) -> Answer:
-    if unknown := [ending for ending in endings if ending not in (*ENDINGS, "unfinished")]:
-        raise Refusal(f"there is no ending {unknown[0]!r}; choose from: {', '.join(ENDINGS)}, unfinished")
+class Triage(NamedTuple):
+    refs: Refs = ()
+    endings: Annotated[
+        Sequence[str],
+        Arg(
+            "only these endings (unfinished is all but done)",
+            "--ending",
+            "A,B",
+            (*ENDINGS, "unfinished"),
+            query="ending",
+        ),
+    ] = ()
+
+
+@question(Triage)
+def triage(catalog: Catalog, request: Triage, page: Page) -> Answer:
+    """How each session ended, with the record that decides it and the last exchange."""
+    refs, endings = request
     wanted = {*endings, *(set(ENDINGS) - {"done"} if "unfinished" in endings else ())}
-    catalog = Catalog(scope)
     selected = catalog.select(refs)
     stored = stored_endings(catalog, selected)
     sessions = selected if refs else catalog.listed(selected)

@@ -1,25 +1,31 @@
 """What was spent? Each request counts once, and what a store does not record stays unknown."""
 
 import time
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable
+from typing import Annotated, Any, NamedTuple
 
-from ..base.errors import Refusal
 from ..base.paths import normalise
 from ..base.text import count
 from ..model.answer import Answer, Row
-from ..model.scope import EVERYTHING, Page, Scope
+from ..model.scope import Page
 from ..model.stores import Session
 from ..sessions.catalog import Catalog
 from ..sessions.requests import AMOUNTS, COST, MODEL, TIME, Ownership, Request, stored_requests
+from .fields import Arg, Refs
+from .question import question
 
 GROUPS = ("session", "day", "project", "model", "harness")
 
 
-def usage(scope: Scope, by: str = "session", page: Page = EVERYTHING, refs: Sequence[str] = ()) -> Answer:
-    if by not in GROUPS:
-        raise Refusal(f"--by has no value {by!r}; choose from: {', '.join(GROUPS)}")
-    catalog = Catalog(scope)
+class Spending(NamedTuple):
+    by: Annotated[str, Arg("what to sum by", metavar="GROUP", choices=GROUPS)] = "session"
+    refs: Refs = ()
+
+
+@question(Spending)
+def usage(catalog: Catalog, request: Spending, page: Page) -> Answer:
+    """Recorded tokens and cost, each request once. Null means not recorded, not zero."""
+    (by, refs), scope = request, catalog.scope
     selected = catalog.select(refs)
     found = catalog.run(stored_requests, selected, "usage")
     sessions = catalog.listed(selected)

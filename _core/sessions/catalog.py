@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from .. import containers
 from ..base import limits, paths, times
 from ..base.errors import Refusal
 from ..base.text import count
@@ -32,8 +33,7 @@ class Catalog:
     """A view of the stores at one moment. Make a new one for each question."""
 
     def __init__(self, scope: Scope) -> None:
-        if snapshots := sys.modules.get("_core.containers.sqlite_snapshots"):
-            snapshots.release()
+        self.close()
         if scope.since is not None and scope.until is not None and scope.since > scope.until:
             raise Refusal("--since is later than --until, so nothing can match; swap them")
         self.scope = scope
@@ -48,6 +48,17 @@ class Catalog:
         self._excluded: list[dict[str, Any]] = []
         self._filtered_out = 0
         self._linked: set[str] = set()
+
+    def __enter__(self) -> Catalog:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let go of this thread's private copies of databases. There are none unless their module was loaded."""
+        if snapshots := sys.modules.get(f"{containers.__name__}.sqlite_snapshots"):
+            snapshots.release()
 
     def resolve(self, ref: str) -> Session:
         may_stray = self.scope.strays and not self.scope.homes

@@ -11,8 +11,8 @@ from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.search import Query, search
-from _core.questions.triage import triage
-from _core.questions.usage import usage
+from _core.questions.triage import Triage, triage
+from _core.questions.usage import Spending, usage
 from claude_store import ClaudeSession
 from support import read, write_jsonl
 
@@ -24,7 +24,7 @@ def prompts(*refs):
 
 
 def ending(session):
-    return triage(Scope(), refs=[session.save().ref]).results[0]["ending"]
+    return triage(Scope(), Triage(refs=[session.save().ref])).results[0]["ending"]
 
 
 def queue(session, operation, content=None):
@@ -186,7 +186,7 @@ def test_a_fork_without_any_marker_is_linked_by_its_records(home):
 
 def test_a_fork_whose_parent_is_gone_keeps_what_it_copied(full_home):
     next(full_home.glob(".claude/projects/*/bba57410*.jsonl")).unlink()
-    (row,) = usage(Scope(), refs=["claude-code:1d880ae6"]).results
+    (row,) = usage(Scope(), Spending(refs=["claude-code:1d880ae6"])).results
     assert (row["input"], row["requests"]) == (823 + 760, 4)
 
 
@@ -198,7 +198,7 @@ def test_a_reply_counts_once_at_its_last_value(home):
         .reply("b", message_id="m", output=90)
         .save()
     )
-    (row,) = usage(Scope(), refs=[session.ref]).results
+    (row,) = usage(Scope(), Spending(refs=[session.ref])).results
     assert [row[key] for key in ("input", "output", "cache_read", "cache_write", "cost")] == [10, 90, 3, 2, None]
 
 
@@ -242,7 +242,7 @@ def test_a_swept_session_lists_searches_and_exports(full_home):
     assert sorted((row["cwd"], row["prompts"]) for row in rows) == [("/home/dev/notes", 2), ("/home/dev/pricing", 6)]
     assert [text.strip() for _, text in prompts("claude-code:461fa552")] == [text.strip() for _, text in whole]
     assert [row["where"] for row in search(Scope(), Query(["quince-2291"])).results] == ["snapshot"]
-    assert triage(Scope(), refs=["claude-code:461fa552"]).results[0]["ending"] == "unknown"
+    assert triage(Scope(), Triage(refs=["claude-code:461fa552"])).results[0]["ending"] == "unknown"
 
 
 def test_a_paste_that_has_not_survived_is_a_marked_gap(full_home):

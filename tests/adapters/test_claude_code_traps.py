@@ -6,7 +6,7 @@ from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.search import Query, search
-from _core.questions.triage import triage
+from _core.questions.triage import Triage, triage
 from _core.questions.usage import usage
 from claude_store import ClaudeSession
 from support import read, write_jsonl
@@ -95,7 +95,7 @@ def test_a_prompt_that_a_hook_blocked(home):
     session = ClaudeSession(home).prompt("go").reply("ok").add("system", subtype="informational", content=notice).save()
     assert prompts(keys=("text", "delivered")) == [("go", True), ("my key is x", False)]
     assert search(Scope(), Query(["my key"])).total == 1
-    assert triage(Scope(), refs=[session.ref]).results[0]["ending"] == "done"
+    assert triage(Scope(), Triage(refs=[session.ref])).results[0]["ending"] == "done"
 
 
 def test_pastes_side_by_side_and_before_a_blank_line(home):

@@ -26,7 +26,7 @@ from _core.questions.listing import list_sessions
 from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.read_session import View, read_session
 from _core.questions.search import Query, search
-from _core.questions.tools import ToolFilter, tool_calls
+from _core.questions.tools import ToolFilter, tools
 from _core.questions.triage import triage
 from _core.questions.usage import usage
 from _core.sessions import catalog
@@ -153,9 +153,9 @@ def answers(within, refs):
             extract_prompts(within, Selection()),
             triage(within),
             usage(within),
-            tool_calls(within, ToolFilter()),
+            tools(within, ToolFilter()),
             *(search(within, Query([term])) for term in (*terms, "e")),
-            *(read_session(within, ref, View()) for ref in list(refs)[:2]),
+            *(read_session(within, View(ref)) for ref in list(refs)[:2]),
         )
     ]
 

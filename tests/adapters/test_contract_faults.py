@@ -17,7 +17,7 @@ from _core.questions.briefing import Briefing
 from _core.questions.listing import list_sessions
 from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.triage import triage
-from _core.questions.usage import usage
+from _core.questions.usage import Spending, usage
 from _core.sessions.catalog import Catalog
 from _core.sessions.reading import Reading
 from support import FIXTURE_HOME, unpacked
@@ -44,7 +44,12 @@ def own_files(name, home):
 
 def ask_everything(name):
     scope = Scope(harnesses=(name,), cache=False)
-    answers = [list_sessions(scope), triage(scope), usage(scope, "model"), extract_prompts(scope, Selection())]
+    answers = [
+        list_sessions(scope),
+        triage(scope),
+        usage(scope, Spending("model")),
+        extract_prompts(scope, Selection()),
+    ]
     problems = [problem for answer in answers for problem in answer.coverage.problems]
     for session in Catalog(scope).select():
         reading = Reading(session)

@@ -16,7 +16,7 @@ sys.path[:0] = [str(ROOT / folder) for folder in ("tests/builders", "tests", "."
 def main():
     from _core.engines.recall.model import DEFAULT_MODEL
     from _core.model.scope import Scope
-    from _core.questions.recall import build
+    from _core.questions.recall import Building, build
     from recall_set import load, recall_at_3, write_store
 
     parser = argparse.ArgumentParser(description=__doc__)
@@ -31,7 +31,7 @@ def main():
         os.environ.update(HOME=str(home), XDG_CACHE_HOME=str(Path(scratch, "cache")))
         write_store(home)
         scope = Scope(homes=(str(home),))
-        build(scope, model=args.model, download=args.download_model)
+        build(scope, Building(model=args.model, download=args.download_model))
         for mode in ("bm25", "vector", "fused"):
             hits = recall_at_3(mode, scope)
             hits["all"] = [hit for kind in hits.values() for hit in kind]

@@ -5,7 +5,7 @@ import os
 from collections import defaultdict
 
 from _core.model.scope import Page, Scope
-from _core.questions.recall import recall
+from _core.questions.recall import Recollection, recall
 from claude_store import ClaudeSession
 from support import ROOT
 
@@ -34,7 +34,7 @@ def recall_at_3(mode, scope=None):
     """For each kind of query, whether each one's session was among the first three."""
     hits = defaultdict(list)
     for entry in load("queries"):
-        answer = recall(scope or Scope(), entry["query"], Page(3), mode=mode)
+        answer = recall(scope or Scope(), Recollection(entry["query"], mode=mode), Page(3))
         assert answer.extra["mode"] == mode, answer.coverage.notes
         hits[entry["kind"]].append(entry["session"] in [row["id"] for row in answer.results])
     return hits

@@ -2,9 +2,9 @@
 
 import json
 
-from _core.engines.recovery.plan import Request
 from _core.model.scope import Scope
 from _core.questions import files
+from _core.questions.files import Recovery
 from claude_store import ClaudeSession
 
 SHOP = "/home/dev/shop"
@@ -49,13 +49,15 @@ class FileSession(ClaudeSession):
 
 
 def report(*refs, **options):
-    return files.report(Scope(), Request(refs, **options))
+    return files.recovery_report(Scope(), Recovery(refs, **options))
 
 
 def recover(out, *refs, **options):
     """Reports and writes. Gives the rows, each with its `bytes` from the disk, or None if it was not written."""
-    request = Request(refs, out=str(out), **options)
-    rows = files.recover(Scope(), request, files.report(Scope(), request).extra["plan"]).results
+    request = Recovery(refs, out=str(out), **options)
+    rows = files.recover(
+        Scope(), request._replace(approve=files.recovery_report(Scope(), request).extra["plan"])
+    ).results
     return [{**row, "bytes": row["destination"] and (out / row["destination"]).read_bytes()} for row in rows]
 
 

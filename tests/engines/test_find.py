@@ -13,7 +13,7 @@ from _core.base.errors import Refusal
 from _core.engines.finding.hints import ago, current_project
 from _core.engines.finding.typos import is_slip
 from _core.model.scope import Page, Scope
-from _core.questions.find import find
+from _core.questions.find import Memory, find_sessions
 from claude_store import ClaudeSession
 from recall_set import settled
 from support import tree
@@ -34,7 +34,7 @@ def session(home, id, title=None, *prompts, output=None, **options):
 
 
 def found(text, scope=None, **options):
-    return [(row["id"], row["match_via"]) for row in find(scope or Scope(), text, **options).results]
+    return [(row["id"], row["match_via"]) for row in find_sessions(scope or Scope(), Memory(text, **options)).results]
 
 
 def ids(text, scope=None, **options):
@@ -52,7 +52,7 @@ def test_each_kind_of_match_ranks_in_its_place(home):
     shallow = [("exact", "title-exact"), ("substr", "title-substr"), ("tokens", "title-tokens"), ("prompt", "prompts")]
     assert found("webhook retries") == [*shallow, ("part", "prompts")]
     assert found("webhook retries", deep=True) == [*shallow, ("deep", "full-text"), ("part", "prompts")]
-    rows = find(Scope(), "webhook retries").results
+    rows = find_sessions(Scope(), Memory("webhook retries")).results
     assert [row["tier"] for row in rows] == ["most relevant"] * 4 + ["possibly related"]
     assert rows[-1]["why"] == "webhook in prompts; not found: retries"
 
@@ -67,7 +67,7 @@ def test_a_title_is_found_in_spite_of_typos(home, text):
 def test_a_real_word_goes_before_its_neighbour(home):
     session(home, "typo", "Patch")
     session(home, "real", "Misc", "run the batch")
-    rows = find(Scope(), "batch").results
+    rows = find_sessions(Scope(), Memory("batch")).results
     assert [(row["id"], row["tier"]) for row in rows] == [("real", "most relevant"), ("typo", "possibly related")]
 
 
@@ -104,7 +104,9 @@ def test_what_counts_as_a_slip(typed, word, slip):
 def test_words_in_any_script(home, monkeypatch, text, prompt, matches, deep):
     monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
     session(home, "s1", "Misc", "hello" if deep else prompt, output=prompt if deep else None)
-    assert [row["tier"] for row in find(Scope(), text, deep=deep).results] == ["most relevant"] * matches
+    assert [row["tier"] for row in find_sessions(Scope(), Memory(text, deep=deep)).results] == [
+        "most relevant"
+    ] * matches
 
 
 def test_ties_go_to_this_project_then_to_the_newest(home):
@@ -131,7 +133,7 @@ def test_around_lifts_a_period_and_filters_nothing(home, around):
 
 def test_an_unreadable_time_is_refused(home):
     with pytest.raises(Refusal, match="also takes a month"):
-        find(Scope(), "cart", around="2026-13")
+        find_sessions(Scope(), Memory("cart", around="2026-13"))
 
 
 def test_no_words_lists_this_project(home):
@@ -139,7 +141,7 @@ def test_no_words_lists_this_project(home):
     session(home, "b", start="2026-03-02T09:00:00")
     session(home, "c", cwd="/home/dev/blog", start="2026-03-03T09:00:00")
     assert ids("", project="/home/dev/shop") == ["b", "a"]
-    elsewhere = find(Scope(), project="/home/dev/new")
+    elsewhere = find_sessions(Scope(), Memory(project="/home/dev/new"))
     assert [(row["id"], row["tier"]) for row in elsewhere.results] == [(id, "possibly related") for id in "cba"]
     assert elsewhere.extra["notice"] == "None of these is from this project (/home/dev/new)."
 
@@ -166,7 +168,7 @@ def test_the_asker_and_excluded_sessions_are_left_out_and_named(home, monkeypatc
     for id in ("asker", "shown", "wanted"):
         session(home, id, "Cart")
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "asker")
-    answer = find(Scope(exclude=("shown",)), "cart", deep=True)
+    answer = find_sessions(Scope(exclude=("shown",)), Memory("cart", deep=True))
     assert [row["id"] for row in answer.results] == ["wanted"]
     assert [entry["ref"] for entry in answer.coverage.excluded] == ["claude-code:shown", "claude-code:asker"]
 
@@ -177,36 +179,36 @@ def test_a_named_harness_with_nothing_is_said_first(home, run):
     lines = run("find_session", "cart", "--harness", "pi", "--exclude-session", "a").out.splitlines()
     assert lines[0].startswith("Nothing matched in pi. Sessions of other harnesses")
     assert (lines[1], lines[3].split()) == ("== Possibly related ==", ["ref:", "claude-code:b"])
-    notes = find(Scope(harnesses=("pi",), exclude=("nope",)), "cart").coverage.notes
+    notes = find_sessions(Scope(harnesses=("pi",), exclude=("nope",)), Memory("cart")).coverage.notes
     assert "--exclude-session nope matches no session in scope" in notes
 
 
 def test_a_named_harness_with_a_match_keeps_the_others_out(full_home):
     session(full_home, "a", "Cart")
-    other = next(row for row in find(Scope(), project="/").results if row["harness"] != "claude-code")
+    other = next(row for row in find_sessions(Scope(), Memory(project="/")).results if row["harness"] != "claude-code")
     session(full_home, "b", other["title"])
-    rows = find(Scope(harnesses=(other["harness"],)), other["title"]).results
+    rows = find_sessions(Scope(harnesses=(other["harness"],)), Memory(other["title"])).results
     assert {row["harness"] for row in rows} == {other["harness"]}
 
 
 def test_a_weak_match_in_the_named_harness_hides_no_good_one(full_home):
-    other = find(Scope(harnesses=("codex",)), project="/").results[0]
+    other = find_sessions(Scope(harnesses=("codex",)), Memory(project="/")).results[0]
     text = max(re.findall("[A-Za-z]+", other["first_prompt"]), key=len) + " quokka"
     session(full_home, "good", text)
-    answer = find(Scope(harnesses=("codex",)), text)
+    answer = find_sessions(Scope(harnesses=("codex",)), Memory(text))
     assert answer.extra["notice"].startswith("Nothing matched well in codex.")
     assert (answer.results[0]["id"], answer.results[0]["tier"]) == ("good", "possibly related")
     assert other["ref"] in [row["ref"] for row in answer.results]
 
 
 def test_widening_stops_at_the_harnesses_that_the_caller_allows(full_home):
-    other = find(Scope(harnesses=("codex",)), project="/").results[0]
+    other = find_sessions(Scope(harnesses=("codex",)), Memory(project="/")).results[0]
     text = max(re.findall("[A-Za-z]+", other["first_prompt"]), key=len) + " quokka"
     session(full_home, "good", text)
-    narrow = find(Scope(harnesses=("codex",)), text, widest=("codex",))
+    narrow = find_sessions(Scope(harnesses=("codex",), served=("codex",)), Memory(text))
     assert other["ref"] in [row["ref"] for row in narrow.results]
     assert ({row["harness"] for row in narrow.results}, narrow.extra["notice"]) == ({"codex"}, None)
-    wider = find(Scope(harnesses=("codex",)), text, widest=("codex", "claude-code"))
+    wider = find_sessions(Scope(harnesses=("codex",), served=("codex", "claude-code")), Memory(text))
     assert wider.results[0]["id"] == "good"
     assert {source["harness"] for source in wider.coverage.sources} == {"codex", "claude-code"}
 
@@ -214,7 +216,7 @@ def test_widening_stops_at_the_harnesses_that_the_caller_allows(full_home):
 def test_the_word_as_typed_goes_before_its_other_forms_and_a_title_is_cited(home):
     session(home, "same", "Signing a webhook")
     session(home, "other", "Webhook signature", start="2026-03-02T09:00:00")
-    rows = find(Scope(), "webhook signing").results
+    rows = find_sessions(Scope(), Memory("webhook signing")).results
     assert [(row["id"], row["where"], row["cite"]["line"]) for row in rows] == [
         ("same", "title", 3),
         ("other", "title", 3),
@@ -257,18 +259,22 @@ def test_stored_text_cannot_forge_a_card_or_drive_the_terminal(home, run):
 def test_a_snippet_cuts_no_secret_out_of_its_mask(home, deep):
     text = "-----BEGIN PRIVATE KEY-----\n" + "QUJD\n" * 80 + f"-----END PRIVATE KEY----- coupon {KEY}"
     session(home, "s1", "Misc", "hello", "hi" if deep else text, output=text if deep else None)
-    snippet = find(Scope(redact=True), "coupon", deep=deep).results[0]["snippet"]
+    snippet = find_sessions(Scope(redact=True), Memory("coupon", deep=deep)).results[0]["snippet"]
     assert snippet == "…[REDACTED:private_key] coupon [REDACTED:api_key]"
 
 
 def test_exit_codes_tell_a_miss_from_an_unread_scope(home, run):
-    assert find(Scope(), "cart").exit_code == 3
+    assert find_sessions(Scope(), Memory("cart")).exit_code == 3
     made = session(home, "s1", output="cart")
     result = run("find_session", "cart")
     assert (result.code, "Add --deep" in result.out.splitlines()[0]) == (1, True)
-    assert find(Scope(cwd="/elsewhere"), "cart").exit_code == 3
+    assert find_sessions(Scope(cwd="/elsewhere"), Memory("cart")).exit_code == 3
     made.path.write_bytes(b"garbage\n" + made.path.read_bytes())
-    assert find(Scope(), "zebra").exit_code == find(Scope(), "zebra", deep=True).exit_code == 3
+    assert (
+        find_sessions(Scope(), Memory("zebra")).exit_code
+        == find_sessions(Scope(), Memory("zebra", deep=True)).exit_code
+        == 3
+    )
 
 
 @pytest.mark.parametrize("text", ["coupon", "coupon zebra", "coupons checkout", "登录超时", "zebra"])
@@ -276,16 +282,16 @@ def test_shortcuts_change_no_deep_answer(home, monkeypatch, text):
     session(home, "a", "Checkout", "one", "two", output="COUPON 登录")
     session(home, "b", "Misc", "coupon 超时", output="登录")
     session(home, "c", "Misc")
-    plain = find(Scope(thorough=True), text, deep=True)
+    plain = find_sessions(Scope(thorough=True), Memory(text, deep=True))
     monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
-    assert find(Scope(), text, deep=True).results == plain.results
+    assert find_sessions(Scope(), Memory(text, deep=True)).results == plain.results
 
 
 def test_the_cache_follows_the_files_and_stores_stay_untouched(home):
     made = session(home, "s1", "Misc", "about carts")
     before = tree(home)
-    cold, warm = find(Scope(), "cart").results, find(Scope(), "cart").results
-    assert cold == warm == find(Scope(cache=False), "cart").results != []
+    cold, warm = find_sessions(Scope(), Memory("cart")).results, find_sessions(Scope(), Memory("cart")).results
+    assert cold == warm == find_sessions(Scope(cache=False), Memory("cart")).results != []
     assert tree(home) == before
     settled(made.prompt("about zebras"))
     assert ids("zebra") == ["s1"]
@@ -294,14 +300,14 @@ def test_the_cache_follows_the_files_and_stores_stay_untouched(home):
 def test_pages(home):
     for day in range(1, 6):
         session(home, f"s{day}", "Cart", start=f"2026-03-0{day}T09:00:00")
-    answer = find(Scope(), "cart", Page(2, 1))
+    answer = find_sessions(Scope(), Memory("cart"), Page(2, 1))
     assert ([row["id"] for row in answer.results], answer.total, answer.next_offset) == (["s4", "s3"], 5, 3)
 
 
 def test_a_card_says_how_the_session_ended(home, run):
     session(home, "finished", "Translate the storefront")
     settled(ClaudeSession(home, "stopped").prompt("translate the storefront").call("Bash", {"command": "make"}))
-    assert {row["id"]: row["ending"] for row in find(Scope(), "storefront").results} == {
+    assert {row["id"]: row["ending"] for row in find_sessions(Scope(), Memory("storefront")).results} == {
         "finished": "done",
         "stopped": "stuck_on_tool",
     }
@@ -310,7 +316,7 @@ def test_a_card_says_how_the_session_ended(home, run):
 
 def test_a_slip_in_a_word_of_the_first_prompt(home):
     session(home, "renamed", "Team days", "Draft an agenda for the Lisbon offsite")
-    (row,) = find(Scope(), "lisbn").results
+    (row,) = find_sessions(Scope(), Memory("lisbn")).results
     assert (row["tier"], row["why"]) == ("most relevant", "the first prompt matches with lisbn read as lisbon")
     session(home, "literal", "Misc", "what is lisbn?")
     assert ids("lisbn") == ["literal"]
@@ -318,4 +324,6 @@ def test_a_slip_in_a_word_of_the_first_prompt(home):
 
 def test_a_word_of_three_characters_weighs_as_one_of_two(home):
     session(home, "half", "团建日程")
-    assert [(row["id"], row["tier"]) for row in find(Scope(), "里斯本 团建").results] == [("half", "possibly related")]
+    assert [(row["id"], row["tier"]) for row in find_sessions(Scope(), Memory("里斯本 团建")).results] == [
+        ("half", "possibly related")
+    ]

@@ -10,7 +10,7 @@ from _core.base.times import epoch, iso
 from _core.engines.maps.axis import Ruler, Scale, duration, folded
 from _core.engines.maps.lanes import Budget
 from _core.model.scope import Scope
-from _core.questions.execution_map import execution_map, spans_of
+from _core.questions.execution_map import Drawing, execution_map, spans_of
 from _core.render.maps import mermaid, page
 from _core.render.maps.layout import pack
 from _core.sessions.catalog import Catalog
@@ -22,7 +22,7 @@ FIXTURES = Scope(homes=(str(FIXTURE_HOME),))
 
 
 def mapped(ref="s1", scope=None, **options):
-    return execution_map(scope or Scope(), [ref], **options).results[0]
+    return execution_map(scope or Scope(), Drawing([ref], **options)).results[0]
 
 
 def second(time):
@@ -113,7 +113,7 @@ def test_forks_rewinds_and_compactions_are_marked():
 def test_every_fixture_session_maps_in_every_form_with_true_citations():
     checked = set()
     for ref in Catalog(FIXTURES).found.sessions:
-        answer = execution_map(FIXTURES, [ref])
+        answer = execution_map(FIXTURES, Drawing([ref]))
         (row,) = answer.results
         assert len(row["lanes"]) > row["subagents"], ref
         assert page.html(answer).count('class="item ') >= len(list(spans_of(row)))
@@ -125,10 +125,11 @@ def test_every_fixture_session_maps_in_every_form_with_true_citations():
     assert len(checked) > 500
 
 
-def test_a_long_session_is_merged_without_losing_a_step_or_a_rare_failure(home):
+def test_a_long_session_is_merged_without_losing_a_step_or_a_rare_failure(home, monkeypatch):
     long(home, turns=120, calls=6)
     whole = mapped()
-    answer = execution_map(Scope(), ["s1"], Budget(spans=50, lanes=5))
+    monkeypatch.setattr("_core.questions.execution_map.PAGE", Budget(spans=50, lanes=5))
+    answer = execution_map(Scope(), Drawing(["s1"]))
     spans = list(spans_of(answer.results[0]))
     assert whole["merged"]["blocks"] == 0
     assert len(spans) <= 50 + 10 + 10 + 2
@@ -146,9 +147,10 @@ def test_a_window_maps_only_its_stretch(home):
     assert [[s["label"] for s in lane["spans"]] for lane in row["lanes"]] == [["Read", "Bash", "Request failed"]]
 
 
-def test_agents_beyond_the_limit_share_a_lane(home):
+def test_agents_beyond_the_limit_share_a_lane(home, monkeypatch):
     crowded(home, 9)
-    row = mapped(budget=Budget(spans=500, lanes=4))
+    monkeypatch.setattr("_core.questions.execution_map.PAGE", Budget(spans=500, lanes=4))
+    row = mapped()
     assert (len(row["lanes"]), row["lanes"][-1]["name"], row["merged"]["subagents"]) == (6, "5 more sub-agents", 5)
     assert sum(s["kind"] == "task" for s in spans_of(row)) == 9
 
@@ -182,7 +184,7 @@ def test_a_second_is_as_wide_on_every_axis_and_on_both_sides_of_a_fold():
 def test_sessions_can_share_the_clock(home):
     for id, start in (("a", "2026-03-01T09:00:00"), ("b", "2026-03-01T12:00:00")):
         Timed(home, id, start=start).prompt(id).reply("ok").save()
-    one, other = (row["axis"] for row in execution_map(Scope(), ["a", "b"], align="clock").results)
+    one, other = (row["axis"] for row in execution_map(Scope(), Drawing(["a", "b"], align="clock")).results)
     assert one == other
     assert [fold["seconds"] for fold in one["folds"]] == [3 * 3600 - 1]
 

@@ -21,7 +21,7 @@ from _core.engines.recall.database import index_path
 from _core.engines.recall.passages import chunks
 from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
-from _core.questions.recall import build, recall, status
+from _core.questions.recall import Building, Recollection, build, recall, status
 from claude_store import ClaudeSession
 from recall_set import recall_at_3, settled, write_store
 from support import ROOT, tree
@@ -37,7 +37,7 @@ def session(home, id, prompt, reply="ok", **options):
 
 
 def ids(text, scope=None, **options):
-    return [row["id"] for row in recall(scope or Scope(), text, **options).results]
+    return [row["id"] for row in recall(scope or Scope(), Recollection(text, **options)).results]
 
 
 def gaps(answer):
@@ -90,8 +90,11 @@ def test_titles_and_commands_are_indexed_and_output_is_not(home):
     made = ClaudeSession(home).prompt("go").call("Bash", {"command": "helm rollback"}).result("quokka")
     settled(made.raw(type="custom-title", customTitle="Outage", sessionId="s1"))
     build(Scope())
-    assert [recall(Scope(), word).results[0]["where"] for word in ("outage", "helm")] == ["title", "tool_input"]
-    miss = recall(Scope(), "quokka")
+    assert [recall(Scope(), Recollection(word)).results[0]["where"] for word in ("outage", "helm")] == [
+        "title",
+        "tool_input",
+    ]
+    miss = recall(Scope(), Recollection("quokka"))
     assert (miss.exit_code, "it leaves out tool output" in gaps(miss)) == (3, True)
 
 
@@ -111,7 +114,7 @@ def test_a_build_reads_only_what_changed_and_answers_say_what_is_behind(home):
     settled(grown.prompt("zebra"))
     session(home, "new", "zebra")
     deleted.path.unlink()
-    stale = recall(Scope(), "cart")
+    stale = recall(Scope(), Recollection("cart"))
     assert [(row["id"], "has changed since" in row["why"]) for row in stale.results] == [("grown", True)]
     assert "1 session in scope not in the index" in gaps(stale) and "1 session in scope changed" in gaps(stale)
     assert status(Scope()).results == [
@@ -127,7 +130,7 @@ def test_an_upgrade_dates_every_entry_and_keeps_the_vectors(home, monkeypatch):
     build(Scope())
     change("INSERT INTO vectors SELECT digest, 'space', x'0000' FROM digests")
     monkeypatch.setattr("_core.engines.recall.freshness._code_checksum", lambda: -1)
-    assert "indexed by another release" in gaps(recall(Scope(), "cart"))
+    assert "indexed by another release" in gaps(recall(Scope(), Recollection("cart")))
     assert build(Scope()).extra["built"]["sessions_indexed"] == 1
     assert (status(Scope()).results[0]["current"], stored_vectors()) == (1, 1)
     monkeypatch.setattr("_core.engines.recall.freshness._code_checksum", lambda: -2)
@@ -148,7 +151,7 @@ def test_damage_in_a_session_is_reported_with_every_answer(home):
     made = ClaudeSession(home).prompt("cart").reply("ok").save()
     made.path.write_bytes(b"garbage\n" + made.path.read_bytes())
     build(Scope())
-    assert "not a whole JSON record" in gaps(recall(Scope(), "cart"))
+    assert "not a whole JSON record" in gaps(recall(Scope(), Recollection("cart")))
 
 
 def test_the_scope_flags_narrow_builds_and_answers(home, monkeypatch):
@@ -161,7 +164,9 @@ def test_the_scope_flags_narrow_builds_and_answers(home, monkeypatch):
     assert build(Scope(cwd="/home/dev/blog", harnesses=("claude-code",))).extra["built"]["sessions_dropped"] == 0
     assert ids("cart", Scope(cwd="/home/dev/shop", since=1770000000)) == ["shop"]
     assert ids("cart", around="2026-01-01")[0] == "old"
-    assert {row["tier"] for row in recall(Scope(harnesses=("pi",)), "cart").results} == {"possibly related"}
+    assert {row["tier"] for row in recall(Scope(harnesses=("pi",)), Recollection("cart")).results} == {
+        "possibly related"
+    }
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "shop")
     assert ids("cart", Scope(exclude=("old",))) == ["blog"]
 
@@ -207,7 +212,7 @@ def test_a_damaged_index_is_reported_and_then_rebuilt(home, damage):
     session(home, "a", "cart")
     build(Scope())
     DAMAGE[damage](Path(index_path()))
-    assert recall(Scope(), "cart").exit_code == 3
+    assert recall(Scope(), Recollection("cart")).exit_code == 3
     assert "run history_index.py build" in gaps(status(Scope()))
     build(Scope())
     assert ids("cart") == ["a"]
@@ -218,8 +223,8 @@ def test_damage_inside_a_row_is_never_quoted(home, statement):
     session(home, "a", "cart")
     build(Scope())
     change(statement)
-    assert "build --rebuild" in recall(Scope(), "cart").extra["notice"]
-    build(Scope(), rebuild=True)
+    assert "build --rebuild" in recall(Scope(), Recollection("cart")).extra["notice"]
+    build(Scope(), Building(rebuild=True))
     assert ids("cart") == ["a"]
 
 
@@ -228,7 +233,7 @@ def test_a_killed_build_keeps_its_finished_batches(home):
         session(home, f"s{number}", "cart")
     dying = """
 import os
-from _core.questions.recall import build
+from _core.questions.recall import Building, build
 from _core.engines.recall import building, database
 from _core.model.scope import Scope
 building._BATCH_BYTES, put, calls = 1, database.Index.put, []
@@ -238,7 +243,7 @@ def put_then_die(index, *args):
     if len(calls) == 3:
         os._exit(9)
 database.Index.put = put_then_die
-build(Scope(), vectors=False)"""
+build(Scope(), Building(vectors=False))"""
     assert subprocess.run([sys.executable, "-c", dying], cwd=ROOT, timeout=120).returncode == 9
     assert len(ids("cart")) == 2
     assert build(Scope()).extra["built"]["sessions_indexed"] == 3
@@ -257,10 +262,10 @@ def test_builds_at_the_same_time_leave_one_whole_index(home, run):
 def test_asking_for_vectors_without_the_extra_names_the_command(home):
     session(home, "a", "cart")
     with pytest.raises(Refusal, match="the words are indexed.*pip install sentence-transformers"):
-        build(Scope(), download=True)
+        build(Scope(), Building(download=True))
     assert ids("cart") == ["a"]
     with pytest.raises(Refusal, match="cannot rank by meaning"):
-        recall(Scope(), "cart", mode="vector")
+        recall(Scope(), Recollection("cart", mode="vector"))
 
 
 def test_a_snippet_cuts_no_secret_out_of_its_mask(home):
@@ -268,7 +273,7 @@ def test_a_snippet_cuts_no_secret_out_of_its_mask(home):
     made = ClaudeSession(home).prompt(f"{key} coupon")
     settled(made.call("Bash", {"command": "curl" + " " * 130 + "sk-" + "a1B2" * 10}).result())
     build(Scope())
-    snippets = [recall(Scope(redact=True), word).results[0]["snippet"] for word in ("coupon", "curl")]
+    snippets = [recall(Scope(redact=True), Recollection(word)).results[0]["snippet"] for word in ("coupon", "curl")]
     assert snippets == ["[REDACTED:private_key] coupon", "command: curl"]
 
 
@@ -276,7 +281,7 @@ def test_every_harness_can_be_indexed_and_recalled(full_home):
     answer = build(Scope())
     assert len(answer.results) > 1 and answer.extra["index"]["missing"] == 0
     for row in {row["harness"]: row for row in list_sessions(Scope()).results if row["prompts"]}.values():
-        hits = recall(Scope(harnesses=(row["harness"],)), row["title"]).results
+        hits = recall(Scope(harnesses=(row["harness"],)), Recollection(row["title"])).results
         assert next(hit for hit in hits if hit["ref"] == row["ref"])["cite"]["sha256"]
 
 

@@ -12,7 +12,7 @@ import pytest
 from _core.base.errors import Refusal
 from _core.engines.recall.model import DEFAULT_MODEL, Model
 from _core.model.scope import Scope
-from _core.questions.recall import build, recall, status
+from _core.questions.recall import Building, Recollection, build, recall, status
 from claude_store import ClaudeSession
 from recall_set import recall_at_3, settled, write_store
 from support import OUTER_ENVIRONMENT, run_script
@@ -91,7 +91,7 @@ def test_a_model_that_is_not_here_is_not_fetched(home, run, tmp_path, hub):
 
 def test_the_fusion_keeps_what_each_ranking_is_good_at(home, folder):
     write_store(home)
-    build(Scope(), model=str(folder))
+    build(Scope(), Building(model=str(folder)))
     words, fused = recall_at_3("bm25"), recall_at_3("fused")
     assert all(fused["keyword"])
     assert sum(fused["cross-language"]) >= 18
@@ -102,9 +102,9 @@ def test_vectors_fill_in_newest_first_and_only_once(home, folder, monkeypatch):
     monkeypatch.setattr("_core.engines.recall.vectors._BATCH_PASSAGES", 1)
     old = session(home, "old", "my dog is ill \ud800")
     session(home, "new", "my cat is ill", start="2026-05-01T09:00:00")
-    first = build(Scope(), model=str(folder), seconds=0)
+    first = build(Scope(), Building(model=str(folder), seconds=0))
     assert any("1 indexed session without all vectors" in problem.problem for problem in first.coverage.problems)
-    assert [row["id"] for row in recall(Scope(), "sick pet", mode="vector").results] == ["new"]
+    assert [row["id"] for row in recall(Scope(), Recollection("sick pet", mode="vector")).results] == ["new"]
     assert build(Scope()).extra["built"]["chunks_embedded"] == 1
     settled(old.prompt("and now the tax return"))
     assert build(Scope()).extra["built"] == {"sessions_indexed": 1, "sessions_dropped": 0, "chunks_embedded": 1}
@@ -114,18 +114,18 @@ def test_vectors_fill_in_newest_first_and_only_once(home, folder, monkeypatch):
 def test_a_model_s_own_prompts_are_used_and_a_changed_model_is_noticed(home, folder, tmp_path):
     own = shutil.copytree(folder, tmp_path / "model")
     session(home, "a", "my dog is ill")
-    build(Scope(), model=str(own))
+    build(Scope(), Building(model=str(own)))
     (own / "config_sentence_transformers.json").write_text(
         json.dumps({"prompts": {"query": "Find this: ", "document": "A stored passage about anything: "}})
     )
     assert (Model(str(own)).query("dog") == Model(str(folder)).query("Find this: dog")).all()
-    answer = recall(Scope(), "dog")
+    answer = recall(Scope(), Recollection("dog"))
     assert (answer.extra["mode"], "has changed since it made the vectors" in answer.coverage.notes[0]) == ("bm25", True)
     assert build(Scope()).extra["built"]["chunks_embedded"] == 1
-    assert recall(Scope(), "dog").extra["mode"] == "fused"
+    assert recall(Scope(), Recollection("dog")).extra["mode"] == "fused"
 
 
 def test_a_folder_that_is_no_model_is_refused(home, tmp_path):
     session(home, "a", "cart")
     with pytest.raises(Refusal, match="could not be loaded"):
-        build(Scope(), model=str(tmp_path))
+        build(Scope(), Building(model=str(tmp_path)))

@@ -10,9 +10,9 @@ import pytest
 
 from _core.base.errors import Refusal
 from _core.engines import output_files
-from _core.engines.recovery.plan import Request
 from _core.model.scope import Scope
 from _core.questions import files
+from _core.questions.files import Recovery
 from recovery_support import FileSession, manifest, recover, report
 from support import ROOT, tree
 
@@ -56,12 +56,12 @@ def test_a_cut_report_has_the_whole_plan_and_says_so(session, out, run):
 def test_an_approval_does_not_outlive_its_plan(session, out, tmp_path):
     plan = report(out=str(out)).extra["plan"]
     with pytest.raises(Refusal, match="--approve"):
-        files.recover(Scope(), Request(out=str(tmp_path / "other")), plan)
+        files.recover(Scope(), Recovery(out=str(tmp_path / "other"), approve=plan))
     session.prompt("Thanks.").shell("ls").save()
     assert report(out=str(out)).extra["plan"] == plan
     session.write("a.txt", "third").save()
     with pytest.raises(Refusal, match="--approve"):
-        files.recover(Scope(), Request(out=str(out)), plan)
+        files.recover(Scope(), Recovery(out=str(out), approve=plan))
     assert not list(tmp_path.iterdir())
 
 
@@ -154,8 +154,8 @@ def test_a_full_disk_leaves_nothing(session, out, monkeypatch, room):
 KILLED = """
 import os, signal, sys
 from _core.questions import files
-from _core.recovery.plan import Request
-from _core.scope import Scope
+from _core.questions.files import Recovery
+from _core.model.scope import Scope
 
 left = iter(range(int(sys.argv[3])))
 def fsync(descriptor):
@@ -163,7 +163,7 @@ def fsync(descriptor):
         os.ftruncate(descriptor, 2)
         os.kill(os.getpid(), signal.SIGKILL)
 os.fsync = fsync
-files.recover(Scope(), Request(out=sys.argv[1]), sys.argv[2])
+files.recover(Scope(), Recovery(out=sys.argv[1], approve=sys.argv[2]))
 """
 
 

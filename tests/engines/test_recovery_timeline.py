@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from _core.adapters.claude_code.store import ClaudeCode
 from _core.base import limits
 from _core.base.errors import Refusal
-from _core.base.times import epoch
 from _core.model.events import Edit, Event, FileOp, Marks
 from _core.model.evidence import Cite
 from _core.model.scope import Page, Scope
 from _core.questions import files
+from _core.questions.files import OneFile
 from recovery_support import SHOP, FileSession, recover, report, states
 
 REFUSED = "The user doesn't want to proceed with this tool use."
@@ -293,7 +293,7 @@ def test_choosing_a_version_or_a_moment(home):
     FileSession(home).edit("a", "1", "2", before="1").edit("a", "2", "3").shell("rm a").save()
 
     def at(second):
-        return [(row["version"], row["deleted"]) for row in report(at=epoch(f"2026-03-01T09:00:0{second}Z")).results]
+        return [(row["version"], row["deleted"]) for row in report(at=f"2026-03-01T09:00:0{second}Z").results]
 
     assert [at(0), at(1), at(4), at(6), at(7)] == [[], [(1, False)], [(2, False)], [(3, False)], [(3, True)]]
     assert [row["destination"] for row in report(version=2).results] == ["shop/a.v2"]
@@ -333,7 +333,7 @@ def test_a_large_store_is_parsed_only_where_the_name_occurs(home, monkeypatch):
 
 def test_history_says_how_the_disk_compares(home, tmp_path):
     FileSession(home, cwd=str(tmp_path)).write("a", "1").edit("a", "1", "2").save()
-    assert [row["on_disk"] for row in files.file_history(Scope(), "a").results] == ["gone", "gone"]
+    assert [row["on_disk"] for row in files.file_history(Scope(), OneFile("a")).results] == ["gone", "gone"]
     (tmp_path / "a").write_text("2")
     assert [row["on_disk"] for row in report(paths=("a",)).extra["history"]] == ["different", "same"]
 
@@ -343,7 +343,7 @@ def test_diffs(home, tmp_path):
     (tmp_path / "a").write_text("4\n")
 
     def diff(*sides, **options):
-        return files.file_diff(Scope(), "a", *sides, **options).results[0]
+        return files.file_diff(Scope(), files.Comparison("a", *map(str, sides)), **options).results[0]
 
     assert diff()["diff"] == ["@@ -1 +1 @@", "-2", "+3", "\\ No newline at end of file"]
     assert diff(1, files.DISK)["diff"][1:] == ["-1", "+4"]
@@ -351,14 +351,14 @@ def test_diffs(home, tmp_path):
     with pytest.raises(Refusal, match="from 1 to 3"):
         diff(1, 4)
     with pytest.raises(Refusal, match="matches 2 files"):
-        files.file_diff(Scope(), "*")
+        files.file_diff(Scope(), files.Comparison("*"))
 
 
 def test_a_diff_never_shows_a_file_that_lies_in_a_store(home):
     path = FileSession(home).write(str(home / ".claude" / "login.json"), "{}").save().root / "login.json"
     path.write_text("private")
     with pytest.raises(Refusal, match="inside the claude-code store"):
-        files.file_diff(Scope(), "login.json", 1, files.DISK)
+        files.file_diff(Scope(), files.Comparison("login.json", "1", files.DISK))
 
 
 def test_a_redacted_diff_shows_no_line_of_a_key(home, run):

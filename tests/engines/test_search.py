@@ -17,7 +17,7 @@ from _core.engines.search.matcher import fold
 from _core.engines.search.probes import Probe
 from _core.model.scope import Page, Scope
 from _core.questions.search import Query, search
-from _core.questions.secrets import find_secrets
+from _core.questions.secrets import secrets
 from archive_support import verified
 from claude_store import ClaudeSession
 from recovery_support import FileSession
@@ -204,7 +204,7 @@ def test_the_text_before_an_edit_is_found_where_nothing_else_holds_it(home, each
     assert (found("okapi"), found("tapir")) == ([("s1", "prompt")], [("s1", "snapshot")])
     assert found("okapi", "tapir") == [("s1", "prompt"), ("s1", "snapshot")]
     assert found("okapi", where=["snapshot"]) == [("s1", "snapshot")]
-    for answer in (search(Scope(), Query(["tapir"])), find_secrets(Scope())):
+    for answer in (search(Scope(), Query(["tapir"])), secrets(Scope())):
         assert [row["where"] for row in answer.results] == ["snapshot"]
         assert verified(answer.as_json(), tmp_path).extra["passed"]
 

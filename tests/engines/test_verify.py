@@ -13,16 +13,16 @@ import zstandard
 import opencode_store
 from _core.base.errors import Refusal
 from _core.engines.preserving.preserving import preserve
-from _core.engines.recovery.plan import Request
 from _core.engines.verifying.quotes import is_quoted
 from _core.engines.verifying.verdicts import verify
 from _core.model.scope import Scope
 from _core.questions import files
+from _core.questions.files import Recovery
 from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.read_session import View, read_session
 from _core.questions.search import Query, search
-from _core.questions.secrets import find_secrets
-from _core.questions.triage import triage
+from _core.questions.secrets import secrets
+from _core.questions.triage import Triage, triage
 from archive_support import failures, verified
 from claude_store import ClaudeSession
 from support import ROOT
@@ -80,7 +80,7 @@ def test_a_cut_or_deleted_transcript_is_missing(session, tmp_path):
 
 
 def test_citations_hold_after_growth_a_move_and_compression(full_home, session, tmp_path):
-    saved = [prompts(harnesses=("codex",)), triage(Scope(), refs=[session.ref]).as_json()]
+    saved = [prompts(harnesses=("codex",)), triage(Scope(), Triage(refs=[session.ref])).as_json()]
     session.prompt("and more").save()
     assert verified(saved, tmp_path).extra["passed"]
     moved = full_home.rename(tmp_path / "moved")
@@ -133,7 +133,7 @@ def test_the_store_that_a_result_names_is_read_and_that_is_said(session, home, t
 )
 def test_a_forged_row_fails(session, home, tmp_path, forgery):
     ClaudeSession(home, "other").prompt("unrelated").save()
-    saved = read_session(Scope(), session.ref, View()).as_json()
+    saved = read_session(Scope(), View(session.ref)).as_json()
     saved["results"][2] |= forgery
     assert [at for _, at, _ in failures(verified(saved, tmp_path))] == ["results[2].cite"]
 
@@ -200,7 +200,7 @@ def test_a_report_of_secrets_and_a_diff_hold(home, tmp_path):
     session = ClaudeSession(home).prompt(f"first line\nthe key is {KEY} today")
     for content in ("one\n", "two\n"):
         session.call("Write", {"file_path": "/home/dev/shop/a.txt", "content": content}).result().save()
-    for answer, key in ((find_secrets(Scope()), "snippet"), (files.file_diff(Scope(), "a.txt"), "sha256")):
+    for answer, key in ((secrets(Scope()), "snippet"), (files.file_diff(Scope(), files.Comparison("a.txt")), "sha256")):
         checked = verified(answer.as_json(), tmp_path)
         assert failures(checked) == [] and key in checked.extra["checked"]
 
@@ -235,8 +235,10 @@ def test_a_file_with_nothing_to_verify_is_no_pass(tmp_path, text, why):
 def test_a_recovery_is_checked_against_its_files_and_its_records(home, tmp_path):
     write = {"file_path": "/home/dev/shop/cart.py", "content": "total = 0\n"}
     ClaudeSession(home).prompt("write it").call("Write", write).result("File created successfully").save()
-    request = Request(out=str(out := tmp_path / "out"))
-    manifest = files.recover(Scope(), request, files.report(Scope(), request).extra["plan"]).extra["manifest"]
+    request = Recovery(out=str(out := tmp_path / "out"))
+    manifest = files.recover(
+        Scope(), request._replace(approve=files.recovery_report(Scope(), request).extra["plan"])
+    ).extra["manifest"]
     assert verify(manifest, Scope()).extra["passed"]
     (recovered := next(out.rglob("cart.py"))).write_text("total = 1\n")
     assert [(r["status"], r["what"]) for r in verify(str(out), Scope()).results][0] == ("changed", "recovered file")

@@ -168,7 +168,7 @@ def test_a_diff_and_the_command_that_plans_that_version(home, run, tmp_path):
 def test_every_harness_opens_as_read_session_gives_it(full_home):
     before, panel = tree(full_home), Panel(Scope())
     for ref in {row["harness"]: row["ref"] for row in list_sessions(Scope()).results}.values():
-        rows = read_session(Scope(harnesses=(ref.partition(":")[0],)), ref, View()).results
+        rows = read_session(Scope(harnesses=(ref.partition(":")[0],)), View(ref)).results
         page = Shown(panel, link("session", ref=ref, settle=1))
         assert page.events == [row["n"] for row in rows][:100]
         record = Shown(panel, page.links("raw")[0])
@@ -182,7 +182,7 @@ def test_every_harness_opens_as_read_session_gives_it(full_home):
 def test_rows_of_a_table_with_keys_are_cited_but_not_shown(full_home):
     scope = Scope(harnesses=("cursor",))
     panel = Panel(scope)
-    rows = [row for found in list_sessions(scope).results for row in read_session(scope, found["ref"], View()).results]
+    rows = [row for found in list_sessions(scope).results for row in read_session(scope, View(found["ref"])).results]
     row = next(row for row in rows if str(row["cite"].get("key")).startswith("composerData:"))
     text = Shown(panel, link("record", ref=row["ref"], n=row["n"])).text
     assert records.WITHHELD["keys"] in text and row["cite"]["sha256"] in text and '"composerId"' not in text

@@ -90,7 +90,7 @@ def test_a_fork_that_its_records_do_not_mark_shows_what_it_inherited(home):
     fork = ClaudeSession(home, "fork", start="2026-03-02T09:00:00")
     fork.records, fork.parent = [record | {"sessionId": "fork"} for record in parent.records], parent.parent
     fork.prompt("own turn").reply("ok").save()
-    inherited = sum(row["inherited"] for row in read_session(Scope(), fork.ref, View()).results)
+    inherited = sum(row["inherited"] for row in read_session(Scope(), View(fork.ref)).results)
     assert 0 < inherited == Shown(Panel(Scope()), f"session?ref={fork.ref}").text.count("copied from the parent")
 
 

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from _core.containers import fs
-from _core.frontends.cli import print_json
+from _core.frontends.cli.output import print_json
 from _core.model.scope import Scope
 from _core.questions.search import Query, search
 from claude_store import ClaudeSession

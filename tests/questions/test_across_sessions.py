@@ -7,9 +7,9 @@ import pytest
 from _core.base.times import parse_moment
 from _core.model.scope import Page, Scope
 from _core.questions.prompts import Selection, extract_prompts
-from _core.questions.tools import ToolFilter, tool_calls
-from _core.questions.triage import triage
-from _core.questions.usage import usage
+from _core.questions.tools import ToolFilter, tools
+from _core.questions.triage import Triage, triage
+from _core.questions.usage import Spending, usage
 from claude_store import ClaudeSession
 
 
@@ -31,8 +31,8 @@ def prompts(page=None, **selection):
 def test_order_count_and_pages_keep_the_numbers():
     assert prompts() == ["a1#1", "a2#2", "b1#1", "c1#1"]
     assert prompts(Page(2, 1)) == ["a2#2", "b1#1"]
-    assert prompts(order="newest", most=3) == ["c1#1", "b1#1", "a2#2"]
-    assert prompts(most=1) == ["a1#1"]
+    assert prompts(order="newest", count=3) == ["c1#1", "b1#1", "a2#2"]
+    assert prompts(count=1) == ["a1#1"]
 
 
 def test_prompts_by_project_and_day():
@@ -60,7 +60,7 @@ def test_unrecorded_usage_is_unknown_not_zero():
     ],
 )
 def test_usage_groups(by, want):
-    answer = usage(Scope(), by)
+    answer = usage(Scope(), Spending(by))
     assert ({row[by]: row["output"] for row in answer.results}, answer.extra["totals"]["output"]) == (want, 25)
 
 
@@ -70,25 +70,25 @@ def test_a_sessions_cost_is_not_given_for_a_part_of_it():
 
 
 def test_tool_calls_with_their_outcome():
-    rows = tool_calls(Scope(), ToolFilter()).results
+    rows = tools(Scope(), ToolFilter()).results
     assert [(row["category"], row["tool"], row["status"]) for row in rows] == [
         ("tool", "Read", "ok"),
         ("skill", "pdf", "error"),
         ("command", "/model", "unknown"),
         ("tool", "Bash", "unresolved"),
     ]
-    for wanted in (ToolFilter(tools=["bash"]), ToolFilter(statuses=["unresolved"]), ToolFilter(containing="MAKE")):
-        assert [row["input"] for row in tool_calls(Scope(), wanted, Page(1)).results] == ["command: make"]
+    for wanted in (ToolFilter(tools=["bash"]), ToolFilter(statuses=["unresolved"]), ToolFilter(contains="MAKE")):
+        assert [row["input"] for row in tools(Scope(), wanted, Page(1)).results] == ["command: make"]
 
 
 def test_triage_counts_filters_and_quotes():
-    answer = triage(Scope(), endings=["unfinished"])
+    answer = triage(Scope(), Triage(endings=["unfinished"]))
     assert answer.extra["counts"] == {"done": 1, "stuck_on_tool": 1, "unanswered": 1}
     assert [(row["id"], row["last_prompt"]["text"], row["last_reply"]) for row in answer.results] == [
         ("c", "c1", None),
         ("b", "b1", None),
     ]
-    assert triage(Scope(), endings=["quota"]).exit_code == 1
+    assert triage(Scope(), Triage(endings=["quota"])).exit_code == 1
 
 
 def test_a_default_page_ends_early_and_shortens_nothing(home, run):
@@ -105,12 +105,12 @@ def test_a_request_in_two_sessions_counts_once_and_a_shared_checksum_is_no_match
     older.reply("a", message_id="both", output=1).reply("b", message_id="plumless", output=20).save()
     newer = ClaudeSession(home, "newer", start="2026-05-02T09:00:00").prompt("two")
     newer.reply("a", message_id="both", output=1).reply("c", message_id="buckeroo", output=300).save()
-    rows = usage(Scope(), refs=["older", "newer"]).results
+    rows = usage(Scope(), Spending(refs=["older", "newer"])).results
     assert [(row["ref"], row["output"]) for row in rows] == [(newer.ref, 300), (older.ref, 21)]
 
 
 @pytest.mark.parametrize(("by", "cost"), [("session", 0.25), ("project", 0.25), ("day", None), ("model", None)])
 def test_a_cost_that_cannot_be_divided_is_said_to_be_left_out(by, cost):
-    answer = usage(Scope(), by)
+    answer = usage(Scope(), Spending(by))
     assert answer.extra["totals"]["cost"] == cost
     assert any("the cost of 1 session is left out" in note for note in answer.coverage.notes) == (cost is None)

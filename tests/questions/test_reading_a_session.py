@@ -4,7 +4,7 @@ import pytest
 
 from _core.base.times import parse_moment
 from _core.model.scope import Page, Scope
-from _core.questions.handoff import handoff, tokens
+from _core.questions.handoff import Continuing, handoff, tokens
 from _core.questions.listing import list_sessions
 from _core.questions.read_session import View, read_session
 from _core.render.coverage import footer
@@ -25,11 +25,11 @@ def session(home):
 
 
 def numbers(view, page=None, **scope):
-    return [row["n"] for row in read_session(Scope(**scope), "s1", view, page or Page()).results]
+    return [row["n"] for row in read_session(Scope(**scope), view, page or Page()).results]
 
 
 def test_the_briefing(session):
-    briefing = read_session(Scope(), "s1", View(), Page(1)).extra["briefing"]
+    briefing = read_session(Scope(), View("s1"), Page(1)).extra["briefing"]
     assert (briefing["ending"], briefing["cite"]["line"]) == ("stuck_on_tool", 11)
     assert [call["text"] for call in briefing["unresolved_calls"]] == ["command: make"]
     assert [prompt["text"] for prompt in briefing["undelivered_prompts"]] == ["never sent"]
@@ -38,19 +38,23 @@ def test_the_briefing(session):
 
 
 def test_sub_agents_and_their_state(full_home):
-    answer = read_session(Scope(), "claude-code:6d5984ea", View(agent="a66a"))
+    answer = read_session(Scope(), View("claude-code:6d5984ea", agent="a66a"))
     (agent,) = answer.extra["briefing"]["subagents"]
     assert (agent["description"], agent["state"]) == ("Find ranker callers", "done")
     assert (answer.results[0]["kind"], answer.results[0]["author"]) == ("task", "agent")
 
 
 def test_selections_keep_the_numbers(session):
-    assert numbers(View(), Page(2, 3)) == [4, 5]
-    assert numbers(View(kinds=["prompt"])) == [1, 8, 10, 12]
-    assert numbers(View(tools=["write"])) == [2, 3, 4, 5]
-    assert numbers(View(last=2)) == [11, 12]
-    assert numbers(View(around="6", context=1)) == numbers(View(around=f"{session.path}:6", context=1)) == [5, 6, 7]
-    assert numbers(View(), since=parse_moment("2026-03-01T09:00:11")) == [11, 12]
+    assert numbers(View("s1"), Page(2, 3)) == [4, 5]
+    assert numbers(View("s1", kinds=["prompt"])) == [1, 8, 10, 12]
+    assert numbers(View("s1", tools=["write"])) == [2, 3, 4, 5]
+    assert numbers(View("s1", last=2)) == [11, 12]
+    assert (
+        numbers(View("s1", around="6", context=1))
+        == numbers(View("s1", around=f"{session.path}:6", context=1))
+        == [5, 6, 7]
+    )
+    assert numbers(View("s1"), since=parse_moment("2026-03-01T09:00:11")) == [11, 12]
 
 
 def test_long_text_is_cut_and_can_be_had_whole(session, run):
@@ -85,7 +89,7 @@ def test_a_handoff_keeps_to_its_budget(home, budget, filler):
     for number in range(200):
         session.prompt(f"prompt {number} " + filler * 900).call("Write", {"file_path": f"f{number}", "content": ""})
         session.result().reply(filler * 900)
-    answer = handoff(Scope(), session.save().ref, budget)
+    answer = handoff(Scope(), Continuing(session.save().ref, budget))
     text = "\n".join([*digest(answer), *footer(answer)])
     assert 0.7 * budget < tokens(text) < 1.15 * budget
     assert "prompt 0 " in text and "prompt 199 " in text and "left out" in text
@@ -100,7 +104,7 @@ def test_the_latest_is_not_the_asking_session(session, home, monkeypatch):
 
 def test_the_last_events_are_how_the_main_thread_closed(full_home):
     def last(**view):
-        (row,) = read_session(Scope(), "claude-code:6d5984ea", View(last=1, **view)).results
+        (row,) = read_session(Scope(), View("claude-code:6d5984ea", last=1, **view)).results
         return row["kind"], row["agent"], row["cite"]["line"]
 
     assert last() == ("assistant", None, 24)
@@ -109,7 +113,7 @@ def test_the_last_events_are_how_the_main_thread_closed(full_home):
 
 def test_a_title_is_among_the_last_events_only_on_request(home):
     ClaudeSession(home).prompt("hi").reply("bye").raw(type="custom-title", customTitle="Named", sessionId="s1").save()
-    assert (numbers(View(last=1)), numbers(View(last=1, kinds=["title"]))) == ([2], [3])
+    assert (numbers(View("s1", last=1)), numbers(View("s1", last=1, kinds=["title"]))) == ([2], [3])
 
 
 def test_a_handoff_says_which_files_a_later_command_names(home):
@@ -119,18 +123,18 @@ def test_a_handoff_says_which_files_a_later_command_names(home):
     session.call("Bash", {"command": "rm gone.py back.py; date >> stamped.py"}).result()
     session.call("Bash", {"command": "rm spared.py"}).result("denied", error=True)
     session.call("Write", {"file_path": "back.py", "content": "y"}).result().save()
-    assert {row["text"].split("/")[-1]: row["label"] for row in handoff(Scope(), "s1").results} == {
+    assert {row["text"].split("/")[-1]: row["label"] for row in handoff(Scope(), Continuing("s1")).results} == {
         "gone.py": "write, then a command ran to remove it",
         "stamped.py": "write, then a command named it",
         "back.py": "write",
         "spared.py": "write",
     }
-    shown = "\n".join(timeline(read_session(Scope(), "s1", View())))
+    shown = "\n".join(timeline(read_session(Scope(), View("s1"))))
     assert "gone.py (write 1, then a command ran to remove it)" in shown
 
 
 def test_a_handoff_marks_what_a_fork_copied(full_home):
     goal = handoff(
-        Scope(), next(row["ref"] for row in list_sessions(Scope()).results if row["inherited_prompts"])
+        Scope(), Continuing(next(row["ref"] for row in list_sessions(Scope()).results if row["inherited_prompts"]))
     ).results[0]
     assert (goal["kind"], goal["label"]) == ("goal", "copied from the parent")

@@ -13,7 +13,7 @@ from _core.base.errors import Refusal
 from _core.engines.reopen import reopening
 from _core.model.scope import Scope
 from _core.model.stores import Resume
-from _core.questions.resume import resume_command
+from _core.questions.resume import Reopening, resume_command
 from _core.sessions.catalog import Catalog
 from claude_store import ClaudeSession
 from support import ROOT, write_jsonl
@@ -141,7 +141,7 @@ def test_an_archived_copy_can_be_reopened_only_while_the_live_one_exists(home):
 def test_a_session_outside_the_filters_is_refused(home):
     saved(home)
     with pytest.raises(Refusal, match="leave out claude-code:s1"):
-        resume_command(Scope(cwd="/elsewhere"), "s1")
+        resume_command(Scope(cwd="/elsewhere"), Reopening("s1"))
 
 
 @posix_only

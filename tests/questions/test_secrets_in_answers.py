@@ -11,7 +11,7 @@ from _core.model.answer import Answer, Coverage
 from _core.model.evidence import Problem
 from _core.model.scope import Page, Scope
 from _core.questions.redaction import redacted
-from _core.questions.secrets import find_secrets
+from _core.questions.secrets import Wanted, secrets
 from claude_store import ClaudeSession
 from recovery_support import FileSession
 from secret_samples import ANTHROPIC, GITHUB, KEY_LINES, PASSWORD, PEM
@@ -92,7 +92,7 @@ def three(home):
 
 
 def test_it_says_who_holds_what_and_what_recurs(three):
-    answer = find_secrets(Scope())
+    answer = secrets(Scope())
     assert [(r["ref"][12:], r["kind"], r["secret"], r["occurrences"], r["sessions"]) for r in answer.results] == [
         ("new", "password", 1, 1, 1),
         ("new", "token", 2, 1, 2),
@@ -106,13 +106,13 @@ def test_it_says_who_holds_what_and_what_recurs(three):
     assert password["snippet"] == "…DB_PASSWORD=[REDACTED:password]…"
     assert (token["places"], token["also_in"]) == (["prompt", "assistant"], ["claude-code:new"])
     assert PASSWORD.encode() in cited_bytes(password["cite"])
-    assert find_secrets(Scope(), Page(2, 3)).results == answer.results[3:]
+    assert secrets(Scope(), Wanted(), Page(2, 3)).results == answer.results[3:]
 
 
 def test_filters_and_exit_codes(three):
-    assert find_secrets(Scope(), kinds=["password"]).total == 1
-    assert find_secrets(Scope(until=parse_moment("2026-03-01T09:00:02"))).total == 1
-    assert find_secrets(Scope(), refs=["clean"]).exit_code == 1
-    assert find_secrets(Scope(cwd="/nowhere")).exit_code == 3
+    assert secrets(Scope(), Wanted(kinds=["password"])).total == 1
+    assert secrets(Scope(until=parse_moment("2026-03-01T09:00:02"))).total == 1
+    assert secrets(Scope(), Wanted(refs=["clean"])).exit_code == 1
+    assert secrets(Scope(cwd="/nowhere")).exit_code == 3
     with pytest.raises(Refusal, match="choose from: private_key"):
-        find_secrets(Scope(), kinds=["pin"])
+        secrets(Scope(), Wanted(kinds=["pin"]))

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from _core.model.scope import Scope
-from _core.questions.execution_map import DIAGRAM, execution_map
+from _core.questions.execution_map import Drawing, execution_map
 from _core.render.maps import mermaid
 from map_store import KEY, Timed, eventful, hostile, long
 from support import tree
@@ -18,7 +18,7 @@ STATEMENT = re.compile(
 
 
 def diagram(*refs):
-    return list(mermaid.diagram(execution_map(Scope(), refs, DIAGRAM)))
+    return list(mermaid.diagram(execution_map(Scope(), Drawing(refs, mermaid=True))))
 
 
 def test_the_page_is_one_private_file_and_the_store_is_untouched(home, run, tmp_path):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...base.times import iso, local, zone
 from ...model.answer import Answer, Row
-from ...model.scope import Page, Scope
+from ...model.scope import Page
 from ...model.stores import Session
 from ...model.summary import newest_first, session_row
 from ...sessions.catalog import Catalog, in_project, without_foreign_exclusions
@@ -33,10 +33,8 @@ Ranker = Callable[[Catalog, Sequence[Session]], list[Candidate]]
 """Gives the candidates among the selected sessions, and leaves each one's summary in the catalog."""
 
 
-def answer(
-    rank: Ranker, scope: Scope, page: Page, around: Period | None, project: str | None, widest: tuple[str, ...] = ()
-) -> Answer:
-    catalog, found, notice = _gather(rank, scope, scope._replace(harnesses=widest))
+def answer(rank: Ranker, catalog: Catalog, page: Page, around: Period | None, project: str | None) -> Answer:
+    catalog, found, notice = _gather(rank, catalog)
     summaries = catalog.summaries
     is_here = cache(lambda cwd: project is not None and in_project(cwd, project))
 
@@ -63,9 +61,11 @@ def answer(
     return Answer(rows, len(found), catalog.coverage(needs_sessions=True), page, {"notice": notice})
 
 
-def _gather(rank: Ranker, scope: Scope, widened: Scope) -> tuple[Catalog, list[Candidate], str | None]:
+def _gather(rank: Ranker, catalog: Catalog) -> tuple[Catalog, list[Candidate], str | None]:
     """People misremember the harness. If those named have no good candidate, that is said and the others are tried."""
-    catalog = Catalog(without_foreign_exclusions(scope, widened))
+    scope = catalog.scope
+    widened = scope._replace(harnesses=scope.served)
+    catalog.scope = without_foreign_exclusions(scope, widened)
     own = rank(catalog, catalog.select(without_asker=True))
     if not scope.harnesses or any(candidate.strong for candidate in own):
         return catalog, own, None

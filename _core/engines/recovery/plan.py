@@ -53,8 +53,6 @@ class Plan(NamedTuple):
 
 
 def make_plan(ledger: Ledger, request: Request) -> Plan:
-    if (request.at is not None) + (request.version is not None) + request.all_versions > 1:
-        raise Refusal("give only one of --at, --version and --all-versions")
     if request.out is not None and not request.out.strip():
         raise Refusal("--out is empty; give a folder to recover into")
     destinations, items, passed = Destinations(), [], 0

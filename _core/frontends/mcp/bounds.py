@@ -1,10 +1,12 @@
 """The scope that the server was started with. A call can narrow it, and never widen it."""
 
 import os
+from typing import Any
 
 from ...base import paths
 from ...base.errors import Refusal
 from ...model.scope import Scope
+from ...questions.fields import fields
 from ...sessions.catalog import Catalog, in_project, without_foreign_exclusions
 
 
@@ -13,6 +15,8 @@ def narrowed(bounds: Scope, asked: Scope) -> Scope:
         raise Refusal(f"this server was started without {outside[0]}; it serves {', '.join(bounds.harnesses)}")
     if bounds.cwd and asked.cwd and not in_project(_absolute(asked.cwd), bounds.cwd):
         raise Refusal(f"this server was started for {bounds.cwd}; give that folder, or one inside it")
+    if bounds.redact and not asked.redact:
+        raise Refusal("this server masks secrets in every call; only its owner can change that, with --no-redact")
     scope = bounds._replace(
         harnesses=asked.harnesses or bounds.harnesses,
         cwd=asked.cwd or bounds.cwd,
@@ -20,7 +24,9 @@ def narrowed(bounds: Scope, asked: Scope) -> Scope:
         until=min((time for time in (bounds.until, asked.until) if time is not None), default=None),
         archived=bounds.archived and asked.archived,
         exclude=(*bounds.exclude, *asked.exclude),
-        redact=bounds.redact or asked.redact,
+        redact=asked.redact,
+        masks=(*bounds.masks, *asked.masks),
+        served=bounds.harnesses,
     )
     return without_foreign_exclusions(scope, bounds) if asked.harnesses else scope
 
@@ -30,7 +36,25 @@ def _absolute(folder: str) -> str:
     return folder if paths.is_absolute(folder) else os.path.abspath(folder)
 
 
-def require_inside(bounds: Scope, ref: str) -> None:
+def check_request(bounds: Scope, request: Any) -> None:
+    """Refuse a request that names a session or a file beyond the bounds."""
+    for field in fields(type(request)):
+        value = getattr(request, field.name)
+        if value and field.arg.reads_path:
+            _require_reachable(bounds, value)
+        elif value and field.name in ("ref", "before"):
+            _require_inside(bounds, value)
+
+
+def _require_reachable(bounds: Scope, path: str) -> None:
+    if path == "-":
+        raise Refusal("a tool has no standard input; give a file's path")
+    folders = [_absolute(folder) for folder in (*bounds.homes, bounds.cwd) if folder]
+    if folders and not any(paths.really_within(_absolute(path), folder) for folder in (*folders, os.getcwd())):
+        raise Refusal(f"{path} is outside the folders that this server was started for, and outside its working folder")
+
+
+def _require_inside(bounds: Scope, ref: str) -> None:
     """The scripts read a session that is named whatever the filters say. A server's filters hold even then."""
     filters = bounds.cwd or bounds.exclude or not bounds.archived or (bounds.since, bounds.until) != (None, None)
     if filters and not Catalog(bounds).select([ref]):

@@ -7,17 +7,17 @@ import contextlib
 import os
 import signal
 import sys
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...base.deadline import deadline
 from ...base.errors import Refusal, reason
 from ...base.secrets import mask
 from ...model.answer import Row
-from ...model.scope import Scope
-from ...questions.redaction import redacted
-from .bounds import narrowed, require_inside
+from ...model.scope import Page, Scope
+from ...questions import registry
+from .bounds import check_request, narrowed
 from .fitting import encodable, fitted
-from .questions import Question
+from .trimming import trimmed
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -27,11 +27,11 @@ Outcome = Row | str
 
 
 class Call(NamedTuple):
-    question: Question
+    name: str
+    request: Any
+    page: Page
     bounds: Scope
     asked: Scope
-    ref: str | None
-    """The one session that the question names, if it does."""
     max_chars: int
     text_offset: int | None
     seconds: float
@@ -58,10 +58,9 @@ def respond(call: Call, connection: "Connection") -> None:
 def _outcome(call: Call) -> Outcome:
     try:
         scope = narrowed(call.bounds, call.asked)
-        if call.ref is not None:
-            require_inside(call.bounds, call.ref)
-        answer = call.question(scope)
-        return fitted(redacted(answer) if scope.redact else answer, call.max_chars, call.text_offset)
+        check_request(call.bounds, call.request)
+        answer = registry.load(call.name)(scope, call.request, call.page)
+        return fitted(trimmed(call.name, answer, call.request, call.text_offset), call.max_chars, call.text_offset)
     except Refusal as refusal:
         return str(refusal)
     except OSError as error:

@@ -13,15 +13,15 @@ import anyio
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
-from pydantic import ValidationError
 
 from ...adapters import harnesses
 from ...base.errors import Refusal
 from ...model.scope import Scope
+from ...questions import registry
 from ...sessions.catalog import Catalog
+from . import tools
 from .calls import Call, Outcome, respond, too_long
 from .fitting import OUTCOMES, dumps, encodable
-from .tools import TOOLS
 
 INSTRUCTIONS = """\
 Read-only evidence from the stored sessions of coding agents. find_sessions ranks sessions from a vague memory; search \
@@ -64,7 +64,7 @@ async def _serve(bounds: Callable[[], Scope], seconds: float) -> None:
 
     async def call_tool(_: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            call = _checked(params.name, params.arguments or {}, bounds(), seconds)
+            call = tools.call(params.name, params.arguments or {}, bounds(), seconds)
         except Refusal as refusal:
             return _result(encodable(str(refusal)))
         async with turns:
@@ -78,27 +78,17 @@ async def _serve(bounds: Callable[[], Scope], seconds: float) -> None:
 
 
 async def _list_tools(*_: Any) -> types.ListToolsResult:
-    tools = [
+    listed = [
         types.Tool(
             name=name,
-            description=" ".join((tool.__doc__ or "").split()),
-            input_schema=tool.input_schema(),
+            description=registry.load(name).about,
+            input_schema=tools.input_schema(name),
             output_schema=_RESULT,
             annotations=_READ_ONLY,
         )
-        for name, tool in TOOLS.items()
+        for name in registry.MODULES
     ]
-    return types.ListToolsResult(tools=tools)
-
-
-def _checked(name: str, arguments: dict[str, Any], bounds: Scope, seconds: float) -> Call:
-    if name not in TOOLS:
-        raise Refusal(f"there is no tool {name!r}; choose from: {', '.join(TOOLS)}")
-    try:
-        return TOOLS[name].model_validate(arguments).call(bounds, seconds)
-    except ValidationError as error:
-        faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:10])
-        raise Refusal(f"{faults}. {name} takes: {', '.join(TOOLS[name].model_fields)}") from None
+    return types.ListToolsResult(tools=listed)
 
 
 def _result(outcome: Outcome) -> types.CallToolResult:

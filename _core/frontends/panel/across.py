@@ -8,8 +8,8 @@ from ...model.scope import Scope
 from ...questions import health
 from ...questions.find import matching
 from ...questions.search import Query, search
-from ...questions.triage import triage
-from ...questions.usage import usage
+from ...questions.triage import Triage, triage
+from ...questions.usage import Spending, usage
 from ...sessions.catalog import Catalog
 from ...sessions.endings import ENDINGS
 from ...sessions.requests import AMOUNTS
@@ -24,7 +24,7 @@ _CARDS = 4
 
 def sessions(visit: Visit) -> Shown:
     scope, page, keyword = visit.scope(), visit.page(_PAGE), visit.text("q").strip()
-    answer = triage(scope, endings=[visit.text("ending")] if visit.text("ending") else [])
+    answer = triage(scope, visit.request(Triage, refs=()))
     projects = list(dict.fromkeys(row["cwd"] for row in answer.results if row["cwd"]))[:300]
     rows = _by_keyword(scope, keyword, answer.results) if keyword else answer.results
     answer = Answer(page.cut(rows), len(rows), answer.coverage, page, {"projects": projects})
@@ -49,16 +49,7 @@ def hits(visit: Visit) -> Shown:
         return Shown("search", values)
     if visit.text("ref"):
         visit.session()
-    query = Query(
-        terms,
-        any=bool(visit.text("any")),
-        case_sensitive=bool(visit.text("case")),
-        where=[visit.text("where")] if visit.text("where") else [],
-        agent_prompts=bool(visit.text("tasks")),
-        context=CONTEXT,
-        refs=[visit.text("ref")] if visit.text("ref") else [],
-        include_asker=True,
-    )
+    query = visit.request(Query, terms=terms, context=CONTEXT, include_asker=True)
     answer = search(visit.scope(), query, visit.page(_PAGE))
     rows = [row | {"hit": hit_name(row["snippet"])} for row in answer.results]
     return Shown("search", values | {"answer": visit.shown(answer._replace(results=rows))})
@@ -78,7 +69,7 @@ def spending(visit: Visit) -> Shown:
     by, measure = visit.text("by") or "day", visit.text("measure") or "tokens"
     if measure not in charts.MEASURES:
         raise Refusal(f"there is no measure {measure!r}; choose from: {', '.join(charts.MEASURES)}")
-    answer = visit.shown(usage(visit.scope(), by, visit.page(_DAYS if by == "day" else _PAGE)))
+    answer = visit.shown(usage(visit.scope(), Spending(by), visit.page(_DAYS if by == "day" else _PAGE)))
     amounts = charts.MEASURES[measure]
     most = max((charts.total(row, amounts) for row in answer.results), default=0)
     values = {

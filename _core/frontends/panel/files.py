@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 
 from ...base.errors import Refusal
-from ...engines.recovery.plan import Request
 from ...model.scope import Scope
-from ...questions.files import file_diff, file_history, report
+from ...questions.files import Comparison, OneFile, Recovery, file_diff, file_history, recovery_report
 from ...sessions.catalog import Catalog
 from .commands import report_command
 from .visit import Shown, Visit
@@ -21,13 +20,13 @@ def listing(visit: Visit) -> Shown:
     scope, refs, pattern = visit.scope(), _refs(visit), visit.text("path").strip()
     if not refs and not pattern and _size(scope) > _LISTED_UNASKED:
         return Shown("files", {"answer": None})
-    answer = report(scope, Request(refs, (pattern,) if pattern else ()), visit.page(_PAGE))
+    answer = recovery_report(scope, Recovery(refs, (pattern,) if pattern else ()), visit.page(_PAGE))
     return Shown("files", {"answer": visit.shown(answer)})
 
 
 def versions(visit: Visit) -> Shown:
     scope, refs, path = visit.scope(), _refs(visit), visit.text("path")
-    answer = file_history(scope, path, refs)
+    answer = file_history(scope, OneFile(path, refs))
     rows = {row["version"]: row for row in answer.results if row["path"] == path}
     if not rows:
         raise Refusal(f"no version of {path!r} is recorded in this scope; choose a file from the list")
@@ -37,7 +36,7 @@ def versions(visit: Visit) -> Shown:
         raise Refusal(f"this file's versions are numbered {min(rows)} to {max(rows)}; choose two of them")
     diff, page = None, visit.page(_DIFF_LINES)
     if old != new:
-        diff = visit.shown(file_diff(scope, path, old, new, refs)).results[0]
+        diff = visit.shown(file_diff(scope, Comparison(path, str(old), str(new), refs))).results[0]
     lines = list(numbered(diff["diff"])) if diff else []
     values = {
         "answer": visit.shown(answer._replace(results=list(rows.values()), total=len(rows))),

@@ -9,10 +9,10 @@ from ...engines.search.matcher import Matcher
 from ...model.answer import Answer, Row
 from ...model.rows import shortened
 from ...model.scope import Page
-from ...questions.handoff import handoff
+from ...questions.handoff import Continuing, handoff
 from ...questions.prompts import Selection, extract_prompts
 from ...questions.read_session import View
-from ...questions.resume import resume_command
+from ...questions.resume import Reopening, resume_command
 from ...render.handoff import HEADINGS, digest
 from .hits import locate, terms_of
 from .records import raw_record
@@ -48,7 +48,7 @@ class Opened:
         timeline = self.timeline
         extra: Row = {"session": timeline.session(done and timeline.wait()), "briefing": None, "resume": None}
         if done:
-            resume = timeline.remembered("resume", lambda: resume_command(self.scope, self.ref))
+            resume = timeline.remembered("resume", lambda: resume_command(self.scope, Reopening(self.ref)))
             extra |= {"briefing": timeline.briefing(), "resume": resume.results[0]["resume"]}
         answer = self._visit.shown(answer._replace(extra=answer.extra | extra))
         return Shown(template, {"answer": answer, "done": done, "stale": self.stale, **values})
@@ -60,7 +60,7 @@ def events(visit: Visit) -> Shown:
     if show and show not in SHOWS:
         raise Refusal(f"there is no choice {show!r} of events; choose from: {', '.join(SHOWS)}")
     opened = Opened(visit, keep_stale=bool(visit.text("offset")))
-    timeline, view = opened.timeline, View(SHOWS.get(show, ()), agent=visit.text("agent"))
+    timeline, view = opened.timeline, View(opened.ref, SHOWS.get(show, ()), agent=visit.text("agent"))
     page = visit.page(PAGE)
     if target:
         _entry(timeline, target)
@@ -126,5 +126,5 @@ def prompts(visit: Visit) -> Shown:
 
 def handing_off(visit: Visit) -> Shown:
     opened = Opened(visit)
-    answer = handoff(opened.scope, opened.ref, _BUDGET)
+    answer = handoff(opened.scope, Continuing(opened.ref, _BUDGET))
     return opened.shown("handoff", answer, headings=HEADINGS, text="\n".join(digest(visit.shown(answer))))

@@ -1,6 +1,6 @@
 """One request as a page sees it. An address can narrow the panel's scope, and never widen it."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 from ...adapters import harnesses
@@ -9,10 +9,12 @@ from ...base.times import parse_moment
 from ...model.answer import Answer
 from ...model.scope import Page, Scope
 from ...model.stores import Session
+from ...questions.fields import fields
 from ...questions.redaction import redacted
 from ...sessions.catalog import Catalog, in_project
 from .timelines import Timelines
 
+R = TypeVar("R")
 FILTERS = ("harness", "project", "since", "until")
 
 
@@ -46,6 +48,15 @@ class Visit(NamedTuple):
         if not (text.isascii() and text.isdigit() and len(text) < 12):
             raise Refusal(f"{key} in the address is {text!r}; give a whole number of 0 or more")
         return int(text)
+
+    def request(self, kind: type[R], **fixed: Any) -> R:
+        """A question's request, from the values in the address and those that the page itself decides."""
+        values = {}
+        for field in fields(kind, "panel"):
+            if text := self.text(key := field.arg.query or field.name).strip():
+                value = self.number(key) if field.kind in (int, float) else True if field.kind is bool else text
+                values[field.name] = [value] if field.many else value
+        return kind(**values | fixed)
 
     def page(self, size: int) -> Page:
         return Page(size, self.number("offset"))

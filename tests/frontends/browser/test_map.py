@@ -3,7 +3,7 @@
 import pytest
 
 from _core.model.scope import Scope
-from _core.questions.execution_map import execution_map
+from _core.questions.execution_map import Drawing, execution_map
 from _core.render.maps import page as map_page
 from map_store import Timed, crowded, eventful, hostile, long
 from support import FIXTURE_HOME
@@ -15,7 +15,7 @@ FRAME = "() => new Promise((done) => requestAnimationFrame(() => requestAnimatio
 def show(tmp_path):
     def open_map(page, *refs, **scope):
         path = tmp_path / "map.html"
-        map_page.write(execution_map(Scope(redact=True, **scope), refs or ["s1"]), str(path), True)
+        map_page.write(execution_map(Scope(redact=True, **scope), Drawing(refs or ["s1"])), str(path), True)
         page.goto(path.as_uri())
         page.evaluate(FRAME)
         return page

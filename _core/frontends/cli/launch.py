@@ -6,7 +6,7 @@ import subprocess
 import sys
 from typing import Any
 
-from ..base.errors import Refusal
+from ...base.errors import Refusal
 
 
 def launch(way: dict[str, Any]) -> int:

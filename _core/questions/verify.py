@@ -1,0 +1,24 @@
+"""Does this saved result, recovery or archive still hold?"""
+
+from typing import Annotated, NamedTuple
+
+from ..engines.verifying import verdicts
+from ..model.answer import Answer
+from ..model.scope import Page
+from ..sessions.catalog import Catalog
+from .fields import Arg
+from .question import question
+from .scoping import MASKING
+
+
+class Saved(NamedTuple):
+    file: Annotated[
+        str,
+        Arg("a saved result (- for stdin), a recovery's folder or manifest, or an archive", "FILE", reads_path=True),
+    ]
+
+
+@question(Saved, scoping=("home", "harness", "history_sources", "archived", *MASKING))
+def verify(catalog: Catalog, request: Saved, page: Page) -> Answer:
+    """Check again a saved result, a recovery or an archive. `passed` says whether all of it holds."""
+    return verdicts.verify(request.file, catalog.scope, page)
