@@ -46,8 +46,8 @@ def test_the_wheel_holds_the_skill_and_its_command_runs(tmp_path):
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source]
     subprocess.run(build, check=True, capture_output=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(site)
-    assert files(site / "session_forensics") == files(ROOT)
-    launch = ("-c", "from session_forensics.scripts._launcher import main; main()")
+    assert files(site / "session_forensics/skill") == files(ROOT)
+    launch = ("-c", "from session_forensics.skill.scripts._launcher import main; main()")
     options = {"env": {**os.environ, "PYTHONPATH": str(site)}, "cwd": tmp_path}
     listed = bare(*launch, "list-history", "--home", FIXTURE_HOME, "--harness", "claude-code", **options)
     assert (listed.returncode, len(listed.stdout.splitlines())) == (0, 14)

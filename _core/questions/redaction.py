@@ -16,7 +16,7 @@ def redacted(answer: Answer) -> Answer:
     extra = {key: value for key, value in answer.extra.items() if key != "redacted"}
     results, extra = mask_all(answer.results, counts), mask_all(extra, counts)
     coverage = _masked(answer.coverage, counts)
-    if "redacted" not in answer.extra:
+    if counts and "redacted" not in answer.extra:
         coverage = coverage._replace(notes=[*coverage.notes, _note(counts)])
     return answer._replace(results=results, extra={**extra, "redacted": dict(counts)}, coverage=coverage)
 

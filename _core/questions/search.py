@@ -47,7 +47,7 @@ class Query(NamedTuple):
     context: Annotated[int, Arg("characters on each side of a match")] = 80
     timeout: Annotated[
         float | None,
-        Arg("seconds after which to give what was found, marked incomplete", least=0.001, served_default=45),
+        Arg("seconds after which to give what was found, marked incomplete", served_default=45),
     ] = None
     refs: Annotated[Sequence[str], Arg("only in these sessions", "--session", "REF", query="ref")] = ()
     include_asker: Annotated[

@@ -7,13 +7,15 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from itertools import compress
 
 import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
-from _core.frontends.mcp.tools import TOOLS
+from _core.frontends.mcp import calls, tools
+from _core.model.scope import Scope
+from _core.questions import registry
+from _core.questions.fields import fields
 from claude_store import ClaudeSession
 from recovery_support import FileSession
 from secret_samples import GITHUB
@@ -85,9 +87,9 @@ def refs(answer):
 
 
 def test_tools_are_typed_and_read_only(call):
-    tools = call.portal.call(call.client.list_tools).tools
-    assert [tool.name for tool in tools] == list(TOOLS)
-    for tool in tools:
+    listed = call.portal.call(call.client.list_tools).tools
+    assert [tool.name for tool in listed] == list(registry.MODULES)
+    for tool in listed:
         assert tool.description and tool.annotations.read_only_hint and not tool.annotations.open_world_hint
         assert all(field["type"] and field["description"] for field in tool.input_schema["properties"].values())
 
@@ -150,6 +152,13 @@ EFFECTS = {
         },
     ),
     "doctor": ({}, SCOPED),
+    "tools": (
+        {"harness": ["claude-code"]},
+        {"refs": ["mail"], "tools": ["Write"], "categories": ["hook"], "statuses": ["error"]}
+        | {"contains": "two", "width": 3},
+    ),
+    "secrets": ({}, {"refs": ["mail"], "kinds": ["password"]}),
+    "resume_command": ({"ref": "shop"}, {"ref": "mail"}),
 }  # fmt: skip
 
 
@@ -159,18 +168,44 @@ def substance(answer):
     return answer["results"], answer["total"], answer.get("plan"), sessions
 
 
-@pytest.mark.parametrize("tool", TOOLS)
-def test_every_argument_takes_effect(call, tool):
+@pytest.mark.parametrize("tool", EFFECTS)
+def test_every_argument_takes_effect(stores, monkeypatch, tool):
+    monkeypatch.setenv("HOME", str(stores))
     start, effects = EFFECTS[tool]
-    assert effects.keys() == TOOLS[tool].model_fields.keys()
+    assert {field.name for field in fields(registry.load(tool).request, "mcp")} <= effects.keys()
+
+    def answer(arguments):
+        return substance(calls._outcome(tools.call(tool, arguments, Scope(redact=False), 120)))
 
     def is_idle(name):
         also, value = effects[name] if isinstance(effects[name], tuple) else ({}, effects[name])
-        return substance(call(tool, **start | also)) == substance(call(tool, **start | also | {name: value}))
+        return answer(start | also) == answer(start | also | {name: value})
 
-    call(tool, **start)
-    with ThreadPoolExecutor(4) as pool:  # calls that overlap must not disturb each other
-        assert not list(compress(effects, pool.map(is_idle, effects)))
+    assert list(filter(is_idle, effects)) == []
+
+
+def test_calls_that_overlap_do_not_disturb_each_other(call):
+    with ThreadPoolExecutor(4) as pool:
+        answers = pool.map(lambda word: call("search", terms=[word]), ["wombat", "odd", "wombat", "no such words"])
+    assert [refs(answer) for answer in answers] == [{"shop"}, {"mail"}, {"shop"}, set()]
+
+
+def test_only_the_servers_flag_turns_masking_off(call, stores):
+    asked = {"refs": ["shop"], "redact": False}
+    masked = call("extract_prompts", **asked)
+    assert GITHUB not in json.dumps(masked) and "--no-redact" in masked["coverage"]["notes"][-1]
+    with connect(stores, "--no-redact") as unmasked:
+        assert GITHUB in json.dumps(unmasked("extract_prompts", **asked))
+
+
+def test_a_file_to_verify_must_lie_within_the_bounds(stores, tmp_path):
+    saved = stores / ".." / "saved.json"
+    saved.write_text(run_script("extract_prompts", "shop", "--json", "--home", stores).out)
+    inside = shutil.copy(saved, tmp_path)
+    with connect(stores, "--home", str(stores), "--home", str(ClaudeSession(tmp_path).save().root.parent)) as call:
+        assert call("verify", file=str(inside))["passed"]
+        assert "outside the folders" in call.error("verify", file=str(saved))
+        assert "no standard input" in call.error("verify", file="-")
 
 
 def test_the_answer_is_the_scripts(call, stores):
@@ -203,10 +238,11 @@ def test_an_excluded_session_may_be_of_another_harness(call):
         ("read_session", {"ref": "nope"}, "no session in scope matches 'nope'"),
         ("read_session", {"ref": "shop", "last": 1, "event": 1}, "only one of"),
         ("search", {"terms": ["("], "regex": True}, "regular expression"),
-        ("handoff", {"ref": "shop", "cwd": "/home"}, "either ref, or the filters"),
+        ("search", {"terms": "cart"}, "terms takes a list"),
+        ("search", {}, "search needs terms"),
         ("list_sessions", {"since": "soon"}, "soon"),
-        ("list_sessions", {"limit": 0}, "limit: Input should be greater"),
-        ("list_sessions", {"home": "/"}, "home: Extra inputs are not permitted"),
+        ("list_sessions", {"limit": 0}, "limit cannot be 0; give 1 to 200"),
+        ("list_sessions", {"home": "/"}, "there is no argument 'home'"),
         ("usage", {"by": "moon"}, "choose from: session"),
         ("write", {}, "there is no tool"),
     ],
@@ -268,14 +304,14 @@ def test_the_servers_timeout_bounds_a_call(stores):
 
 def test_start_up_flags_bound_every_call(stores, home):
     ClaudeSession(home, "elsewhere").prompt("wombat").save()
-    with connect(home, "--home", str(stores), "--harness", "claude-code", "--redact") as call:
+    with connect(home, "--home", str(stores), "--harness", "claude-code") as call:
         assert refs(call("list_sessions")) == {"shop", "mail", "long"}
         assert "started without codex" in call.error("list_sessions", harness=["codex"])
         assert "no session in scope" in call.error("read_session", ref="01a2ac77")
         assert call("find_sessions", words="invoice numbers gapless")["results"] == []
         assert GITHUB not in call.error("read_session", ref=GITHUB)
         for tool, (arguments, _) in EFFECTS.items():
-            shown = call(tool, **arguments, **{"redact": False} if tool != "list_harnesses" else {})
+            shown = call(tool, **arguments, redact=False)
             assert GITHUB[4:] not in json.dumps(shown) and "codex" not in json.dumps(shown)
 
 

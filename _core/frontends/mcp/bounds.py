@@ -15,8 +15,6 @@ def narrowed(bounds: Scope, asked: Scope) -> Scope:
         raise Refusal(f"this server was started without {outside[0]}; it serves {', '.join(bounds.harnesses)}")
     if bounds.cwd and asked.cwd and not in_project(_absolute(asked.cwd), bounds.cwd):
         raise Refusal(f"this server was started for {bounds.cwd}; give that folder, or one inside it")
-    if bounds.redact and not asked.redact:
-        raise Refusal("this server masks secrets in every call; only its owner can change that, with --no-redact")
     scope = bounds._replace(
         harnesses=asked.harnesses or bounds.harnesses,
         cwd=asked.cwd or bounds.cwd,
@@ -24,7 +22,7 @@ def narrowed(bounds: Scope, asked: Scope) -> Scope:
         until=min((time for time in (bounds.until, asked.until) if time is not None), default=None),
         archived=bounds.archived and asked.archived,
         exclude=(*bounds.exclude, *asked.exclude),
-        redact=asked.redact,
+        redact=bounds.redact or asked.redact,
         masks=(*bounds.masks, *asked.masks),
         served=bounds.harnesses,
     )

@@ -22,6 +22,7 @@ from .trimming import trimmed
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
+_STAYS_MASKED = "secrets stay masked, because this server was not started with --no-redact"
 Outcome = Row | str
 """A result, or the message of an error."""
 
@@ -60,6 +61,8 @@ def _outcome(call: Call) -> Outcome:
         scope = narrowed(call.bounds, call.asked)
         check_request(call.bounds, call.request)
         answer = registry.load(call.name)(scope, call.request, call.page)
+        if scope.redact and not call.asked.redact:
+            answer = answer._replace(coverage=answer.coverage._replace(notes=[*answer.coverage.notes, _STAYS_MASKED]))
         return fitted(trimmed(call.name, answer, call.request, call.text_offset), call.max_chars, call.text_offset)
     except Refusal as refusal:
         return str(refusal)
