@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ...model.stores import Harness, Resume, Retention, Session, Store
+from .overrides import pointing_at
 
 if TYPE_CHECKING:
     from ...containers.reader import Reader
@@ -67,6 +68,18 @@ class Adapter:
 
     type_keys: tuple[str, ...] = ("type", "role")
     """The keys that can give an object's type in such a path. The first that holds a name counts."""
+
+    not_conversation: tuple[str, ...] = ()
+    """Patterns (see patterns.py) of the files under a root that are never read: credentials, caches, programs, settings.
+
+    One that matches a folder covers all that is in it. Any other file that is not read is reported to the user.
+    """
+
+    resume_command: tuple[str, ...] = ()
+    """The harness's own command to reopen a session, with {id} or {path} in it."""
+
+    root_variable: tuple[str, str] | None = None
+    """The environment variable that points the harness at a root, and the root that it uses without it."""
 
     seams: tuple[bytes, ...] = ()
     """Stored bytes that mark where an adapter joins two texts with nothing between. Search never skips them."""
@@ -132,4 +145,7 @@ class Adapter:
         return None
 
     def resume(self, session: Session) -> Resume | None:
-        return None
+        if not self.resume_command or session.gone:
+            return None
+        argv = tuple(word.format(id=session.id, path=session.path) for word in self.resume_command)
+        return Resume(argv, pointing_at(session.store.root, *self.root_variable) if self.root_variable else {})

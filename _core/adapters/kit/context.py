@@ -51,6 +51,8 @@ class Context(Reader):
         self.may_match = may_match
         """In a search, false for stored bytes that cannot hold a hit."""
         self.facts = Facts()
+        self.spills: dict[str, tuple[float | None, str | None, str | None]] = {}
+        """By a spill file's name: the time, call and agent of the result that it completes."""
         self.unknown_types: dict[tuple[str, str], list[int]] = {}
 
     def unknown(self, label: Any, data: Any, cite: Cite, time: float | None = None, agent: str | None = None) -> Event:

@@ -26,7 +26,7 @@ def operations(tool: str, arguments: dict[str, Any], cwd: str | None) -> tuple[F
     if tool in ("bash", "shell", "powershell") and (command := name(arguments.get("command"))):
         return (FileOp("shell", first(arguments, "workdir", "cwd") or cwd or "", command),)
     if tool in ("patch", "apply_patch"):
-        return tuple(map(_inexact, patch_operations(first(arguments, "patchText", "patch", "input") or "")))
+        return tuple(map(inexact, patch_operations(first(arguments, "patchText", "patch", "input") or "")))
     if path and tool == "write":
         return (FileOp("write", path, first(arguments, "content")),)
     if path and tool in ("edit", "multiedit"):
@@ -47,7 +47,7 @@ def _edits(arguments: dict[str, Any]) -> tuple[Edit, ...]:
     return tuple(edits)
 
 
-def _inexact(op: FileOp) -> FileOp:
+def inexact(op: FileOp) -> FileOp:
     """Not every harness is known to write an added file's lines unchanged, so that is given as a replay."""
     return FileOp("edit", op.path, edits=(Edit("", string(op.content)),)) if op.op == "write" else op
 

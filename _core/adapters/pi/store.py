@@ -1,80 +1,117 @@
-"""A root of pi or of omp: its sessions, and how to reopen them."""
+"""A root of pi or of omp: its sessions, which of the two wrote each, and how to reopen them."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...base import paths
+from ...base.times import epoch
 from ...containers import fs
 from ...containers.reader import Reader
 from ...model.scope import Scope
 from ...model.stores import Harness, Resume, Session, Store
-from ..kit.adapter import Adapter
-from ..kit.values import string
-from . import layout, prompt_log
+from ..kit.adapter import Rows
+from ..kit.commands import is_command
+from ..kit.exclusions import BUILTIN, METADATA, MIRROR
+from ..kit.files import FileAdapter, Mention
+from ..kit.patterns import Captured, Finder
+from ..kit.values import name, string
+from .transcript import Transcript, id_in, stem
 
 if TYPE_CHECKING:
-    from ...model.events import Event
-    from ..kit.context import Context
+    from ..kit.thread import Thread
 
 _FILES_TRIED = 200
+_PYTHON_LINE = ("$ ", "$$ ")
 
 
-class Family(Adapter):
+def _anywhere(pattern: str) -> tuple[str, str]:
+    """Transcripts lie in one folder for each project, or all together in a folder that the user chose."""
+    return pattern, f"*/{pattern}"
+
+
+class Family(FileAdapter):
     harness: str
+    thread = Transcript
+    transcripts = _anywhere("{id}.jsonl")
+    archived = _anywhere("{id}.jsonl.gz")
+    subagents = _anywhere("{id}/**/*.{jsonl,jsonl.gz}")
+    spills = _anywhere("{id}/**")
+    placeholders = r"\[(?:Paste|Image) #"
+    not_conversation = tuple(
+        folder + pattern
+        for folder in ("", "agent/")
+        for pattern in (
+            "*.{md,yml,yaml,key,lock,log,bak}", "{auth,oauth,settings,keybindings,models,models-store,mcp,trust}.json",
+            "{agent,models,stats,autoqa,skill-descriptions}.db*", "{gpu_cache,marketplaces}.json", "last-changelog-version",
+            "{agents,bin,blobs,cache,commands,extensions,git,idbs,logs,managed-skills,modules,natives,npm,plugins}",
+            "{prompts,python-env,python-gateway,run,skills,terminal-sessions,custom-session-files,themes,tools,wt}",
+        )
+    )  # fmt: skip
+    excluded = {
+        "message.message[system]": BUILTIN,
+        "compaction.systemMessage": BUILTIN,
+        "session_init.systemPrompt": BUILTIN,
+        "session_init.task": MIRROR,
+        "session_init": METADATA,
+        "*.partialArgs": MIRROR,
+        "message.message[toolResult].details": MIRROR,
+        "custom.data": MIRROR,
+        "title.pad": METADATA,
+        "*.api$": METADATA,
+        "*.customType$": METADATA,
+        "*.attribution$": METADATA,
+        "*.source$": METADATA,
+        "*.toolName$": METADATA,
+        "session.parentSession": METADATA,
+        "thinking_level_change": METADATA,
+        "service_tier_change": METADATA,
+        "credential_pin": METADATA,
+    }
+
+    def bases(self, root: str) -> Iterable[str]:
+        base = _agent_folder(root)
+        sessions = os.path.join(base, "sessions")
+        return sessions if fs.is_folder(sessions) else base, os.path.join(base, "archive", "sessions")
 
     def recognises(self, root: str) -> bool:
-        if owner := layout.usual_owner(root):
+        if owner := _usual_owner(root):
             return owner == self.harness and fs.is_folder(root)
-        found = islice(layout.entries(root, Reader()), _FILES_TRIED)
-        named = (entry.transcript for entry in found if entry.transcript and layout.id_in(entry.stem))
-        return any(layout.writer(root, transcript) == self.harness for transcript in named)
+        found = islice(self.stored(root, Finder(Reader())), _FILES_TRIED)
+        return any(_writer(root, path) == self.harness for file, path, _ in found if id_in(file))
 
-    def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
-        logs = prompt_log.index(store.root, reader) if self.tables else {}
-        shared = layout.usual_owner(store.root) is None
-        seen = set()
-        for entry in layout.entries(store.root, reader):
-            id = layout.session_id(entry)
-            seen.add(id)
-            if shared and not self._owns(store.root, entry):
-                continue
-            side = reader.walk(entry.folder) if entry.folder else []
-            agents = tuple(path for path in side if path.endswith(layout.SUFFIXES))
-            if files := [entry.transcript, *agents] if entry.transcript else side:
-                log = logs.get(id, prompt_log.Log())
-                parts = layout.Parts(entry.folder, agents, log.rows)
-                gone = entry.transcript is None
-                yield Session(store, id, files[0], files, archived=entry.archived, gone=gone, stamp=log[:2], data=parts)
-            else:
-                seen.discard(id)
-        for id, log in logs.items():
-            if id not in seen and log.spoke:
-                path, parts = prompt_log.path(store.root), layout.Parts(logged=log.rows)
-                yield Session(store, id, path, gone=True, stamp=log[:2], size=200 * len(log.rows), data=parts)
+    def session_id(self, store: Store, name: str, transcript: str | None) -> str | None:
+        """The file's name holds the id, unless the user named the file."""
+        id = id_in(name)
+        if _usual_owner(store.root) is None and not self._owns(store.root, id, transcript):
+            return None
+        if id or transcript is None:
+            return id
+        folder = os.path.dirname(transcript)
+        if id_in(os.path.basename(folder)) or fs.exists(folder + ".jsonl"):  # a sub-agent, in a folder without projects
+            return None
+        header = next((data for data in _records(transcript) if data.get("type") != "title"), {})
+        return header.get("type") == "session" and string(header.get("id")) or name
 
-    def _owns(self, root: str, entry: layout.Entry) -> bool:
+    def _owns(self, root: str, id: str | None, transcript: str | None) -> bool:
         """A file too damaged to tell goes to one harness that reads this root, so that the damage is reported."""
-        if writer := entry.transcript and layout.writer(root, entry.transcript):
+        if writer := transcript and _writer(root, transcript):
             return writer == self.harness
-        return bool(layout.id_in(entry.stem)) and (self.harness == "omp" or not Omp().recognises(root))
+        return bool(id) and (self.harness == "omp" or not Omp().recognises(root))
 
-    def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from .session import events
+    def agent_id(self, path: str, place: str, captured: Captured) -> str:
+        return stem(os.path.relpath(path, place)).replace(os.sep, "/")
 
-        return events(session, context)
-
-    def side_files(self, session: Session, reader: Reader) -> Iterable[str]:
-        parts: layout.Parts = session.data
-        found = reader.walk(parts.folder) if parts.folder else []
-        log = [prompt_log.path(session.store.root)] if parts.logged else []
-        return [path for path in (*found, *log) if path not in session.files]
-
-    def verbatim(self, session: Session) -> bool:
-        return not session.data.logged
+    def spill_name(self, path: str) -> str | None:
+        """<artifact id>.bash.log. A sub-agent's <name>.md repeats its last words."""
+        if path.endswith(".md") and fs.exists(path.removesuffix(".md") + ".jsonl"):
+            return None
+        return os.path.basename(path).partition(".")[0]
 
     def _location(self, session: Session) -> str:
         """An id is looked up only in the usual place; a path works anywhere."""
@@ -87,22 +124,58 @@ class Pi(Family):
 
     def more_stores(self, harness: Harness, found: Sequence[Store], scope: Scope, reader: Reader) -> Iterable[Store]:
         for store in found:
-            settings = reader.settings(os.path.join(layout.agent_folder(store.root), "settings.json"))
+            settings = reader.settings(os.path.join(_agent_folder(store.root), "settings.json"))
             folder = os.path.expanduser(string(settings.get("sessionDir")))
             in_scope = not scope.homes or any(paths.really_within(folder, home) for home in scope.homes)
-            if os.path.isabs(folder) and in_scope and not paths.really_within(folder, store.root + "/sessions"):
-                yield from [Store(harness, folder)] if self.recognises(folder) else []
+            elsewhere = os.path.isabs(folder) and not paths.really_within(folder, store.root + "/sessions")
+            if in_scope and elsewhere and self.recognises(folder):
+                yield Store(harness, folder)
 
     def resume(self, session: Session) -> Resume | None:
         return None if session.gone else Resume(("pi", "--session", self._location(session)))
 
 
 class Omp(Family):
-    harness = "omp"
-    tables: Mapping[str, str | None] = {"history": None, "session_titles": None}
+    """Adds history.db, the input box's log. It outlives transcripts, and holds the commands that they omit."""
 
-    def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
-        return [path] if fs.exists(path := prompt_log.path(store.root)) else []
+    harness = "omp"
+    tables = {"history": None, "session_titles": None}
+
+    def shared_files(self, store: Store, reader: Reader) -> list[str]:
+        path = os.path.join(_agent_folder(store.root), "history.db")
+        return [path] if fs.exists(path) else []
+
+    def mentions(self, store: Store, reader: Reader) -> Iterator[tuple[str, Mention]]:
+        for database in filter(None, map(reader.database, self.shared_files(store, reader))):
+            keys: dict[str, list[Any]] = defaultdict(list)
+            spoke = set()
+            query = "SELECT rowid, session_id, created_at, substr(prompt, 1, 80) FROM history ORDER BY 3, 1"
+            for row, id, time, start in database.rows(query) if "session_id" in database.columns("history") else ():
+                keys[string(id)].append((row, epoch(time)))
+                if not (is_command(string(start)) or string(start).startswith(_PYTHON_LINE)):
+                    spoke.add(id)
+            query = "SELECT session_id, title FROM session_titles"
+            for id, title in database.rows(query) if "session_titles" in database.tables else ():
+                keys[string(id)].append((None, string(title)))
+                spoke.add(id)
+            yield from ((id, Mention(database.path, tuple(found), id in spoke)) for id, found in keys.items() if id)
+
+    def rows(self, session: Session, reader: Reader) -> Iterator[Rows]:
+        for mention in session.data.mentions:
+            yield from (Rows(mention.path, table, "rowid", "session_id = ?", (session.id,)) for table in self.tables)
+
+    def recall(self, thread: Thread, mention: Mention) -> None:
+        if (database := thread.context.database(mention.path)) is None:
+            return
+        query = "SELECT rowid, title FROM session_titles WHERE session_id = ?"
+        for row, title in database.rows(query, (thread.session.id,)) if "session_titles" in database.tables else ():
+            thread.time, thread.cite = None, database.cite("session_titles", "rowid", row, "title", title)
+            thread.title(name(title), rank=-1)
+        for row, _ in mention.keys:
+            for text, time, cwd in database.rows("SELECT prompt, created_at, cwd FROM history WHERE rowid = ?", (row,)):
+                thread.time, thread.cite = epoch(time), database.cite("history", "rowid", row, "prompt", text)
+                thread.describe(cwd=name(cwd))
+                thread.logged(string(text), command=string(text).startswith(_PYTHON_LINE))
 
     def resume(self, session: Session) -> Resume | None:
         if session.gone:
@@ -110,3 +183,32 @@ class Omp(Family):
         if session.path.endswith(".gz"):
             return Resume(("omp", "--resume", session.path.removesuffix(".gz")), note="unpack it with gunzip first")
         return Resume(("omp", "--resume", self._location(session)))
+
+
+def _agent_folder(root: str) -> str:
+    """A root may be the agent folder, or the folder above it: ~/.pi, or one of omp's profiles."""
+    inner = os.path.join(root, "agent")
+    return inner if fs.is_folder(os.path.join(inner, "sessions")) else root
+
+
+def _usual_owner(root: str) -> str | None:
+    """The harness that a root's own name gives it to."""
+    if re.search(r"[\\/](?:\.omp(?:[\\/]profiles[\\/][^\\/]+)?(?:[\\/]agent)?|share[\\/]omp)(?:[\\/]sessions)?$", root):
+        return "omp"
+    return "pi" if re.search(r"[\\/]\.pi(?:[\\/]agent(?:[\\/]sessions)?)?$", root) else None
+
+
+def _records(transcript: str) -> Iterator[dict[str, Any]]:
+    return (record.data for record in Reader().jsonl(transcript, Transcript.is_record))
+
+
+def _writer(root: str, transcript: str) -> str | None:
+    """Both harnesses obey the same variables, so in a folder of the user's choosing each file speaks for itself."""
+    first = next(_records(transcript), {})
+    if first.get("type") == "title" and "pad" in first:
+        return "omp"
+    if first.get("type") != "session" or not {"id", "timestamp", "cwd"} <= first.keys():
+        return None
+    base = _agent_folder(root)
+    only_omp = fs.exists(os.path.join(base, "history.db")) and not fs.exists(os.path.join(base, "settings.json"))
+    return "omp" if only_omp or "title" in first else "pi"

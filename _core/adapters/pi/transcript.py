@@ -1,232 +1,268 @@
 """The entries of one transcript, as events."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ...base import paths
-from ...base.times import epoch
-from ...model.events import UNMARKED, Event, FileOp, Form, Kind, Marks, Usage
-from ...model.evidence import Cite, Record
-from ..kit.context import Context
-from ..kit.failures import failure_ending
-from ..kit.values import blocks_text, flatten, integer, name, number, obj, objects, string
-from . import authorship, layout
-from .tools import Tools, answers
+from ...model.events import Agent, FileOp, Form, Marks
+from ..kit import options, todo_lists
+from ..kit.fields import Fields
+from ..kit.thread import Thread, handles
+from ..kit.tools import Ask, Change, Delegate, Patch, Search, Shell, Web
+from . import files
 from .tree import Tree
 
-_SETTINGS = (
-    "thinking_level_change", "service_tier_change", "mode_change", "reset_boundary", "ttsr_injection", "credential_pin",
-    "session_init",
-)  # fmt: skip
-_BOOKKEEPING = ("tool_execution_start", "session_exit")
-_SILENT_ABORT = "__omp.silent_abort__"
-_STOPPED = re.compile(r"(?:This operation|The operation|Request) was aborted\.?")
+_STEM = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z_(.+)")
+_SKILL = r'(?s)<skill name="([^"]+)" location="[^"]+">\n.*?\n</skill>(?:\n\n(.+))?'
+_FILE = r'(?s)<file name="(?:/|[A-Za-z]:)[^"\n]*">(?:\n.*?\n|[^\n]*?(?:\n\[[^\n]*?)*)</file>\n'
+_REQUEST_STOPPED = r"(?:This operation|The operation|Request) was aborted\.?"
+_TOOL_STOPPED = (
+    r"(?:Command|Operation) (?:aborted|cancelled)\]?\s*\Z|\A\[Command cancelled\]|\ATool execution was aborted"
+    r"|\AAsk (?:tool|input) was cancelled"
+)
+_EXITED = r"(?:\A|\n\n)Command exited with code (-?\d{1,9})\s*\Z"
 
 
-class Transcript:
-    _cite: Cite
+def stem(file: str) -> str:
+    return file.removesuffix(".gz").removesuffix(".jsonl")
 
-    def __init__(self, context: Context, harness: str, agent: str | None = None) -> None:
-        self._context, self._harness, self._agent = context, harness, agent
-        self.tools = Tools(context.facts, harness)
+
+def id_in(file_stem: str) -> str | None:
+    match = _STEM.fullmatch(file_stem)
+    return match[1] if match else None
+
+
+class Transcript(Thread):
+    ignored = (
+        "thinking_level_change", "service_tier_change", "mode_change", "reset_boundary", "ttsr_injection",
+        "credential_pin", "session_init", "message/system", "block/redactedThinking", "block/image",
+    )  # fmt: skip
+    tools = {
+        "bash": Shell(), "powershell": Shell(), "read": files.read, "write": files.write, "edit": files.edit,
+        "apply_patch": Patch("input"), "ast_edit": Change("path|paths"), "grep": Search("pattern", "path"),
+        "search": Search("pattern", "paths"), "ast_grep": Search("pat", "path"), "find": Search("pattern", "path"),
+        "glob": Search("pattern", "path"), "ls": Search("path"), "web_search": Web("query"), "fetch": Web("url"),
+        "task": Delegate(), "ask": Ask(),
+    }  # fmt: skip
+
+    @staticmethod
+    def is_record(data: dict[str, Any]) -> bool:
+        return "type" in data and ("timestamp" in data or "pad" in data)
+
+    def begin(self) -> None:
         self._tree = Tree()
-        self._places_session = agent is None
-        self._forked_at: float | None = None
         self._worked_until = 0.0
-        self._title_is_fixed = False
-        self._time: float | None = None
-        self._marks = UNMARKED
         self._id: str | None = None
 
-    def child(self, agent: str, *, places_session: bool) -> Transcript:
-        """A sub-agent's transcript. A fork is given copies of these too."""
-        child = Transcript(self._context, self._harness, agent)
-        child._forked_at, child._places_session = self._forked_at, places_session
-        child.tools.spills = self.tools.spills
-        return child
+    def take(self, r: Fields) -> None:
+        if r.get("type") not in ("title", "session"):
+            copied = self.forked_at is not None and self.time is not None and self.time < self.forked_at
+            self.marks = Marks(inherited=copied)
+            self._id = f"{r['id']}@{self.time}" if r.name("id") else None
+            if self._tree.add(r, self.marks):
+                self.emit("rewind", why="this entry's parent is not the entry before it")
+        self.dispatch(r.get("type"), r)
 
-    def events(self, records: Iterable[Record]) -> Iterator[Event]:
-        for data, cite in records:
-            self._cite, self._time = cite, epoch(data.get("timestamp"))
-            if data.get("type") in ("title", "session"):
-                self._header(data)
-                continue
-            copied = self._forked_at is not None and self._time is not None and self._time < self._forked_at
-            self._marks = Marks(inherited=copied)
-            self._id = f"{data['id']}@{self._time}" if name(data.get("id")) else None
-            if self._places_session:
-                self._context.facts.saw(self._time)
-            if self._tree.add(data, self._marks):
-                yield self._event("rewind", "", why="this entry's parent is not the entry before it")
-            yield from self._entry(data)
+    def end(self) -> None:
         self._tree.mark_abandoned()
 
-    def _event(self, kind: Kind, text: str, **fields: Any) -> Event:
-        return Event(kind, text, self._time, self._cite, agent=self._agent, marks=self._marks, **fields)
+    @handles("title")
+    def on_first_line(self, r: Fields) -> None:
+        self.title(r.name("title"), rank=1)  # this line is overwritten in place, so it is the newest
 
-    def _header(self, data: dict[str, Any]) -> None:
-        facts = self._context.facts
-        if self._places_session:
-            facts.cwd = facts.cwd or name(data.get("cwd"))
-            facts.saw(self._time)
-        if self._agent:
-            return
-        self._retitle(data.get("title"))
-        if data["type"] == "title":  # this line is overwritten in place, so it is the newest
-            self._title_is_fixed = bool(facts.title)
-        if parent := name(data.get("parentSession") or data.get("branchedFrom")):
-            stem = layout.stem(paths.base_name(parent))
-            facts.forked_from, self._forked_at = layout.id_in(stem) or stem, self._time
+    @handles("session")
+    def on_header(self, r: Fields) -> None:
+        self.describe(cwd=r.name("cwd"))
+        self.title(r.name("title"))
+        if self.agent is None and (parent := r.name("parentSession") or r.name("branchedFrom")):
+            source = stem(paths.base_name(parent))
+            self.facts.forked_from, self.forked_at = id_in(source) or source, self.time
 
-    def _retitle(self, title: Any) -> None:
-        if not self._agent and not self._title_is_fixed and isinstance(title, str):
-            self._context.facts.title = title or None
+    @handles("session_info", "title_change")
+    def on_rename(self, r: Fields) -> None:
+        self.title(r.name("name") or r.name("title"))
+        if self.agent is None and r.get("name") == "":
+            self.facts.title = None
 
-    def _entry(self, data: dict[str, Any]) -> Iterator[Event]:
-        kind = data.get("type")
-        if kind == "message":
-            yield from self._message(obj(data.get("message")))
-        elif kind == "custom_message":
-            yield from self._custom(data)
-        elif kind in ("compaction", "branch_summary"):
-            if kind == "compaction":
-                yield self._event("compaction", "")
-            summary, short = string(data.get("summary")), string(data.get("shortSummary"))
-            yield self._event("summary", summary if short in summary else f"{summary}\n\n{short}")
-            yield from self._usage(data)
-        elif kind in ("usage", "model_usage"):
-            yield from self._usage(data)
-        elif kind in ("session_info", "title_change"):
-            self._retitle(data.get("name", data.get("title")))
-        elif kind == "model_change":
-            self._note_model(data.get("modelId") or string(data.get("model")).partition("/")[2])
-        elif kind in ("custom", "label", "context_edit"):
-            text = flatten([data.get(key) for key in ("data", "label", "replacement")])
-            if text and data.get("customType") not in _BOOKKEEPING:
-                yield self._event("notice", text, why=name(data.get("customType")) or kind)
-        elif kind not in _SETTINGS:
-            yield self._context.unknown(kind, data, self._cite, self._time, self._agent)
+    @handles("model_change")
+    def on_model(self, r: Fields) -> None:
+        self._use_model(r.name("modelId") or r.string("model").partition("/")[2])
 
-    def _note_model(self, model: Any) -> None:
-        if not self._agent:
-            self._context.facts.model = name(model) or self._context.facts.model
+    def _use_model(self, model: str | None) -> None:
+        self.model = model or self.model
+        if self.agent is None:
+            self.facts.model = self.model
 
-    def _message(self, message: dict[str, Any]) -> Iterator[Event]:
-        role = message.get("role")
-        if role == "user":
-            yield from self._user(message)
-        elif role == "assistant":
-            self._worked_until = self._time or 0
-            yield from self._assistant(message)
-        elif role == "toolResult":
-            self._worked_until = self._time or 0
-            yield from self._result(message)
-        elif role in ("bashExecution", "pythonExecution"):
-            yield from self._execution(message)
-        elif role in ("custom", "hookMessage", "developer"):
-            yield from self._custom(message)
-        elif role == "fileMention":
-            yield self._event("attachment", flatten(message.get("files")))
-        elif role != "system":
-            yield self._context.unknown(f"message/{role}", message, self._cite, self._time, self._agent)
+    @handles("compaction", "branch_summary")
+    def on_summary(self, r: Fields) -> None:
+        if r["type"] == "compaction":
+            self.compaction()
+        summary, short = r.string("summary"), r.string("shortSummary")
+        self.emit("summary", summary if short in summary else f"{summary}\n\n{short}")
+        self.on_usage(r)
 
-    def _user(self, message: dict[str, Any]) -> Iterator[Event]:
-        text = blocks_text(message.get("content"))
-        if message.get("synthetic") is True:
-            yield self._event("injected", text, why="it is marked synthetic")
-        elif self._agent:
-            yield self._event("task", text)
-        elif message.get("attribution") not in (None, "user"):
-            yield self._event("injected", text, why="it is not attributed to the user")
-        else:
-            typed_at = epoch(message.get("timestamp")) or self._time
-            busy = message.get("steering") is True or typed_at is not None and typed_at < self._worked_until
-            for kind, part, skill in authorship.pieces(text):
-                if kind != "prompt":
-                    yield self._event(kind, part, why="the harness put it into the prompt")
-                    continue
-                form: Form = "command" if skill else "queued" if busy else "prompt"
-                event = self._event(kind, part, form=form, skill=skill, id=self._id, why="it is a user message")
-                event.time = typed_at
-                yield event
-
-    def _custom(self, message: dict[str, Any]) -> Iterator[Event]:
-        label, details = name(message.get("customType")), obj(message.get("details"))
-        skill = name(details.get("name")) if label == "skill-prompt" else None
-        if skill and message.get("attribution") == "user" and not self._agent:
-            text = name(details.get("prompt")) or f"/skill:{skill} {string(details.get('args'))}".rstrip(" ")
-            yield self._event("prompt", text, form="command", id=self._id, why="the user invoked this skill")
-        why = f"it is a {label or message.get('role') or 'custom'} message"
-        kind: Kind = "attachment" if label == "async-result" else "injected"
-        yield self._event(kind, blocks_text(message.get("content")), skill=skill, why=why)
-
-    def _execution(self, message: dict[str, Any]) -> Iterator[Event]:
-        """A line that the person ran with ! or $. A doubled sign keeps its output from the model."""
-        code = string(message.get("command", message.get("code")))
-        sign = ("!" if "command" in message else "$") * (2 if message.get("excludeFromContext") is True else 1)
-        yield self._event("prompt", sign + code, form="command", status="local", id=self._id, why="it is a shell line")
-        yield self._event("file", "", files=(FileOp("shell", "", code),))
-        if output := string(message.get("output")):
-            yield self._event("injected", output, why="it is the output of the person's command")
-
-    def _assistant(self, message: dict[str, Any]) -> Iterator[Event]:
-        self._note_model(message.get("model"))
-        stop, content = message.get("stopReason"), message.get("content")
-        cut = (
-            {"status": "partial", "why": f"the reply stopped: {stop}"} if stop in ("aborted", "error", "length") else {}
-        )
-        answered = False
-        for block in [{"type": "text", "text": content}] if isinstance(content, str) else objects(content):
-            kind = block.get("type")
-            if kind == "text" and (text := string(block.get("text"))):
-                answered = True
-                yield self._event("assistant", text, **cut)
-            elif kind == "thinking" and (text := string(block.get("thinking"))):
-                yield self._event("thinking", text)
-            elif kind == "toolCall":
-                answered = True
-                yield self.tools.call(block, self._event("tool_call", flatten(block.get("arguments"))))
-            elif kind not in ("text", "thinking", "redactedThinking", "image"):
-                yield self._context.unknown(f"block/{kind}", block, self._cite, self._time, self._agent)
-        yield from self._usage(message)
-        if stop in ("aborted", "error"):
-            yield from self._failure(message)
-        elif stop == "stop" and not answered:
-            yield self._event("turn_end", "", status="done", why="the model ended the turn without text")
-
-    def _failure(self, message: dict[str, Any]) -> Iterator[Event]:
-        text = string(message.get("errorMessage"))
-        if "process exited before" in text:  # written on reopening a session that was killed
-            yield self._event("notice", text)
-        elif message["stopReason"] == "error" and not _STOPPED.fullmatch(text):
-            code = re.match(r"([45]\d\d)\b", text)
-            status = integer(message.get("errorStatus")) or (int(code[1]) if code else None)
-            yield self._event("error", text, status=failure_ending(text, status))
-        elif text != _SILENT_ABORT:
-            yield self._event("interrupt", text)
-
-    def _result(self, message: dict[str, Any]) -> Iterator[Event]:
-        result = self.tools.result(message, self._event("tool_result", blocks_text(message.get("content"))))
-        yield result
-        details = obj(message.get("details"))
-        if result.tool == "ask" and result.status == "ok":
-            for form, text, why in answers(details):
-                yield self._event("prompt", text, form=form, why=why, call_id=result.call_id)
-        for id, outcome in self.tools.agents_without_file(result, details):
-            for event in self._usage(outcome):
-                event.agent, event.id = id, self._id and f"{self._id}/{id}"
-                yield event
-
-    def _usage(self, holder: dict[str, Any]) -> Iterator[Event]:
+    @handles("usage", "model_usage")
+    def on_usage(self, r: Fields, id: str | None = None) -> None:
         """A request that failed or was stopped holds zeros, which stand for "not reported"."""
-        usage = obj(holder.get("usage"))
-        fresh, output, read, written = (
-            integer(usage.get(key)) for key in ("input", "output", "cacheRead", "cacheWrite")
-        )
+        fresh, output, read, written = map(r.at("usage").integer, ("input", "output", "cacheRead", "cacheWrite"))
         if fresh or output or read or written:
-            cost, model = number(obj(usage.get("cost")).get("total")), name(holder.get("model"))
-            counted = Usage(fresh, output, read, written, cost or None, model or self._context.facts.model)
-            yield self._event("usage", "", usage=counted, id=self._id)
+            cost = r.number("usage.cost.total") or None
+            self.usage(id or self._id, fresh, output, read, written, cost, r.name("model"))
+
+    @handles("custom", "label", "context_edit")
+    def on_note(self, r: Fields) -> None:
+        if r.get("customType") not in ("tool_execution_start", "session_exit"):
+            self.notice(r.flat("data", "label", "replacement"), r.name("customType") or r["type"])
+
+    @handles("message")
+    def on_message(self, r: Fields) -> None:
+        self.dispatch(f"message/{r.name('message.role')}", r.at("message"))
+
+    @handles("message/user")
+    def on_user(self, m: Fields) -> None:
+        text = m.text("content")
+        if m.flag("synthetic"):
+            self.injected(text, "it is marked synthetic")
+        elif self.agent:
+            self.emit("task", text)
+        elif m.get("attribution") not in (None, "user"):
+            self.injected(text, "it is not attributed to the user")
+        else:
+            self._typed(text, m)
+
+    def _typed(self, text: str, m: Fields) -> None:
+        """pi stores `/skill:name words` expanded, and puts the files of `@file` arguments before the prompt."""
+        typed_at, why = m.time("timestamp") or self.time, "the harness put it into the prompt"
+        if skill := re.fullmatch(_SKILL, text):
+            words = skill[2] or ""
+            typed = f"/skill:{skill[1]} {words}".rstrip(" ")
+            self.prompt(typed, "it is a user message", "command", skill=skill[1], id=self._id).time = typed_at
+            self.injected(text[: len(text) - len(words)].rstrip("\n"), why)
+            return
+        start = 0
+        while file := re.compile(_FILE).match(text, start):
+            self.emit("attachment", file[0], why=why)
+            start = file.end()
+        if text[start:] or not start:
+            busy = m.flag("steering") or typed_at is not None and typed_at < self._worked_until
+            form: Form = "queued" if busy else "prompt"
+            self.prompt(text[start:], "it is a user message", form, id=self._id).time = typed_at
+
+    @handles("custom_message", "message/custom", "message/hookMessage", "message/developer")
+    def on_custom(self, m: Fields) -> None:
+        label = m.name("customType")
+        skill = m.name("details.name") if label == "skill-prompt" else None
+        if skill and m.get("attribution") == "user" and not self.agent:
+            text = m.name("details.prompt") or f"/skill:{skill} {m.string('details.args')}".rstrip(" ")
+            self.prompt(text, "the user invoked this skill", "command", id=self._id)
+        why = f"it is a {label or m.name('role') or 'custom'} message"
+        self.emit("attachment" if label == "async-result" else "injected", m.text("content"), skill=skill, why=why)
+
+    @handles("message/fileMention")
+    def on_mention(self, m: Fields) -> None:
+        self.emit("attachment", m.flat("files"))
+
+    @handles("message/bashExecution", "message/pythonExecution")
+    def on_execution(self, m: Fields) -> None:
+        """A line that the person ran with ! or $. A doubled sign keeps its output from the model."""
+        code = m.string("command") or m.string("code")
+        sign = ("!" if "command" in m else "$") * (2 if m.flag("excludeFromContext") else 1)
+        self.prompt(sign + code, "it is a shell line", "command", status="local", id=self._id)
+        self.emit("file", files=(FileOp("shell", "", code),), status="error" if m.integer("exitCode") else None)
+        if output := m.string("output"):
+            self.injected(output, "it is the output of the person's command")
+
+    @handles("message/assistant")
+    def on_reply(self, m: Fields) -> None:
+        self._worked_until = self.time or 0
+        self._use_model(m.name("model"))
+        stop = m.get("stopReason")
+        cut = f"the reply stopped: {stop}" if stop in ("aborted", "error", "length") else None
+        for block in m.blocks("content"):
+            if block.get("type") == "text":
+                self.assistant(block.string("text"), unfinished=cut)
+            else:
+                self.dispatch(f"block/{block.get('type')}", block)
+        answered = any(event.kind in ("assistant", "tool_call") for event in self.out)
+        self.on_usage(m)
+        if stop in ("aborted", "error"):
+            self._failure(m)
+        elif stop == "stop" and not answered:
+            self.emit("turn_end", status="done", why="the model ended the turn without text")
+
+    def _failure(self, m: Fields) -> None:
+        text = m.string("errorMessage")
+        if "process exited before" in text:  # written on reopening a session that was killed
+            self.notice(text)
+        elif m["stopReason"] == "error" and not re.fullmatch(_REQUEST_STOPPED, text):
+            code = re.match(r"([45]\d\d)\b", text)
+            self.error(text, m.integer("errorStatus") or (int(code[1]) if code else None))
+        elif text != "__omp.silent_abort__":
+            self.emit("interrupt", text)
+
+    @handles("block/thinking")
+    def on_thinking(self, block: Fields) -> None:
+        self.thinking(block.string("thinking"))
+
+    @handles("block/toolCall")
+    def on_call(self, block: Fields) -> None:
+        id = block.name("id")
+        if self.call(id, block.name("name"), block.get("arguments")).tool == "task" and self.agent is None:
+            arguments = self.asked(id).arguments
+            for task in arguments.each("tasks") or [arguments]:
+                self._link(task.name("name") or task.name("id"), Fields(arguments | task), id)
+
+    @handles("message/toolResult")
+    def on_result(self, m: Fields) -> None:
+        self._worked_until = self.time or 0
+        id, tool, text, details = m.name("toolCallId"), m.name("toolName"), m.text("content"), m.at("details")
+        failed, exit_code, status = m.flag("isError"), details.integer("exitCode"), None
+        if failed and text.startswith("Tool call denied by user"):
+            status = "rejected"
+        elif failed and re.match(r'Tool "[^"]+" is blocked by (?:user|tool) policy', text):
+            self.approval(id, allowed=False, by="rule")
+        elif failed and re.search(_TOOL_STOPPED, text):
+            status = "interrupted"
+        elif failed and exit_code is None and (exited := re.search(_EXITED, text)):
+            exit_code = int(exited[1])
+        done = files.done_by_omp if self.session.store.harness.name == "omp" else files.done_by_pi
+        changes = done(tool, self.asked(id).arguments, m)
+        result = self.result(id, text, failed=failed, status=status, exit_code=exit_code, files=changes, tool=tool)
+        if artifact := details.name("meta.truncation.artifactId"):
+            self.spilled(artifact, id)
+        if "phases" in details:
+            result.todos = todo_lists.from_entries([t for phase in details.each("phases") for t in phase.each("tasks")])
+        if tool == "ask" and not failed:
+            self._answers(details, id)
+        elif tool == "yield" and not failed:
+            self.emit("turn_end", status="done", why="the sub-agent handed in its result")
+        elif tool == "task":
+            for outcome in details.each("results"):
+                self._outcome(outcome, id)
+
+    def _answers(self, details: Fields, id: str | None) -> None:
+        """What the person picked or typed for omp's `ask`. On a timeout it is the harness that picks."""
+        for answer in details.each("results") or [details]:
+            if (picked := ", ".join(answer.strings("selectedOptions"))) and not answer.get("timedOut"):
+                form, text, why = options.picked(picked)
+                self.prompt(text, why, form, call_id=id)
+            for key in ("customInput", "note"):
+                if typed := answer.name(key):
+                    self.prompt(typed, f"it is an answer's {key}", "answer", call_id=id)
+
+    def _outcome(self, outcome: Fields, call_id: str | None) -> None:
+        """A result repeats its sub-agents' tokens, which count here only if their own transcripts are gone."""
+        id = outcome.name("id")
+        if self.agent is None:
+            self._link(id, outcome, call_id, final=True)
+        if id and not any(known.rpartition("/")[2] == id for known in self.facts.agents):
+            own, self.agent = self.agent, id
+            self.on_usage(outcome, self._id and f"{self._id}/{id}")
+            self.agent = own
+
+    def _link(self, id: str | None, task: Fields, call_id: str | None, *, final: bool = False) -> None:
+        """A name that is asked for twice is changed for the second sub-agent, so the result has the last word."""
+        known = self.facts.agents.get(id or "")
+        if known and (final or known.call_id is None):
+            description = task.name("description") or task.name("assignment") or task.name("task") or known.description
+            self.facts.agents[known.id] = Agent(known.id, description, call_id, task.name("agent"))

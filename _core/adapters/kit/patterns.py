@@ -1,0 +1,82 @@
+"""Patterns of paths, relative to a folder and written with / on every system.
+
+*               any part of one name
+{id}, {agent}   the same, but not empty, and captured
+{a,b}           either text
+**              any number of folders, or at the end every file below
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from ...containers import fs
+from ...containers.reader import Reader
+
+Captured = dict[str, str]
+
+
+class Finder:
+    """Finds files by pattern, and lists no folder twice."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._listings: dict[str, fs.Listing] = {}
+
+    def listing(self, folder: str) -> fs.Listing:
+        if folder not in self._listings:
+            self._listings[folder] = self._reader.listing(folder)
+        return self._listings[folder]
+
+    def find(self, folder: str, pattern: str, *, folders: bool = False) -> Iterator[tuple[str, Captured]]:
+        """The path of each file (or folder) that matches, with what it captured, in the order of their names."""
+        first, _, rest = pattern.partition("/")
+        if first == "**":
+            below = _regex(pattern).fullmatch
+            for path in self._reader.walk(folder):
+                if match := below(path[len(folder) :].replace(os.sep, "/").lstrip("/")):
+                    yield path, match.groupdict()
+        elif not rest:
+            listing = self.listing(folder)
+            yield from _named(folder, listing.folders if folders else listing.files, first)
+        elif "*" not in first and "{" not in first:
+            yield from self.find(os.path.join(folder, first), rest, folders=folders)
+        else:
+            for inner, outer in _named(folder, self.listing(folder).folders, first):
+                for path, captured in self.find(inner, rest, folders=folders):
+                    yield path, {**outer, **captured} if outer else captured
+
+
+def covers(patterns: Iterable[str], relative: str) -> bool:
+    """Whether a pattern matches a relative path, or a folder that it lies in."""
+    path = relative.replace(os.sep, "/")
+    return any(_regex(pattern, "(?:/|$)").match(path) for pattern in patterns)
+
+
+def captured_by(pattern: str, path: str) -> Captured:
+    """What the pattern of one name captures from the last name in a path."""
+    match = _regex(pattern).fullmatch(os.path.basename(path))
+    return match.groupdict() if match else {}
+
+
+def _named(folder: str, names: list[str], pattern: str) -> Iterator[tuple[str, Captured]]:
+    prefix = os.path.join(folder, "")
+    for match in filter(None, map(_regex(pattern).fullmatch, names)) if names else ():
+        yield prefix + match[0], match.groupdict()
+
+
+@cache
+def _regex(pattern: str, ending: str = "") -> re.Pattern[str]:
+    parts = re.split(r"(\*\*/?|\*|\{[^}]*\})", pattern)
+    return re.compile("".join(map(_translated, parts)) + ending, re.DOTALL)
+
+
+def _translated(part: str) -> str:
+    if part.startswith("*"):
+        return {"**/": "(?:.*/)?", "**": ".+", "*": "[^/]*?"}[part]
+    if not part.startswith("{"):
+        return re.escape(part)
+    if "," in part:
+        return f"(?:{'|'.join(map(re.escape, part[1:-1].split(',')))})"
+    return f"(?P<{part[1:-1]}>[^/]+?)"

@@ -1,0 +1,421 @@
+"""One conversation (a session's main thread, or a sub-agent's) on its way from stored records to cited events."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, Self, TypeVar
+
+from ...base.bytescan import contains
+from ...base.times import epoch
+from ...containers import fs
+from ...containers.reader import Reader
+from ...model.events import Agent, Approval, Call, Decider, Event, FileOp, Form, Kind, Marks, Usage
+from ...model.evidence import Cite, Record
+from ...model.stores import Session
+from .commands import is_command
+from .context import Context
+from .failures import failure_ending
+from .fields import Fields, fields
+from .skimming import Parse, Routine, skimmed
+from .tools import Describer, Use
+from .values import flatten
+
+Handler = Callable[[Any, Fields], None]
+H = TypeVar("H", bound=Handler)
+
+_OTHER, _MCP = Use("other"), Use("mcp")
+
+
+def handles(*kinds: str) -> Callable[[H], H]:
+    """Mark a method of a Thread as the handler of these kinds of record."""
+
+    def mark(method: H) -> H:
+        method.__dict__["kinds"] = kinds
+        return method
+
+    return mark
+
+
+class Asked(NamedTuple):
+    """A call that has no result yet."""
+
+    tool: str | None
+    arguments: Fields
+    files: tuple[FileOp, ...] = ()
+
+
+class Thread:
+    """A family subclasses it with tables and handlers. A handler takes one record, and calls the methods that emit.
+
+    Each event is stamped with the thread's `time`, `cite`, `marks` and `agent` as they then are, and is returned, so
+    that the handler can add to it.
+    """
+
+    kind_key = "type"
+    time_key = "timestamp"
+    list_key = "messages"
+    """The list of records in a transcript that is one JSON document."""
+    ignored: Collection[str] = ()
+    """Kinds that give no event. Any other kind without a handler is reported. Search reads both."""
+    tools: Mapping[str, Describer] = {}
+    """By name. A name that is not here is tried in lower case too."""
+    mcp_prefixes: tuple[str, ...] = ("mcp_", "mcp-", "mcp:")
+    rollback: bytes | None = None
+    """Bytes that show a record which undoes turns and opens no new one. A file that has them is not skimmed."""
+
+    _handlers: Mapping[str, Handler] = {}
+    cite: Cite
+
+    def __init_subclass__(cls) -> None:
+        marked = ((name, method) for base in reversed(cls.__mro__) for name, method in vars(base).items())
+        names = {kind: name for name, method in marked for kind in getattr(method, "kinds", ())}
+        cls._handlers = {kind: getattr(cls, name) for kind, name in names.items()}
+
+    def __init__(self, session: Session, context: Context, agent: str | None = None, parent: Self | None = None):
+        self.session, self.context, self.facts = session, context, context.facts
+        self.agent, self.parent = agent, parent
+        self.time: float | None = None
+        self.marks = Marks()
+        self.turns = [self.marks]
+        """The marks of what precedes the first turn, then of each turn."""
+        self.cwd: str | None = parent.cwd if parent else None
+        self.model: str | None = None
+        self.mode: str | None = None
+        """The permission mode in force, as stored. It is stamped on each call."""
+        self.forked_at: float | None = parent.forked_at if parent else None
+        """Turns that begin before this time are a fork's copies."""
+        self.dates = agent is None or session.gone
+        """Whether its records' times count towards the session's start and end."""
+        self.may_skip = True
+        """Clear it while routine lines matter to more than their own events: a fork, a queue or a question is open."""
+        self.out: list[Event] = []
+        """The events of the current record so far."""
+        self._later: list[Iterable[Event]] = []
+        self._asked: dict[str | None, Asked] = {}
+        self._calls: dict[str | None, tuple[str | None, Call]] = {}
+        self._early_approvals: dict[str | None, Approval] = {}
+        self._titles: set[str] = set()
+        self._title_rank = 0
+        self.begin()
+
+    # What a family overrides
+
+    def begin(self) -> None:
+        """Set up the family's own state."""
+
+    def take(self, r: Fields) -> None:
+        """Handle one record. Override it for what all records share, or where the kind is not one key's value."""
+        self.dispatch(r.value(self.kind_key), r)
+
+    def metadata(self, r: Fields) -> None:
+        """Handle a metadata file, or what a transcript that is one document holds besides its records."""
+
+    def end(self) -> None:
+        """Emit what was held back, after the last record."""
+
+    @staticmethod
+    def is_record(data: dict[str, Any]) -> bool:
+        """Whether an object found among damaged bytes is a record, and not something nested in one."""
+        return False
+
+    def routine(self, line: bytes) -> Routine | None:
+        """Tell from its bytes that a line is one whole routine record. In any doubt, give None, and it is parsed.
+
+        A routine record holds no prompt, title or compaction, and its handler leaves nothing that those, `facts`, usage
+        or a later turn's events depend on. A family that has this needs `opens_turn` too.
+        """
+        return None
+
+    def opens_turn(self, r: Fields) -> bool:
+        """Whether a record is certainly a new prompt to the model. Missing one only makes a turn longer."""
+        return False
+
+    # Reading
+
+    def child(self, agent: str) -> Self:
+        self.facts.agents.setdefault(agent, Agent(agent))
+        return type(self)(self.session, self.context, agent, self)
+
+    def read(self, records: Iterable[Record]) -> Iterator[Event]:
+        """The events of a thread's records, from any source: `jsonl`, `document`, rows, or several of those in turn."""
+        out, later, take, time_key = self.out, self._later, self.take, self.time_key
+        for data, self.cite in records:
+            r = Fields(data)
+            self.time = time = epoch(r.value(time_key))
+            take(r)
+            self.saw(time)
+            if later:
+                yield from self.drain()
+            elif out:
+                yield from out
+                out.clear()
+        self.end()
+        yield from self.drain()
+
+    def drain(self) -> Iterator[Event]:
+        """What has been emitted and not yet given. Call it after emitting outside `read`."""
+        yield from self.out
+        self.out.clear()
+        while self._later:
+            yield from self._later.pop(0)
+
+    def jsonl(self, path: str) -> Iterator[Record]:
+        """A JSONL file's records, for `read`."""
+        context, path = self.context, fs.stored(path)
+        is_record = None if type(self).is_record is Thread.is_record else self.is_record
+        if not self._skims() or self.rollback and _holds(path, self.rollback):
+            return context.jsonl(path, is_record)
+        return skimmed(self, context.lines(path), lambda *line: context.parse(path, *line, is_record))
+
+    def lines(self, lines: Iterable[bytes], parse: Parse) -> Iterator[Record]:
+        """Records for `read`, from stored bytes that are not a file's lines: rows, say, which `parse` finds by number."""
+        if self._skims():
+            return skimmed(self, lines, parse)
+        return (record for number, raw in enumerate(lines, 1) for record in parse(number, 0, raw))
+
+    def document(self, path: str) -> Iterator[Record]:
+        """The records of a JSON document, for `read`. The rest of it goes to `metadata` first."""
+        known = len(self.context.problems)
+        if document := self.context.document(path, (self.list_key, "")):
+            records = document.data.pop(self.list_key, document.data.pop("", None))
+            if records is None and len(self.context.problems) == known:
+                self.context.gap(document.cite.path, f"it holds no list of {self.list_key}")
+            self.metadata(self.at(document))
+            yield from records or ()
+
+    def _skims(self) -> bool:
+        context = self.context
+        partly = context.depth != "full" or context.may_match is not None
+        return context.skim and partly and type(self).routine is not Thread.routine
+
+    def at(self, record: Record) -> Fields:
+        """Make a record from outside `read` the current one: an index's entry, say."""
+        r = Fields(record.data)
+        self.cite, self.time = record.cite, r.time(self.time_key)
+        return r
+
+    def dispatch(self, kind: Any, r: Fields) -> None:
+        """Pass a record, or a part of one such as a block, to the handler of a kind."""
+        label = kind if type(kind) is str else str(kind)
+        if handler := self._handlers.get(label):
+            handler(self, r)
+        elif label not in self.ignored:
+            self.unknown(label, r)
+
+    def saw(self, time: float | None) -> None:
+        if self.dates:
+            self.facts.saw(time)
+        else:
+            self.facts.reached(time)
+
+    # Facts
+
+    def describe(
+        self,
+        *,
+        cwd: str | None = None,
+        model: str | None = None,
+        branch: str | None = None,
+        version: str | None = None,
+    ) -> None:
+        """Note what is now in force. The session keeps the main thread's first value of each."""
+        self.cwd, self.model = cwd or self.cwd, model or self.model
+        facts = self.facts
+        if self.agent is None or self.session.gone:
+            facts.cwd = facts.cwd or cwd
+        if self.agent is None:
+            facts.model = facts.model or model
+            facts.branch = facts.branch or branch
+            facts.version = facts.version or version
+
+    def title(self, text: str | None, *, rank: int = 0, why: str | None = None) -> None:
+        """A title that the harness or the person gave. The session gets the last one of the highest rank."""
+        if text and text not in self._titles:
+            self._titles.add(text)
+            self.emit("title", text, why=why)
+        if text and self.agent is None and (rank >= self._title_rank or not self.facts.title):
+            self.facts.title, self._title_rank = text, rank
+
+    def launched(
+        self, agent: str, call_id: str | None = None, description: str | None = None, type: str | None = None
+    ) -> None:
+        """Note a sub-agent, or more about one. What is already known stays."""
+        known = self.facts.agents.get(agent) or Agent(agent)
+        self.facts.agents[agent] = Agent(
+            agent, known.description or description, known.call_id or call_id, known.type or type
+        )
+
+    # Turns
+
+    def new_turn(self, *, inherited: bool = False) -> Marks:
+        """Begin a turn, before emitting its prompt. Its events share marks that can be changed until the end."""
+        older = self.forked_at is not None and self.time is not None and self.time < self.forked_at
+        self.marks = Marks(inherited or older)
+        self.turns.append(self.marks)
+        return self.marks
+
+    def inherit(self) -> None:
+        """The current turn is a fork's copy, and so is everything before it."""
+        for marks in reversed(self.turns):
+            if marks.inherited:
+                break
+            marks.inherited = True
+
+    def rewind(self, first: int, why: str) -> Event:
+        """The person went back: `turns[first:]` are abandoned."""
+        for marks in self.turns[first:]:
+            marks.abandoned = True
+        self.new_turn()
+        return self.emit("rewind", why=why)
+
+    # Events
+
+    def emit(self, kind: Kind, text: str = "", **details: Any) -> Event:
+        """An event of any kind. `details` are Event's own fields."""
+        event = Event(kind, text, self.time, self.cite, agent=self.agent, marks=self.marks, **details)
+        self.out.append(event)
+        return event
+
+    def prompt(self, text: str, why: str, form: Form = "prompt", **details: Any) -> Event:
+        """What a person typed. `why` is the evidence for that. Give an `id` if forks copy it."""
+        return self.emit("prompt", text, why=why, form=form, **details)
+
+    def logged(self, text: str, *, command: bool = False) -> None:
+        """What an input box's log holds. A slash command or a ! line need not be declared a `command`."""
+        if text:
+            form: Form = "command" if command or is_command(text) else "prompt"
+            self.prompt(text, "it is in the input box's log", form, status="logged")
+
+    def injected(self, text: str, why: str, **details: Any) -> Event:
+        """The harness's text under the user's label."""
+        return self.emit("injected", text, why=why, **details)
+
+    def assistant(self, text: str, *, unfinished: str | None = None) -> None:
+        """`unfinished` says how the record shows that the reply was cut off."""
+        if text:
+            event = Event("assistant", text, self.time, self.cite, agent=self.agent, marks=self.marks)
+            if unfinished:
+                event.status, event.why = "partial", unfinished
+            self.out.append(event)
+
+    def thinking(self, text: str) -> None:
+        if text:
+            self.out.append(Event("thinking", text, self.time, self.cite, agent=self.agent, marks=self.marks))
+
+    def notice(self, text: str, why: str | None = None) -> None:
+        if text:
+            self.emit("notice", text, why=why)
+
+    def compaction(self, summary: str = "") -> None:
+        self.emit("compaction")
+        if summary:
+            self.emit("summary", summary)
+
+    def error(self, text: str, http_status: int | None = None, *, code: str = "", why: str | None = None) -> Event:
+        """A failed model request. The status, the harness's own `code` and the text tell a quota stop from the rest."""
+        return self.emit("error", text, status=failure_ending(f"{code} {text}", http_status), why=why)
+
+    def unknown(self, label: str, data: Any) -> None:
+        event = self.context.unknown(label, data, self.cite, self.time, self.agent)
+        event.marks = self.marks
+        self.out.append(event)
+
+    def usage(
+        self,
+        id: str | None,
+        input: int | None = None,
+        output: int | None = None,
+        cache_read: int | None = None,
+        cache_write: int | None = None,
+        cost: float | None = None,
+        model: str | None = None,
+    ) -> None:
+        """One request, as `Usage` defines it. Of several with one id the last counts, and only in one session."""
+        if input is None and output is None and cache_read is None and cache_write is None and cost is None:
+            return
+        counts = Usage(input, output, cache_read, cache_write, cost, model or self.model)
+        self.out.append(Event("usage", "", self.time, self.cite, usage=counts, id=id, agent=self.agent, marks=self.marks))
+
+    # Calls
+
+    def use(self, tool: str, arguments: Fields) -> Use:
+        """What a call asks for, by the `tools` table."""
+        if describer := self.tools.get(tool) or self.tools.get(tool.lower()):
+            return describer(arguments, self.cwd)
+        return _MCP if tool.startswith(self.mcp_prefixes) else _OTHER
+
+    def call(self, id: str | None, tool: str | None, input: Any, *, use: Use | None = None) -> Event:
+        """`input` is an object, or text, which may hold one as JSON. `use` takes the place of the `tools` table."""
+        arguments = fields(input)
+        action, targets, files, question, skill, todos = use or self.use(tool or "", arguments)
+        call = Call(action, targets, self.mode)
+        if self._early_approvals:
+            call.approval = self._early_approvals.pop(id, None)
+        self._calls[id], self._asked[id] = (tool, call), Asked(tool, arguments, files)
+        event = Event(
+            "tool_call", flatten(arguments or input), self.time, self.cite, tool=tool, call_id=id, agent=self.agent,
+            marks=self.marks, status="question" if question else None, files=files, skill=skill, todos=todos, call=call,
+        )  # fmt: skip
+        self.out.append(event)
+        return event
+
+    def asked(self, id: str | None) -> Asked:
+        """The call that a result is about to answer; an empty one if it is not known."""
+        return self._asked.get(id) or Asked(None, Fields())
+
+    def result(
+        self,
+        id: str | None,
+        text: str,
+        *,
+        failed: bool = False,
+        status: str | None = None,
+        exit_code: int | None = None,
+        files: tuple[FileOp, ...] = (),
+        tool: str | None = None,
+    ) -> Event:
+        """`status` is for "interrupted", and for "rejected", which is a person's refusal. `files` are what happened."""
+        self._asked.pop(id, None)
+        named, call = self._calls.get(id) or (None, None)
+        if status is None or status == "ok":
+            status = "error" if failed or exit_code else "ok"
+        if call and call.approval and call.approval.allowed is None:
+            call.approval = None  # it waits no longer, and the decision is not recorded
+        if status == "rejected" and call and not call.approval:
+            call.approval = Approval(False, "person", self.cite)
+        event = Event(
+            "tool_result", text, self.time, self.cite, tool=tool or named, call_id=id, agent=self.agent,
+            marks=self.marks, status=status, files=files, exit_code=exit_code,
+        )  # fmt: skip
+        self.out.append(event)
+        return event
+
+    def approval(self, id: str | None, *, allowed: bool | None, by: Decider | None) -> None:
+        """A stored decision on a call, which may come before it or after. None is a request that waits for one."""
+        approval = Approval(allowed, by, self.cite)
+        if known := self._calls.get(id):
+            known[1].approval = approval
+        else:
+            self._early_approvals[id] = approval
+
+    # Side files, which only a full reading opens
+
+    def later(self, events: Iterable[Event]) -> None:
+        """Give these after the current record's. Pass a generator, so that it does its work only if it is wanted."""
+        self._later.append(self.context.side(events))
+
+    def spilled(self, name: str, call_id: str | None) -> None:
+        """Tie the spill file of this name to the current result."""
+        self.context.spills[name] = (self.time, call_id, self.agent)
+
+    def spill(self, path: str, call_id: str | None = None) -> None:
+        """Read a file of tool output here, rather than through the adapter's `spills`."""
+        self.later(self.context.spill(path, self.time, call_id, self.agent))
+
+    def backup(self, stored_at: str, of: str | None) -> None:
+        """Read a byte-exact copy of the file `of`."""
+        self.later(self.context.backup(stored_at, of, self.time, self.marks, self.agent))
+
+
+def _holds(path: str, marker: bytes) -> bool:
+    return any(contains(line, marker) for line in Reader().lines(path))
