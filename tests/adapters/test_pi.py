@@ -55,12 +55,14 @@ def test_a_recorded_session_with_a_sub_agent(full_home):
     events, reading = read("omp:01a2ac79-15ab")
     assert Counter(event.kind for event in events) == {
         "prompt": 1, "task": 1, "thinking": 1, "assistant": 1, "tool_call": 3, "tool_result": 3, "usage": 4,
+        "title": 1, "turn_end": 1,
     }  # fmt: skip
     assert reading.problems == []
     assert reading.facts.agents["Scout"].call_id == "call_171ea66e89f545849b3d1761"
     shell = next(event for event in events if event.tool == "bash")
     assert (shell.kind, shell.text, shell.agent, shell.files) == (
-        "tool_call", "command: cat legacy/export.py", "Scout", (FileOp("shell", "", "cat legacy/export.py"),),
+        "tool_call", "command: cat legacy/export.py", "Scout",
+        (FileOp("shell", "/home/dev/shop", "cat legacy/export.py"),),
     )  # fmt: skip
 
 

@@ -70,7 +70,7 @@ class Adapter:
     """The keys that can give an object's type in such a path. The first that holds a name counts."""
 
     not_conversation: tuple[str, ...] = ()
-    """Patterns (see patterns.py) of the files under a root that are never read: credentials, caches, programs, settings.
+    """Patterns (see patterns.py) of files under a root that are never read: credentials, caches, programs, settings.
 
     One that matches a folder covers all that is in it. Any other file that is not read is reported to the user.
     """

@@ -9,7 +9,7 @@ from . import values
 
 
 class Fields(dict[str, Any]):
-    """A dict whose getters never raise, and give only the type that they name. A path is a key, or keys joined by dots."""
+    """A dict whose getters give only the type that they name. A path is a key, or keys joined by dots."""
 
     __slots__ = ()
 

@@ -165,10 +165,10 @@ class Thread:
         is_record = None if type(self).is_record is Thread.is_record else self.is_record
         if not self._skims() or self.rollback and _holds(path, self.rollback):
             return context.jsonl(path, is_record)
-        return skimmed(self, context.lines(path), lambda *line: context.parse(path, *line, is_record))
+        return skimmed(self, context.lines(path), lambda line, at, raw: context.parse(path, line, at, raw, is_record))
 
     def lines(self, lines: Iterable[bytes], parse: Parse) -> Iterator[Record]:
-        """Records for `read`, from stored bytes that are not a file's lines: rows, say, which `parse` finds by number."""
+        """Records for `read`, from bytes that are not a file's lines: rows, say, which `parse` finds by number."""
         if self._skims():
             return skimmed(self, lines, parse)
         return (record for number, raw in enumerate(lines, 1) for record in parse(number, 0, raw))
@@ -334,7 +334,9 @@ class Thread:
         if input is None and output is None and cache_read is None and cache_write is None and cost is None:
             return
         counts = Usage(input, output, cache_read, cache_write, cost, model or self.model)
-        self.out.append(Event("usage", "", self.time, self.cite, usage=counts, id=id, agent=self.agent, marks=self.marks))
+        self.out.append(
+            Event("usage", "", self.time, self.cite, usage=counts, id=id, agent=self.agent, marks=self.marks)
+        )
 
     # Calls
 

@@ -48,7 +48,7 @@ class Family(FileAdapter):
         for folder in ("", "agent/")
         for pattern in (
             "*.{md,yml,yaml,key,lock,log,bak}", "{auth,oauth,settings,keybindings,models,models-store,mcp,trust}.json",
-            "{agent,models,stats,autoqa,skill-descriptions}.db*", "{gpu_cache,marketplaces}.json", "last-changelog-version",
+            "{agent,models,stats,autoqa,skill-descriptions}.db*", "{gpu_cache,marketplaces}.json", "last-changelog-*",
             "{agents,bin,blobs,cache,commands,extensions,git,idbs,logs,managed-skills,modules,natives,npm,plugins}",
             "{prompts,python-env,python-gateway,run,skills,terminal-sessions,custom-session-files,themes,tools,wt}",
         )
