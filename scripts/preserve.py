@@ -28,7 +28,7 @@ def arguments() -> argparse.Namespace:
     which("--register-only", action="store_true", help="register an archive, say another machine's, and copy nothing")
     which("--unregister", action="store_true", help="take the archive out of the default scope; it is not deleted")
     which("--list", action="store_true", help="list the registered archives")
-    cli.add_scope(parser, ("harness", "home"))
+    cli.add_scope(parser, ("harness", "home", "exclude_sessions"))
     cli.add_output(parser, limit=None)
     args = parser.parse_args()
     if args.list == bool(args.archive):

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
+from ..base.errors import Refusal
 from ..model.answer import Answer
 from ..model.scope import EVERYTHING, Page, Scope
 from ..sessions.catalog import Catalog
 from .fields import checked
-from .redaction import redacted
+from .redaction import redacted, redacted_message
 from .scoping import EVERY_ARGUMENT
 
 Request = TypeVar("Request")
@@ -34,9 +35,12 @@ class Question(NamedTuple, Generic[Request, Result]):
     def __call__(self, scope: Scope, request: Request | None = None, page: Page = EVERYTHING) -> Answer[Result]:
         """Check the request, answer it from the stores as they are now, and mask the answer."""
         request = checked(self.request() if request is None else request)
-        with Catalog(scope) as catalog:
-            answer = self.ask(catalog, request, page)
-            return redacted(answer) if scope.redact else answer
+        try:
+            with Catalog(scope) as catalog:
+                return redacted(self.ask(catalog, request, page), catalog)
+        except Refusal as refusal:
+            refusal.args = (redacted_message(str(refusal), scope),)
+            raise
 
 
 def question(

@@ -5,23 +5,16 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, NamedTuple
 
-from ..base.detection.private_keys import content
-from ..base.secrets import KINDS, Span, masked, spans
-from ..base.times import iso
+from ..base.errors import Refusal
+from ..base.secrets import KINDS
+from ..engines.exposure import Entries, Held, held_in, places_in, shared_entries, unclaimed
 from ..model.answer import Answer, Row
-from ..model.events import Event
-from ..model.evidence import sha256
-from ..model.rows import where
-from ..model.scope import Page, Scope
+from ..model.scope import Page
 from ..model.summary import newest_first, session_row
 from ..sessions.catalog import Catalog
-from ..sessions.earlier_files import EARLIER, with_earlier_files
-from ..sessions.reading import Reading
 from .fields import Arg, Refs
 from .question import question
-from .redaction import redacted
 
-_LEAD = 48
 _SESSIONS_LISTED = 50
 _OTHERS_LISTED = 10
 _CAVEAT = "secrets are told by their shape and name: a finding may be harmless, and a secret may have gone unseen"
@@ -30,83 +23,70 @@ _CAVEAT = "secrets are told by their shape and name: a finding may be harmless, 
 class Wanted(NamedTuple):
     refs: Refs = ()
     kinds: Annotated[Sequence[str], Arg("only these kinds", "--kind", "A,B", KINDS)] = ()
+    secret: Annotated[
+        int | None, Arg("list every place of the secret that has this number in the same scope", metavar="N", least=1)
+    ] = None
 
 
 @question(Wanted)
 def secrets(catalog: Catalog, request: Wanted, page: Page) -> Answer:
     """Which sessions hold likely secrets. They are always masked, and equal secrets have equal numbers."""
-    (refs, kinds), scope = request, catalog.scope
-    read = catalog.each(partial(_held, scope, kinds), catalog.select(refs), "text")
+    catalog.scope = catalog.scope._replace(redact=True)
+    sessions = catalog.select(request.refs)
+    entries = shared_entries(catalog.found)
+    read = catalog.each(partial(held_in, catalog.scope, request.kinds, entries), sessions, "text")
     holders = [(session, held) for session, held in read if held]
     holders.sort(key=lambda pair: newest_first(pair[0], catalog.summaries[pair[0].ref]))
-    rows, distinct = _numbered([held for _, held in holders])
-    shown = page.cut(rows)
-    on_page = {row["ref"] for row in shown}
-    sessions = [
+    copies = _numbered([held for _, held in holders])
+    if not request.refs:
+        catalog.report(unclaimed(entries, {same[0].value for same in copies}, request.kinds))
+    catalog.notes.append(_CAVEAT)
+    if request.kinds:
+        catalog.notes.append(f"only {', '.join(request.kinds)} was looked for")
+    if request.secret:
+        return _places(catalog, entries, copies, request.secret, page)
+    rows = [found.row for _, held in holders for found in held.values()]
+    on_page = {row["ref"] for row in page.cut(rows)}
+    listed = [
         {**session_row(session, catalog.summaries[session.ref]), "kinds": _by_kind(list(held.values()))}
         for position, (session, held) in enumerate(holders)
         if position < _SESSIONS_LISTED or session.ref in on_page
     ]
-    catalog.notes += [_CAVEAT, *([f"only {', '.join(kinds)} was looked for"] if kinds else [])]
-    extra = {"counts": _by_kind(distinct), "sessions_total": len(holders), "sessions": sessions}
-    return redacted(Answer(shown, len(rows), catalog.coverage(needs_sessions=True), page, extra))
+    extra = {"counts": _by_kind([same[0] for same in copies]), "sessions_total": len(holders), "sessions": listed}
+    return Answer(page.cut(rows), len(rows), catalog.coverage(needs_sessions=True), page, extra)
 
 
-def _numbered(sessions: list[dict[str, Row]]) -> tuple[list[Row], list[Row]]:
-    """Every row, and the first row of each secret. A number, unlike a hash, lets nobody test a guess at a password."""
-    copies: dict[str, list[Row]] = {}
-    for held in sessions:
-        for digest, row in held.items():
-            copies.setdefault(digest, []).append(row)
-    for number, rows in enumerate(copies.values(), 1):
-        for row in rows:
-            others = [other["ref"] for other in rows[: _OTHERS_LISTED + 1] if other is not row][:_OTHERS_LISTED]
-            row |= {"secret": number, "sessions": len(rows), "also_in": others}
-    return [row for held in sessions for row in held.values()], [rows[0] for rows in copies.values()]
-
-
-def _by_kind(rows: list[Row]) -> dict[str, int]:
-    counts = Counter(row["kind"] for row in rows)
-    return {kind: counts[kind] for kind in KINDS if counts[kind]}
-
-
-def _held(scope: Scope, kinds: Sequence[str], reading: Reading) -> dict[str, Row]:
-    """A session's secrets, by a digest that stays inside this module."""
-    held: dict[str, Row] = {}
-    for event in with_earlier_files(reading):
-        found = spans(event.text) if scope.covers(event.time) else []
-        for position, span in enumerate(found):
-            if kinds and span.kind not in kinds:
-                continue
-            value = event.text[span.start : span.end]
-            digest = sha256((content(value) if span.kind == "private_key" else value).encode("utf-8", "surrogatepass"))
-            if digest not in held:
-                near = found[max(position - _LEAD, 0) : position + 1]
-                held[digest] = {"ref": reading.session.ref, **_first_sight(event, near)}
-            elif event.status == EARLIER:
-                continue
-            row = held[digest]
-            row["occurrences"] += 1
-            if where(event) not in row["places"]:
-                row["places"].append(where(event))
-    return held
-
-
-def _first_sight(event: Event, near: list[Span]) -> Row:
-    """The snippet is what leads up to the last of `near` on its line, since that is what says whose secret it is."""
-    text, span = event.text, near[-1]
-    start = max(span.start - _LEAD, 0)
-    start = max(start, text.rfind("\n", start, span.start) + 1)
-    return {
-        "kind": span.kind,
-        "what": span.what,
-        "snippet": "…" * (start > 0) + masked(text, near, start, span.end) + "…" * (span.end < len(text)),
-        "where": where(event),
-        "author": event.author,
-        "tool": event.tool,
-        "agent": event.agent,
-        "time": iso(event.time),
-        "occurrences": 0,
-        "places": [],
-        "cite": event.cite.as_json(),
+def _places(catalog: Catalog, entries: Entries, copies: list[list[Held]], number: int, page: Page) -> Answer:
+    """Every place of one secret, oldest first, also in sessions where nothing beside it shows what it is."""
+    if number > len(copies):
+        raise Refusal(f"there is no secret {number}; this scope has {len(copies)}. Keep the flags that numbered it")
+    first = copies[number - 1][0]
+    read = catalog.each(partial(places_in, catalog.scope, first, entries), catalog.selected, "text")
+    rows: list[Row] = [row for _, places in sorted(read, key=lambda pair: pair[0].ref) for row in places]
+    rows.sort(key=lambda row: (row["time"] is None, row["time"] or ""))
+    extra = {
+        "secret": number,
+        "kind": first.row["kind"],
+        "what": first.row["what"],
+        "sessions_total": len({row["ref"] for row in rows}),
+        "first": rows[0] if rows else None,
     }
+    return Answer(page.cut(rows), len(rows), catalog.coverage(needs_sessions=True), page, extra)
+
+
+def _numbered(sessions: list[dict[str, Held]]) -> list[list[Held]]:
+    """Each secret's findings, in the order of their numbers. A number, unlike a hash, lets nobody test a guess."""
+    copies: dict[str, list[Held]] = {}
+    for held in sessions:
+        for value, found in held.items():
+            copies.setdefault(value, []).append(found)
+    for number, same in enumerate(copies.values(), 1):
+        for found in same:
+            others = [other.row["ref"] for other in same[: _OTHERS_LISTED + 1] if other is not found]
+            found.row.update(secret=number, sessions=len(same), also_in=others[:_OTHERS_LISTED])
+    return list(copies.values())
+
+
+def _by_kind(findings: list[Held]) -> dict[str, int]:
+    counts = Counter(found.row["kind"] for found in findings)
+    return {kind: counts[kind] for kind in KINDS if counts[kind]}

@@ -14,7 +14,7 @@ from ..base.times import local, zone
 from ..engines.output_files import refuse_inside_stores, write_file
 from ..model.answer import Answer, Row
 from ..model.scope import Scope
-from ..questions.redaction import redacted
+from ..questions.redaction import for_sharing
 from ..sessions.discovery import Discovery
 from . import pages
 from .coverage import footer
@@ -33,12 +33,14 @@ def export(answer: Answer, base: str, scope: Scope, *, replace: bool = False) ->
     targets = _targets(base, scope, replace)
     if not answer.results:
         return answer._replace(extra={**answer.extra, "written": []})
-    shown = redacted(answer) if scope.redact else answer
+    shown = for_sharing(answer)
     for path, text in zip(targets, (_markdown(shown), _html(shown)), strict=True):
         write_file(path, text.encode("utf-8", "backslashreplace"), replace=replace)
     secrets = Counter() if scope.redact else _secrets(answer)
     kinds = ", ".join(f"{number} {kind}" for kind, number in sorted(secrets.items()))
-    warning = [f"WARNING: the export holds likely secrets ({kinds}); --redact masks them"] if secrets else []
+    warning = (
+        [f"WARNING: the export holds likely secrets ({kinds}); leave out --no-redact to mask them"] if secrets else []
+    )
     coverage = answer.coverage._replace(notes=[*answer.coverage.notes, *warning])
     return answer._replace(extra={**answer.extra, "written": targets, "secrets": dict(secrets)}, coverage=coverage)
 

@@ -13,9 +13,13 @@ from .table import place, session_marks
 def findings(answer: Answer) -> Iterator[str]:
     if not answer.total:
         return
+    if "secret" in answer.extra:
+        yield from _places(answer)
+        return
     counts, sessions = answer.extra["counts"], {session["ref"]: session for session in answer.extra["sessions"]}
     amount = f"{count(sum(counts.values()), 'likely secret')} in {count(answer.extra['sessions_total'], 'session')}"
-    yield f"{amount}: {_kinds(counts)}. Equal numbers are the same secret (times in {zone()})."
+    yield f"{amount}: {_kinds(counts)}. Times are in {zone()}."
+    yield "Equal numbers are the same secret; --secret N lists every place of one."
     for ref, rows in groupby(answer.results, key=lambda row: row["ref"]):
         session = sessions[ref]
         facts = f"{session['cwd'] or 'unknown project'}, {_kinds(session['kinds'])}"
@@ -25,6 +29,19 @@ def findings(answer: Answer) -> Iterator[str]:
         for row in rows:
             yield "  " + one_line(_finding(row, session["path"]))
             yield "    " + one_line(row["snippet"])
+
+
+def _places(answer: Answer) -> Iterator[str]:
+    extra, first = answer.extra, answer.extra["first"]
+    amount = f"{count(answer.total, 'place')} in {count(extra['sessions_total'], 'session')}"
+    yield f"#{extra['secret']} {extra['kind']} ({extra['what']}): {amount}, oldest first. Times are in {zone()}."
+    call = first["call"]
+    how = f"by {call['tool']}: {call['input']} ({place(call['cite'])})" if call else f"in {first['where']}"
+    yield one_line(f"First exposed {local(first['time'])} in {first['ref']} {how}")
+    for row in answer.results:
+        yield ""
+        yield one_line(f"{local(row['time'])} {row['ref']} {row['where']} ({place(row['cite'])})")
+        yield "    " + one_line(row["snippet"])
 
 
 def _kinds(counts: dict[str, int]) -> str:

@@ -55,27 +55,21 @@ def known_values(session: Session, texts: Iterable[str]) -> dict[str, str]:
     if not wanted:
         return {}
     try:
-        known = _judged(_stored_places(session, wanted))
+        found = [given_away(text) for text in _stored_places(session, wanted)]
     except _NotVerbatim:
-        known = _judged(_read_places(session, wanted))
-    return given_away(joined) | known
+        found = _read(session, wanted)
+    return {value: kind for known in (given_away(joined), *reversed(found)) for value, kind in known.items()}
 
 
-def _judged(places: Iterable[str]) -> dict[str, str]:
-    known: dict[str, str] = {}
-    for text in places:
-        for value, kind in given_away(text).items():
-            known.setdefault(value, kind)
-    return known
-
-
-def _read_places(session: Session, wanted: Collection[str]) -> Iterator[str]:
-    from .earlier_files import with_earlier_files
+def _read(session: Session, wanted: Collection[str]) -> list[dict[str, str]]:
+    """What each event and each other stored string gives away."""
     from .reading import Reading
+    from .stored_text import Wanted, matches
 
-    for event in with_earlier_files(Reading(session)):
-        if len(wanted) > _MOST_CLUES or any(clue in event.text for clue in wanted):
-            yield event.text
+    def find(text: str) -> dict[str, str]:
+        return given_away(text) if len(wanted) > _MOST_CLUES or any(clue in text for clue in wanted) else {}
+
+    return [dict(match.found) for match in matches(Reading(session), Wanted(find, with_keys=True))]
 
 
 def _stored_places(session: Session, wanted: Collection[str]) -> Iterator[str]:

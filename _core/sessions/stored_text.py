@@ -26,6 +26,8 @@ from .stored_records import MayMatch, Records, SharedFiles, Stored, format_of, o
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
+Watch = Callable[[Event], None]
+"""It is shown every event, whether or not that holds anything."""
 
 _TIME_KEYS = ("timestamp", "time", "ts", "created_at", "createdAt")
 _WHOLE_FILES = ("spill", "snapshot")
@@ -71,15 +73,15 @@ class Match(NamedTuple, Generic[K, V]):
     """Where the text that `find` was given starts in the event's."""
 
 
-def matches(reading: Reading, wanted: Wanted[K, V]) -> Iterator[Match[K, V]]:
+def matches(reading: Reading, wanted: Wanted[K, V], watch: Watch | None = None) -> Iterator[Match[K, V]]:
     """Each event that holds something, then each stored string that adds something. It uses up the reading."""
-    return _Accounts(reading, wanted).matches()
+    return _Accounts(reading, wanted).matches(watch)
 
 
-def cited_texts(reading: Reading, accepts: Callable[[Cite], bool]) -> Iterator[Event]:
+def cited_texts(reading: Reading, accepts: Callable[[Cite], bool], watch: Watch | None = None) -> Iterator[Event]:
     """Every event and stored string of some records: all that a match could have quoted from them."""
     wanted = Wanted(lambda text: {hash(text): None}, accepts=accepts, all_excluded=True)
-    return (match.event for match in matches(reading, wanted))
+    return (match.event for match in matches(reading, wanted, watch))
 
 
 class _Place(NamedTuple):
@@ -156,7 +158,7 @@ class _Accounts(Generic[K, V]):
         self._repeats: dict[K, Match[K, V]] = {}
         """The first match of each thing in text that mostly repeats events. It counts only if nothing else holds it."""
 
-    def matches(self) -> Iterator[Match[K, V]]:
+    def matches(self, watch: Watch | None) -> Iterator[Match[K, V]]:
         find, session = self._wanted.find, self._reading.session
         accepts, shared = self._wanted.accepts, self._wanted.shared
         copies = {copy: self._records(copy) for copy in (session, *session.copies)}
@@ -164,6 +166,8 @@ class _Accounts(Generic[K, V]):
         own = {fs.stored(path) for paths in files.values() for path in paths}
         elsewhere: dict[_Place, Cite] = {}
         for event in self._reading:
+            if watch:
+                watch(event)
             place = _place(event.cite)
             self._origins.see(event, place)
             if accepts and not accepts(event.cite):

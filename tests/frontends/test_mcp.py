@@ -157,7 +157,7 @@ EFFECTS = {
         {"refs": ["mail"], "tools": ["Write"], "categories": ["hook"], "statuses": ["error"]}
         | {"contains": "two", "width": 3},
     ),
-    "secrets": ({}, {"refs": ["mail"], "kinds": ["password"]}),
+    "secrets": ({}, {"refs": ["mail"], "kinds": ["password"], "secret": 1}),
     "resume_command": ({"ref": "shop"}, {"ref": "mail"}),
 }  # fmt: skip
 

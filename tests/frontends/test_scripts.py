@@ -52,13 +52,13 @@ def test_hostile_text_on_every_output_path(odd, run, command):
 
 @pytest.mark.parametrize("command", READERS, ids=" ".join)
 def test_redact_masks_and_says_so(odd, run, command):
-    assert "a1B2a1B2" in run(*command, "--json").out
-    result = run(*command, "--json", "--redact")
+    assert "a1B2a1B2" in run(*command, "--json", "--no-redact").out
+    result = run(*command, "--json")
     assert "a1B2" not in result.out and result.json["redacted"]["api_key"] > 0
 
 
 def test_json_keeps_text_verbatim(odd, run):
-    assert run("extract_prompts", "--json").json["results"][0]["text"] == ODD
+    assert run("extract_prompts", "--json", "--no-redact").json["results"][0]["text"] == ODD
 
 
 @pytest.mark.parametrize("command", READERS, ids=" ".join)

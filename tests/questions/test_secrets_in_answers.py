@@ -1,4 +1,4 @@
-"""`analyze.py secrets`, and that no script shows a secret under --redact."""
+"""Masking an answer, and `analyze.py secrets`."""
 
 import hashlib
 import json
@@ -10,77 +10,99 @@ from _core.base.times import parse_moment
 from _core.model.answer import Answer, Coverage
 from _core.model.evidence import Problem
 from _core.model.scope import Page, Scope
-from _core.questions.redaction import redacted
+from _core.questions.listing import list_sessions
+from _core.questions.prompts import extract_prompts
+from _core.questions.redaction import for_sharing, hides_secrets, redacted
 from _core.questions.secrets import Wanted, secrets
+from _core.render.secrets import findings
+from _core.sessions.catalog import Catalog
+from archive_support import failures, verified
 from claude_store import ClaudeSession
-from recovery_support import FileSession
-from secret_samples import ANTHROPIC, GITHUB, KEY_LINES, PASSWORD, PEM
-from support import cited_bytes
-
-SECRETS = (ANTHROPIC[13:], GITHUB[4:], PASSWORD, "letmein", *KEY_LINES[:-1])
-LEAKY = f"deploy:\n  password: letmein\n  url: pg://app:{PASSWORD}@db\n密钥{GITHUB}和 {ANTHROPIC}\n{PEM}\ndeploy now"
-
-
-def leaks(text):
-    return [secret for secret in SECRETS if any(secret[at : at + 7] in text for at in range(len(secret) - 6))]
-
-
-@pytest.fixture
-def leaky(home):
-    session = FileSession(home)
-    session.records.clear()
-    session.parent = None
-    session.prompt(LEAKY).write("a.env", "A=1\n").write("a.env", LEAKY).shell(f"cat a.env # {LEAKY}", content=LEAKY)
-    session.raw(type=GITHUB, text=LEAKY).call("TodoWrite", {"todos": [{"content": LEAKY, "status": "pending"}]})
-    return session.result().reply(LEAKY).prompt(LEAKY).call("Bash", {"command": LEAKY}).save()
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "list_history",
-        "read_session s1 --width 120",
-        "extract_prompts",
-        "analyze search deploy --context 150",
-        "analyze tools --width 300",
-        "analyze usage",
-        "triage",
-        "handoff s1 --budget 400",
-        "doctor",
-        "find_session now --deep",
-        "history_index recall deploy --refresh",
-        "recover_content diff --path a.env",
-        "recover_content report",
-    ],
-)
-def test_no_script_leaks(leaky, run, command):
-    assert leaks(run(*command.split(), "--json").out), "the secrets do not reach this output at all"
-    for flags in (("--json",), ()):
-        result = run(*command.split(), "--redact", *flags)
-        assert result.code == 0 and not leaks(result.out + result.err)
-
-
-def test_an_export_does_not_leak(leaky, run, tmp_path):
-    run("extract_prompts", "--out", tmp_path / "prompts", "--redact")
-    for ending in ("md", "html"):
-        text = (tmp_path / f"prompts.{ending}").read_text(encoding="utf-8")
-        assert "[REDACTED:private_key]" in text and not leaks(text)
+from secret_samples import GITHUB, PASSWORD, PEM
+from support import cited_bytes, write_jsonl
 
 
 def test_warnings_and_notes_are_masked():
     coverage = Coverage(problems=[Problem("a.jsonl", f"KeyError: {GITHUB}")], notes=[f"saw {GITHUB}"])
-    once = redacted(Answer([], 0, coverage))
+    once = redacted(Answer([], 0, coverage), Catalog(Scope()))
     assert once.coverage.problems == [Problem("a.jsonl", "KeyError: [REDACTED:token]")]
     assert once.coverage.notes == ["saw [REDACTED:token]", "masked in this output: 2 token"]
-    assert redacted(once) == once
+    assert redacted(once, Catalog(Scope())) == once
 
 
-@pytest.mark.parametrize("flags", [(), ("--json",), ("--redact",)])
-def test_the_report_is_always_masked(leaky, run, flags):
-    result = run("analyze", "secrets", *flags)
-    assert result.code == 0 and "GitHub token" in result.out and not leaks(result.out + result.err)
-    assert result.out.count("masked in this output") == 1
-    assert hashlib.sha256(PASSWORD.encode()).hexdigest()[:8] not in result.out
+def test_a_refusal_is_masked():
+    with pytest.raises(Refusal, match=r"\[REDACTED:text\]-\[REDACTED:token\]"):
+        secrets(Scope(masks=("acme",)), Wanted(refs=[f"acme-{GITHUB}"]))
+
+
+def test_refs_and_citations_stay_usable():
+    row = {"ref": f"pi:{GITHUB}", "cite": {"path": GITHUB}, "texts": (GITHUB,), "types": {GITHUB: 1}}
+    answer = redacted(Answer([row], 1, Coverage()), Catalog(Scope()))
+    assert answer.results == [row | {"texts": ["[REDACTED:token]"], "types": {"[REDACTED:token]": 1}}]
+    assert answer.extra["redacted"] == {"token": 2}
+
+
+@pytest.mark.parametrize("redact", [True, False])
+def test_a_chosen_text_is_hidden_everywhere_and_the_result_still_verifies(home, tmp_path, redact):
+    session = ClaudeSession(home, cwd="/home/dev/acme").prompt(f"ssh db.ACME.io with {GITHUB}, it is a prompt").save()
+    answer = extract_prompts(Scope(redact=redact, masks=("acme", "prompt")))
+    key = "[REDACTED:token]" if redact else GITHUB
+    assert answer.results[0]["text"] == f"ssh db.[REDACTED:text].io with {key}, it is a [REDACTED:text]"
+    assert (answer.results[0]["ref"], answer.results[0]["kind"]) == (session.ref, "prompt")
+    assert "acme" not in json.dumps(answer.as_json()).lower() and hides_secrets(answer) is redact
+    assert failures(verified(answer.as_json(), tmp_path)) == []
+
+
+def test_a_value_is_masked_on_a_page_that_does_not_hold_its_name(home, tmp_path):
+    session = ClaudeSession(home).prompt(f"why does {PASSWORD} fail?").call("Bash", {"command": "env"})
+    session.result(f"DB_PASSWORD={PASSWORD}").save()
+    answer = extract_prompts(Scope())
+    assert answer.results[0]["text"] == "why does [REDACTED:password] fail?"
+    assert failures(verified(answer.as_json(), tmp_path)) == []
+
+
+def test_a_page_to_pass_on_shows_the_home_folder_as_a_tilde(home):
+    ClaudeSession(home, cwd=f"{home}/shop").prompt(f"see {home}/a.txt, {home}. Not {home}r").save()
+    row = for_sharing(extract_prompts(Scope())).results[0]
+    assert (row["cwd"], row["text"]) == ("~/shop", f"see ~/a.txt, ~. Not {home}r") and row["cite"]["path"][0] == "~"
+    assert for_sharing(extract_prompts(Scope(redact=False))).results[0]["text"].startswith(f"see {home}")
+
+
+def test_the_report_is_masked_whatever_is_asked(three):
+    shown = json.dumps(secrets(Scope(redact=False)).as_json())
+    assert "GitHub token" in shown and GITHUB not in shown and PASSWORD not in shown
+    assert hashlib.sha256(PASSWORD.encode()).hexdigest()[:8] not in shown
+
+
+def test_a_key_in_a_string_that_no_event_shows_is_found(home):
+    ClaudeSession(home).prompt("hello", someNewField={"api_key": PASSWORD}).save()
+    assert [(row["kind"], row["where"]) for row in secrets(Scope()).results] == [("api_key", "unknown")]
+
+
+def test_a_key_in_an_indexs_title_is_found_even_after_a_renaming(full_home):
+    scope, index = Scope(harnesses=("codex",)), full_home / ".codex/session_index.jsonl"
+    id = list_sessions(scope).results[0]["id"]
+    write_jsonl(index, [{"id": id, "thread_name": name} for name in (f"rotate {GITHUB}", "rotate it")])
+    assert [(row["ref"], row["what"]) for row in secrets(scope).results] == [(f"codex:{id}", "GitHub token")]
+    assert secrets(scope, Wanted(secret=1)).results[0]["cite"]["path"] == str(index)
+    write_jsonl(index, [{"id": "deleted", "thread_name": f"rotate {GITHUB}"}])
+    answer = secrets(scope)
+    assert answer.exit_code == 3 and "holds a likely secret (token)" in answer.coverage.problems[0].problem
+
+
+def test_every_place_of_one_secret_and_the_call_that_first_exposed_it(three, home, tmp_path):
+    ClaudeSession(home, "later", start="2026-03-04T09:00:00").prompt(f"try {PASSWORD} again").save()
+    answer = secrets(Scope(), Wanted(secret=1))
+    assert [(row["ref"][12:], row["where"], row["snippet"]) for row in answer.results] == [
+        ("new", "tool_result", "…DB_PASSWORD=[REDACTED:password]…"),
+        ("later", "prompt", "try [REDACTED:password]…"),
+    ]
+    assert answer.extra["first"]["call"]["input"] == "command: env"
+    assert "by Bash: command: env" in list(findings(answer))[1]
+    assert failures(verified(answer.as_json(), tmp_path)) == []
+    assert secrets(Scope(), Wanted(secret=3)).total == 2
+    with pytest.raises(Refusal, match="this scope has 3"):
+        secrets(Scope(), Wanted(secret=4))
 
 
 @pytest.fixture

@@ -75,14 +75,14 @@ def test_it_overwrites_nothing_and_stays_out_of_stores(home, run, tmp_path):
 def test_an_export_with_a_secret_warns_or_masks(home, run, tmp_path):
     secret = "sk-" + "a1B2" * 10
     ClaudeSession(home).prompt(f"use {secret}").save()
-    assert "likely secrets (1 api_key)" in run("extract_prompts", "--out", tmp_path / "plain").out
-    assert "masked" in run("extract_prompts", "--out", tmp_path / "masked", "--redact").out
+    assert "likely secrets (1 api_key)" in run("extract_prompts", "--out", tmp_path / "plain", "--no-redact").out
+    assert "masked" in run("extract_prompts", "--out", tmp_path / "masked").out
     holds = {path.name: "a1B2" in path.read_text("utf-8") for path in tmp_path.iterdir()}
     assert holds == {"plain.md": True, "plain.html": True, "masked.md": False, "masked.html": False}
 
 
 def test_a_secret_that_is_only_in_a_title_warns_too(home, run, tmp_path):
     ClaudeSession(home).prompt(f"use sk-{'a1B2' * 10} please").reply("ok").prompt("now deploy").save()
-    out = run("extract_prompts", "--order", "newest", "--count", "1", "--out", tmp_path / "last").out
+    out = run("extract_prompts", "--order", "newest", "--count", "1", "--out", tmp_path / "last", "--no-redact").out
     assert "a1B2" in (tmp_path / "last.md").read_text("utf-8")
     assert "likely secrets (1 api_key)" in out

@@ -75,8 +75,8 @@ _SHAPES = (
 _BY_SIGN = [(sign, kind, what, shape) for kind, what, signs, shape in _SHAPES for sign in signs.split()]
 _ALSO_WORDS = ("sk- key", "Discord bot token", "Vault token")
 """Shapes that a name made of words can have too."""
-# A word starts here, or the letter before is the end of an escape: \n, %3D, or a terminal's colour code.
-_START = r"(?:(?<!@)|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\[;]\dm)|(?<=[\[;]\d\dm))"
+# A word starts here, or the letter before is the end of an escape: \n, \u00e9, %3D, or a terminal's colour code.
+_START = r"(?:(?<!@)|(?<=\\[nrt])|(?<=\\u[0-9a-fA-F]{4})|(?<=%[0-9A-F]{2})|(?<=[\[;]\dm)|(?<=[\[;]\d\dm))"
 _IN_TOKENS = bytes(ord("a") if chr(c).isalnum() and c < 128 or c in b"_-.:=" else ord(" ") for c in range(256))
 _SHORTEST = b"a" * 20
 

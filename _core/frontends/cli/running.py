@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from ...base.errors import Refusal, reason
+from ...base.secrets import mask
 from ...base.text import inert
 from ...model.answer import REFUSED
 from .output import drop
@@ -41,7 +42,9 @@ def run(main: Callable[[], int]) -> NoReturn:
     except Exception as error:
         if os.environ.get("SESSION_FORENSICS_DEBUG"):
             raise
-        code = _fail(f"a fault in this program ({error!r}); SESSION_FORENSICS_DEBUG=1 shows where, for a bug report")
+        code = _fail(
+            f"a fault in this program ({mask(repr(error))}); SESSION_FORENSICS_DEBUG=1 shows where, for a bug report"
+        )
     gc.freeze()  # spares the collections of a normal exit, which are a few milliseconds of a quick run
     sys.exit(code)
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...base.deadline import deadline
 from ...base.errors import Refusal, reason
-from ...base.secrets import mask
 from ...model.answer import Row
 from ...model.scope import Page, Scope
 from ...questions import registry
+from ...questions.redaction import redacted_message
 from .bounds import check_request, narrowed
 from .fitting import encodable, fitted
 from .trimming import trimmed
@@ -51,7 +51,7 @@ def respond(call: Call, connection: "Connection") -> None:
     with deadline(call.seconds):  # this holds even if the server has been killed
         outcome = _outcome(call)
     if isinstance(outcome, str):
-        outcome = encodable(mask(outcome) if call.bounds.redact or call.asked.redact else outcome)
+        outcome = encodable(redacted_message(redacted_message(outcome, call.bounds), call.asked))
     with contextlib.suppress(OSError):
         connection.send(outcome)
 

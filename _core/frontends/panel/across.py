@@ -4,9 +4,9 @@ from ...base.errors import Refusal
 from ...engines.finding import words
 from ...model.answer import Answer, Row
 from ...model.rows import WHERE
-from ...model.scope import Scope
 from ...questions import health
 from ...questions.find import matching
+from ...questions.redaction import redacted
 from ...questions.search import Query, search
 from ...questions.triage import Triage, triage
 from ...questions.usage import Spending, usage
@@ -26,14 +26,16 @@ def sessions(visit: Visit) -> Shown:
     scope, page, keyword = visit.scope(), visit.page(_PAGE), visit.text("q").strip()
     answer = triage(scope, visit.request(Triage, refs=()))
     projects = list(dict.fromkeys(row["cwd"] for row in answer.results if row["cwd"]))[:300]
-    rows = _by_keyword(scope, keyword, answer.results) if keyword else answer.results
-    answer = Answer(page.cut(rows), len(rows), answer.coverage, page, {"projects": projects})
-    return Shown("sessions", {"answer": visit.shown(answer), "endings": ENDINGS, "terms": keyword.split()})
+    catalog = Catalog(scope) if keyword else None
+    rows = _by_keyword(catalog, keyword, answer.results) if catalog else answer.results
+    answer = Answer(page.cut(rows), len(rows), answer.coverage, page, answer.extra | {"projects": projects})
+    answer = redacted(answer, catalog) if catalog else answer
+    return Shown("sessions", {"answer": answer, "endings": ENDINGS, "terms": keyword.split()})
 
 
-def _by_keyword(scope: Scope, keyword: str, rows: list[Row]) -> list[Row]:
+def _by_keyword(catalog: Catalog, keyword: str, rows: list[Row]) -> list[Row]:
     """Ranked as by find_session.py."""
-    catalog, listed = Catalog(scope), {row["ref"]: row for row in rows}
+    scope, listed = catalog.scope, {row["ref"]: row for row in rows}
     found = {c.session.ref: c for c in matching(words.Query(keyword), keyword, False, catalog, catalog.select())}
     ranked = sorted((found[ref] for ref in listed if ref in found), key=lambda c: (not c.strong, -c.score))
     return [
@@ -52,7 +54,7 @@ def hits(visit: Visit) -> Shown:
     query = visit.request(Query, terms=terms, context=CONTEXT, include_asker=True)
     answer = search(visit.scope(), query, visit.page(_PAGE))
     rows = [row | {"hit": hit_name(row["snippet"])} for row in answer.results]
-    return Shown("search", values | {"answer": visit.shown(answer._replace(results=rows))})
+    return Shown("search", values | {"answer": answer._replace(results=rows)})
 
 
 def board(visit: Visit) -> Shown:
@@ -62,14 +64,14 @@ def board(visit: Visit) -> Shown:
         for ending in sorted(ENDINGS, key=lambda ending: (ending == "done", ending != "running"))
         for row in [row for row in answer.results if row["ending"] == ending][:_CARDS]
     ]
-    return Shown("triage", {"answer": visit.shown(answer._replace(results=cards))})
+    return Shown("triage", {"answer": answer._replace(results=cards)})
 
 
 def spending(visit: Visit) -> Shown:
     by, measure = visit.text("by") or "day", visit.text("measure") or "tokens"
     if measure not in charts.MEASURES:
         raise Refusal(f"there is no measure {measure!r}; choose from: {', '.join(charts.MEASURES)}")
-    answer = visit.shown(usage(visit.scope(), Spending(by), visit.page(_DAYS if by == "day" else _PAGE)))
+    answer = usage(visit.scope(), Spending(by), visit.page(_DAYS if by == "day" else _PAGE))
     amounts = charts.MEASURES[measure]
     most = max((charts.total(row, amounts) for row in answer.results), default=0)
     values = {
@@ -81,4 +83,4 @@ def spending(visit: Visit) -> Shown:
 
 
 def doctor(visit: Visit) -> Shown:
-    return Shown("doctor", {"answer": visit.shown(health.doctor(visit.bound)), "soon": health.SOON_DAYS})
+    return Shown("doctor", {"answer": health.doctor(visit.bound), "soon": health.SOON_DAYS})

@@ -13,6 +13,7 @@ from ...base.text import brief
 from ...base.times import zone
 from ...model.evidence import Problem
 from ...model.scope import Scope
+from ...questions.redaction import redacted_message
 from ...render import pages
 from ...sessions.catalog import Catalog
 from . import across, files, session
@@ -83,7 +84,7 @@ class Panel:
                 if os.environ.get("SESSION_FORENSICS_DEBUG"):
                     traceback.print_exc()
                 fault = f"this page failed ({reason(error)}); SESSION_FORENSICS_DEBUG=1 shows where, for a bug report"
-                return render(_problem(fault), HTTPStatus.INTERNAL_SERVER_ERROR)
+                return render(_problem(redacted_message(fault, self._scope)), HTTPStatus.INTERNAL_SERVER_ERROR)
 
     def _render(
         self, visit: Visit, language: str, theme: str | None, shown: Shown, status: HTTPStatus = HTTPStatus.OK

@@ -21,7 +21,7 @@ def listing(visit: Visit) -> Shown:
     if not refs and not pattern and _size(scope) > _LISTED_UNASKED:
         return Shown("files", {"answer": None})
     answer = recovery_report(scope, Recovery(refs, (pattern,) if pattern else ()), visit.page(_PAGE))
-    return Shown("files", {"answer": visit.shown(answer)})
+    return Shown("files", {"answer": answer})
 
 
 def versions(visit: Visit) -> Shown:
@@ -36,10 +36,10 @@ def versions(visit: Visit) -> Shown:
         raise Refusal(f"this file's versions are numbered {min(rows)} to {max(rows)}; choose two of them")
     diff, page = None, visit.page(_DIFF_LINES)
     if old != new:
-        diff = visit.shown(file_diff(scope, Comparison(path, str(old), str(new), refs))).results[0]
+        diff = file_diff(scope, Comparison(path, str(old), str(new), refs)).results[0]
     lines = list(numbered(diff["diff"])) if diff else []
     values = {
-        "answer": visit.shown(answer._replace(results=list(rows.values()), total=len(rows))),
+        "answer": answer._replace(results=list(rows.values()), total=len(rows)),
         "changes": answer._replace(results=[{"line": line} for line in page.cut(lines)], total=len(lines), page=page),
         "command": report_command(scope, visit.text("ref"), rows[new]),
     }

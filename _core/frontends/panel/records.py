@@ -6,13 +6,15 @@ from typing import NamedTuple
 from ...adapters import adapter_of
 from ...adapters.kit.values import without_base64
 from ...engines.verifying.stored import SessionFiles
+from ...engines.verifying.withholding import to_withhold
 from ...model.answer import Row
 from ...model.evidence import sha256
+from ...model.scope import Scope
 from ...model.stores import Session
 
 _SHOWN = 200_000
 WITHHELD = {
-    "redact": "Raw records are not shown under --redact: a secret that is escaped or split there could not be masked.",
+    "redact": "This record holds something that is masked, so its raw bytes are not shown.",
     "keys": "This table can hold keys as well as sessions, so none of its rows is shown whole.",
     "changed": "The stored bytes no longer match this citation, or cannot be read. Open the session again.",
     "binary": "This record is binary. The event shows the text that was read from it.",
@@ -27,10 +29,8 @@ class Raw(NamedTuple):
     shortened: bool = False
 
 
-def raw_record(session: Session, cite: Row, redact: bool) -> Raw:
+def raw_record(session: Session, cite: Row, scope: Scope) -> Raw:
     """Bytes are shown only if they still have the citation's hash."""
-    if redact:
-        return Raw(WITHHELD["redact"])
     if "table" in cite and adapter_of(session.store.harness).tables.get(
         cite["table"]
     ):  # the table holds more than sessions
@@ -39,6 +39,8 @@ def raw_record(session: Session, cite: Row, redact: bool) -> Raw:
     data = next((data for data in found if sha256(data) == cite["sha256"]), None)
     if data is None:
         return Raw(WITHHELD["changed"])
+    if to_withhold(session, [data], scope):
+        return Raw(WITHHELD["redact"])
     whole = data.decode("utf-8", "backslashreplace")
     if "table" in cite and whole.encode() != data:
         return Raw(WITHHELD["binary"])

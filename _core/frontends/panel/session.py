@@ -12,6 +12,7 @@ from ...model.scope import Page
 from ...questions.handoff import Continuing, handoff
 from ...questions.prompts import Selection, extract_prompts
 from ...questions.read_session import View
+from ...questions.redaction import redacted
 from ...questions.resume import Reopening, resume_command
 from ...render.handoff import HEADINGS, digest
 from .hits import locate, terms_of
@@ -38,8 +39,8 @@ class Opened:
     """The session that an address names, and the heading that all of its pages share."""
 
     def __init__(self, visit: Visit, *, keep_stale: bool = False) -> None:
-        self._visit = visit
         catalog, self.session = visit.session()
+        self._catalog = catalog
         self.scope, self.ref = catalog.scope, self.session.ref
         keep_stale = keep_stale and not visit.text("fresh") or bool(visit.text("settle"))
         self.timeline, self.stale = visit.timelines.get(catalog, self.session, keep_stale=keep_stale)
@@ -50,7 +51,7 @@ class Opened:
         if done:
             resume = timeline.remembered("resume", lambda: resume_command(self.scope, Reopening(self.ref)))
             extra |= {"briefing": timeline.briefing(), "resume": resume.results[0]["resume"]}
-        answer = self._visit.shown(answer._replace(extra=answer.extra | extra))
+        answer = redacted(answer._replace(extra=answer.extra | extra), self._catalog)
         return Shown(template, {"answer": answer, "done": done, "stale": self.stale, **values})
 
 
@@ -108,7 +109,7 @@ def record(visit: Visit) -> Shown:
     if entry is None or visit.text("at") not in ("", entry.anchor):
         raise Refusal("that record is outside the panel's scope, or the session has changed; open the session again")
     row = _row(opened, entry, _WHOLE)
-    raw = raw_record(opened.session, row["cite"], opened.scope.redact)
+    raw = raw_record(opened.session, row["cite"], opened.scope)
     done = opened.timeline.wait(0)
     return opened.shown("record", Answer([row], 1, opened.timeline.coverage(done)), done=done, raw=raw)
 
@@ -127,4 +128,4 @@ def prompts(visit: Visit) -> Shown:
 def handing_off(visit: Visit) -> Shown:
     opened = Opened(visit)
     answer = handoff(opened.scope, Continuing(opened.ref, _BUDGET))
-    return opened.shown("handoff", answer, headings=HEADINGS, text="\n".join(digest(visit.shown(answer))))
+    return opened.shown("handoff", answer, headings=HEADINGS, text="\n".join(digest(answer)))

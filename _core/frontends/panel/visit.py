@@ -6,11 +6,9 @@ from urllib.parse import urlencode
 from ...adapters import harnesses
 from ...base.errors import Refusal
 from ...base.times import parse_moment
-from ...model.answer import Answer
 from ...model.scope import Page, Scope
 from ...model.stores import Session
 from ...questions.fields import fields
-from ...questions.redaction import redacted
 from ...sessions.catalog import Catalog, in_project
 from .timelines import Timelines
 
@@ -68,9 +66,6 @@ class Visit(NamedTuple):
     def filtered(self, page: str, **params: Any) -> str:
         """Another page's address, with the filters that are in force here."""
         return link(page, **{key: self.text(key) for key in FILTERS} | params)
-
-    def shown(self, answer: Answer) -> Answer:
-        return redacted(answer) if self.bound.redact else answer
 
     def scope(self) -> Scope:
         scope = self.bound

@@ -10,6 +10,7 @@ from ...engines.output_files import refuse_inside_stores, write_file
 from ...model.answer import Answer
 from ...model.scope import Scope
 from ...questions.execution_map import caveats
+from ...questions.redaction import for_sharing, hides_secrets
 from ...sessions.discovery import Discovery
 from .. import pages
 from ..coverage import describe
@@ -43,7 +44,7 @@ def written(answer: Answer) -> Iterator[str]:
 
 
 def masking(answer: Answer) -> str:
-    if "redacted" not in answer.extra:
+    if not hides_secrets(answer):
         return "Secrets are NOT masked."
     kinds = ", ".join(f"{number} {kind}" for kind, number in sorted(answer.extra["redacted"].items()))
     found = f"Masked: {kinds}." if kinds else "Masking is on, and nothing looked like a secret."
@@ -51,6 +52,7 @@ def masking(answer: Answer) -> str:
 
 
 def html(answer: Answer) -> str:
+    answer = for_sharing(answer)
     layout = Layout(answer.results)
     return pages.render(
         "map/page.html.j2",
@@ -59,9 +61,9 @@ def html(answer: Answer) -> str:
         align=answer.extra["align"],
         zone=zone(),
         masking=masking(answer),
-        masked="redacted" in answer.extra,
+        masked=hides_secrets(answer),
         caveats=caveats,
         wording=wording,
         complete=answer.coverage.complete,
-        coverage=[wording.without_home(line) for line in describe(answer.coverage)],
+        coverage=list(describe(answer.coverage)),
     )

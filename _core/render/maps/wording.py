@@ -1,6 +1,5 @@
 """How spans, lanes and folds are named and described. Every colour has a glyph or a word beside it."""
 
-import os
 from collections import Counter
 
 from ...base.text import brief, count, inert
@@ -64,12 +63,6 @@ def lane_look(lane: Row) -> tuple[str, str]:
 
 def moment(time: str | None) -> str:
     return f"{local(time, '%Y-%m-%d %H:%M:%S')}{time[-5:-1]}" if time else "unknown"
-
-
-def without_home(text: str) -> str:
-    """Maps get shared, so the page does not spell out the user's home folder."""
-    home = os.path.expanduser("~").rstrip(os.sep)
-    return text.replace(home + os.sep, "~" + os.sep) if home else text
 
 
 def span_detail(span: Row, lane: Row) -> Row:
@@ -147,5 +140,5 @@ def _detail(heading: str, text: str, facts: Row, cites: Row) -> Row:
         "title": inert(heading),
         "text": inert(text),
         "facts": [(name, inert(value)) for name, value in facts.items() if value],
-        "cites": [(name, inert(without_home(place(cite))), cite["sha256"]) for name, cite in cites.items() if cite],
+        "cites": [(name, inert(place(cite)), cite["sha256"]) for name, cite in cites.items() if cite],
     }
