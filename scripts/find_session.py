@@ -3,7 +3,7 @@
 # requires-python = ">=3.11"
 # dependencies = ["zstandard"]
 # ///
-"""Find a session from a vague memory: ranked candidates by id, path, title and prompts. It needs no index."""
+"""Find a session from a vague memory: ranked candidates by id, path, title, prompts or full text. It needs no index."""
 
 import _bootstrap
 from _core.frontends import cli

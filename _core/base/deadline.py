@@ -19,6 +19,14 @@ class _Expired(BaseException):
     """Not an Exception, so that no guard around an adapter takes it for a fault."""
 
 
+def has_timers() -> bool:
+    """Windows has none, and only the main thread can be interrupted."""
+    import signal
+    import threading
+
+    return hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
+
+
 @contextlib.contextmanager
 def deadline(seconds: float | None) -> Iterator[Limit]:
     """Work that overruns, such as a runaway regular expression, is broken off where the system has timers."""
@@ -27,9 +35,8 @@ def deadline(seconds: float | None) -> Iterator[Limit]:
         yield limit
         return
     import signal
-    import threading
 
-    if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
+    if not has_timers():
         yield limit
         return
     outer, started = signal.getitimer(signal.ITIMER_REAL)[0], time.monotonic()

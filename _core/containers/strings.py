@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
 
 Role = Literal["value", "structure", "json"]
@@ -21,27 +22,42 @@ def type_of(data: dict[str, Any], type_keys: Sequence[str]) -> str | None:
     return None
 
 
-def leaves(value: Any, root: str, type_keys: Sequence[str]) -> Iterator[Leaf]:
-    """In stored order. The type of the outermost object is left out of the paths: `root` stands for it."""
-    pending: list[tuple[str, str, Any]] = [(root, "", value)]
+def _all(*_: str) -> bool:
+    return True
+
+
+def leaves(
+    value: Any,
+    root: str,
+    type_keys: Sequence[str],
+    keeps: Callable[[str, str], object] = _all,
+    keeps_structure: Callable[[str], object] = _all,
+) -> Iterator[Leaf]:
+    """The strings that `keeps` wants, given key and text, and the names and numbers that `keeps_structure` wants.
+
+    The type of the outermost object is left out of the paths: `root` stands for it.
+    """
+    pending: deque[tuple[str, str, Any]] = deque([(root, "", value)])
     while pending:
-        path, key, item = pending.pop()
+        path, key, item = pending.popleft()
         if isinstance(item, str):
             inner = _json_in(item) if item[:1] in "{[" else None
-            yield path, key, item, "value" if inner is None else "json"
+            if keeps(key, item):
+                yield path, key, item, "value" if inner is None else "json"
             if inner is not None:
                 pending.append((path, key, inner))
         elif isinstance(item, dict):
             if item is not value and (kind := type_of(item, type_keys)):
                 path = f"{path}[{kind}]"
-            for name, member in reversed(item.items()):
+            for name, member in item.items():
                 is_name = name.isidentifier() and name.isascii() or not _WORDS(name)
                 below = f"{path}.{name}" if is_name else path + ".{key}"
+                if keeps_structure(name) if is_name else keeps("", name):
+                    yield below, "", name, "structure" if is_name else "value"
                 pending.append((below, name, member))
-                yield below, "", name, "structure" if is_name else "value"
         elif isinstance(item, list):
-            pending += ((path, key, entry) for entry in reversed(item))
-        elif item is not None and not isinstance(item, bool):
+            pending += ((path, key, entry) for entry in item)
+        elif item is not None and not isinstance(item, bool) and keeps_structure(str(item)):
             yield path, key, str(item), "structure"
 
 

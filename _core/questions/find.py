@@ -13,6 +13,7 @@ from ..engines.finding.names import by_name
 from ..engines.finding.ranking import Clues, ranked
 from ..engines.finding.words import Query
 from ..model.answer import Answer
+from ..model.evidence import Problem
 from ..model.rows import where
 from ..model.scope import Page
 from ..model.stores import Session
@@ -23,6 +24,10 @@ from .question import question
 if TYPE_CHECKING:
     from ..sessions.reading import Reading
 
+
+_ONLY_EXCLUDED = (
+    "the words are only in built-in prompts or metadata; analyze.py search --where builtin,metadata shows them"
+)
 
 Around = Annotated[
     str | None, Arg("lift sessions near a day, a month (2026-03) or a time; none is left out", metavar="DATE")
@@ -36,14 +41,16 @@ class Memory(NamedTuple):
     words: Annotated[
         str, Arg("keywords, or part of an id or path; none lists this project's sessions", "WORDS", "WORDS")
     ] = ""
-    deep: Annotated[bool, Arg("look in replies, tool calls, their output and every other event too")] = False
+    deep: Annotated[bool, Arg("look in replies, tool calls and all other text even if a title or prompt matches")] = (
+        False
+    )
     around: Around = None
     project: Here = None
 
 
 @question(Memory, limit=8)
 def find_sessions(catalog: Catalog, request: Memory, page: Page) -> Answer:
-    """Ranked candidates from a vague memory, by id, path, title and prompts. It proposes; to show absence, search.
+    """Ranked candidates from a vague memory, by id, path, title and prompts, and failing those by all the text.
 
     If the scope's harnesses have no good candidate, the others are tried.
     """
@@ -55,11 +62,7 @@ def find_sessions(catalog: Catalog, request: Memory, page: Page) -> Answer:
     if not query.text and answer.results and not page.offset and not any(r["current_project"] for r in answer.results):
         notices.append(f"None of these is from this project ({project}).")
     if query.text and not answer.total and answer.coverage.sessions:
-        notices.append(
-            "Next, try other words, or history_index.py recall for a match by meaning."
-            if deep
-            else "No title or prompt matches. Add --deep to look in replies, tool calls and their output too."
-        )
+        notices.append("Next, try other words, or history_index.py recall for a match by meaning.")
     return answer._replace(extra={"notice": " ".join(filter(None, notices)) or None})
 
 
@@ -81,14 +84,18 @@ def _recent(project: str | None, dated: bool, catalog: Catalog, sessions: Sequen
 def matching(query: Query, text: str, deep: bool, catalog: Catalog, sessions: Sequence[Session]) -> list[Candidate]:
     prompts = catalog.run_cached("prompts-to-find", _prompts, sessions, "prompts")
     clues = [Clues(query, s, catalog.summaries[s.ref], prompts[s.ref]) for s in catalog.listed(sessions)]
-    if deep:
+    named = by_name(text, catalog, [each.session for each in clues])
+    found = [] if deep else [*named, *ranked(query, clues)]
+    if any(candidate.strong for candidate in found):
+        catalog.notes.append("only ids, paths, titles and prompts were searched; --deep searches all the text")
+    else:
         from ..engines.finding.deep import look_everywhere
 
-        look_everywhere(query, catalog, clues)
-    else:
-        catalog.notes.append("only ids, paths, titles and prompts were searched; --deep searches every event")
-    named = by_name(text, catalog, [each.session for each in clues])
-    found = sorted([*named, *ranked(query, clues)], key=lambda candidate: (candidate.strong, candidate.score))
+        in_excluded = look_everywhere(query, catalog, clues)
+        found = [*named, *ranked(query, clues)]
+        if in_excluded and not found:
+            catalog.report([Problem("", _ONLY_EXCLUDED, code="note")])
+    found.sort(key=lambda candidate: (candidate.strong, candidate.score))
     return list({candidate.session.ref: candidate for candidate in found}.values())
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from ..adapters import adapter_of
 from ..adapters.kit.context import Context, Focus
-from ..adapters.kit.values import without_base64
+from ..base.media import without_media
 from ..base.text import brief, count
 from ..containers import fs
 from ..model.events import UNMARKED, Event, Facts, Marks
@@ -67,7 +67,7 @@ class Reading:
         except Exception as error:
             context.gap(copy.path, f"reading stopped on a fault ({type(error).__name__}: {error})", "adapter")
         for cite, raw in context.scraps:
-            yield Event("damaged", without_base64(raw.decode("utf-8", "replace").replace("\0", " ")), None, cite)
+            yield Event("damaged", without_media(raw.decode("utf-8", "replace").replace("\0", " ")), None, cite)
         self.problems += context.problems
         for (path, label), (line, number) in context.unknown_types.items():
             problem = f"{count(number, 'record')} of unknown type {label!r}: searched as text, but not interpreted"

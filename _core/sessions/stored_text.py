@@ -7,7 +7,7 @@ by a second pass over the session's files and rows, so it does not depend on wha
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -31,6 +31,7 @@ Watch = Callable[[Event], None]
 
 _TIME_KEYS = ("timestamp", "time", "ts", "created_at", "createdAt")
 _WHOLE_FILES = ("spill", "snapshot")
+_NAMES_REMEMBERED = 2000
 _UNREAD = ("unreadable", "limit", "encoding")
 
 
@@ -44,9 +45,9 @@ class Wanted(Generic[K, V]):
         everything: Collection[K] = (),
         may_match: MayMatch | None = None,
         accepts: Callable[[Cite], bool] | None = None,
+        shown: Callable[[Event], bool] = bool,
         ascii_only: bool = True,
         with_keys: bool = False,
-        all_excluded: bool = False,
     ) -> None:
         self.find = find
         """The things that a text holds, such as terms or secrets, each with what the caller needs to know of it."""
@@ -56,12 +57,12 @@ class Wanted(Generic[K, V]):
         """False for stored bytes that cannot hold any."""
         self.accepts = accepts
         """False for records that are of no interest."""
+        self.shown = shown
+        """Whether the caller will use an event. Of several copies of a text, the first that it will use is given."""
         self.ascii_only = ascii_only
         """Whether the things are ASCII, and so can be found in a file of any encoding that extends it."""
         self.with_keys = with_keys
         """Give `find` a stored string as "key: value". Otherwise it gets the value alone, and the key alone."""
-        self.all_excluded = all_excluded
-        """Give matches in built-in prompts and metadata even where an event of the same record holds the same."""
         self.shared = SharedFiles()
 
 
@@ -80,7 +81,7 @@ def matches(reading: Reading, wanted: Wanted[K, V], watch: Watch | None = None) 
 
 def cited_texts(reading: Reading, accepts: Callable[[Cite], bool], watch: Watch | None = None) -> Iterator[Event]:
     """Every event and stored string of some records: all that a match could have quoted from them."""
-    wanted = Wanted(lambda text: {hash(text): None}, accepts=accepts, all_excluded=True)
+    wanted = Wanted(lambda text: {hash(text): None}, accepts=accepts)
     return (match.event for match in matches(reading, wanted, watch))
 
 
@@ -147,11 +148,14 @@ class _Accounts(Generic[K, V]):
     def __init__(self, reading: Reading, wanted: Wanted[K, V]) -> None:
         self._reading, self._wanted = reading, wanted
         self._adapter = adapter_of(reading.session.store.harness)
+        self._in_structure = lru_cache(_NAMES_REMEMBERED)(lambda name: not wanted.with_keys and wanted.find(name))
         self._origins = _Origins()
         self._held: dict[tuple[Hashable, K], _Ranges] = defaultdict(_Ranges)
         """Where events hold each thing."""
         self._given: set[K] = set()
         """What has been found in conversation."""
+        self._shown: set[K] = set()
+        """The part of that which the caller will use."""
         self._given_excluded: set[K] = set()
         self._texts: set[int] = set()
         """The hashes of the texts of the events that hold something."""
@@ -189,8 +193,9 @@ class _Accounts(Generic[K, V]):
                     if not accepts or accepts(stored.cite):
                         yield from self._rest(stored, is_copy=copy is not main)
         for thing, match in self._repeats.items():
-            if thing not in self._given:
+            if self._lacks(thing, match):
                 self._given.update(match.found)
+                self._shown.update(match.found)
                 yield match
 
     def _records(self, copy: Session) -> Records:
@@ -198,6 +203,8 @@ class _Accounts(Generic[K, V]):
 
     def _hold(self, event: Event, place: _Place, found: Mapping[K, V]) -> None:
         self._given.update(found)
+        if not self._shown.issuperset(found) and self._wanted.shown(event):
+            self._shown.update(found)
         self._texts.add(hash(event.text))
         for thing in found:
             self._held[place.container, thing].ranges.append(place[1:])
@@ -210,10 +217,10 @@ class _Accounts(Generic[K, V]):
         for thing in self._wanted.everything:
             if not self._is_held(thing, path, start, end):
                 return False
-        return bool(self._wanted.everything) and not self._wanted.all_excluded
+        return bool(self._wanted.everything)
 
     def _all_given(self) -> bool:
-        return bool(self._wanted.everything) and self._given.issuperset(self._wanted.everything)
+        return bool(self._wanted.everything) and self._shown.issuperset(self._wanted.everything)
 
     def _is_record(self, event: Event) -> bool:
         """Whether an event cites one record of a log or index. A whole document or a row may hold other sessions."""
@@ -233,9 +240,13 @@ class _Accounts(Generic[K, V]):
                     self._repeat(Match(earlier, found))
 
     def _repeat(self, match: Match[K, V]) -> None:
-        for thing in match.found:
-            if thing not in self._given:
+        for thing in match.found if self._wanted.shown(match.event) else ():
+            if self._lacks(thing, match):
                 self._repeats.setdefault(thing, match)
+
+    def _lacks(self, thing: K, repeat: Match[K, V]) -> bool:
+        """A file's earlier text has a place of its own, which can be asked for. A mirror is never more than a copy."""
+        return thing not in (self._shown if repeat.event.kind == "snapshot" else self._given)
 
     def _stored(self, copy: Session, records: Records, files: list[str], cites: Collection[Cite]) -> Iterator[Stored]:
         for path in files:
@@ -249,33 +260,29 @@ class _Accounts(Generic[K, V]):
 
     def _rest(self, stored: Stored, is_copy: bool) -> Iterator[Match[K, V]]:
         """What a record's strings add to its events: for each thing, its first match of each kind."""
-        wanted, place = self._wanted, _place(stored.cite)
+        place = _place(stored.cite)
         given: set[tuple[Kind, K]] = set()
-        for leaf in leaves(stored.value, stored.root, self._adapter.type_keys):
-            path, key, text, role = leaf
-            if wanted.with_keys and role != "value":
-                continue
-            if not wanted.find(f"{key}: {text}" if wanted.with_keys and key else text):
-                continue
+        for leaf in leaves(stored.value, stored.root, self._adapter.type_keys, self._holds_any, self._in_structure):
             why = exclusion(self._adapter, leaf)
-            if why in (CREDENTIAL, MEDIA):
+            if why in (CREDENTIAL, MEDIA) or self._wanted.with_keys and leaf[3] == "json":
                 continue
             match = self._match(stored, place, leaf, why)
             kind, excluded = match.event.kind, why in (BUILTIN, METADATA)
-            new = {thing for thing in match.found if (kind, thing) not in given}
-            if not (excluded and wanted.all_excluded):
-                new = {thing for thing in new if not self._is_held(thing, *place)}
+            new = {thing for thing in match.found if (kind, thing) not in given and not self._is_held(thing, *place)}
             if excluded and is_copy:
                 new -= self._given_excluded
             if not new:
                 continue
             match = match._replace(found={thing: match.found[thing] for thing in match.found if thing in new})
-            if not excluded and (why == MIRROR or is_copy or hash(text) in self._texts):
+            if not excluded and (why == MIRROR or is_copy or hash(leaf[2]) in self._texts):
                 self._repeat(match)
                 continue
             given.update((kind, thing) for thing in new)
             (self._given_excluded if excluded else self._given).update(new)
             yield match
+
+    def _holds_any(self, key: str, text: str) -> object:
+        return self._wanted.find(f"{key}: {text}" if key and self._wanted.with_keys else text)
 
     def _match(self, stored: Stored, place: _Place, leaf: Leaf, why: Exclusion | None) -> Match[K, V]:
         path, key, text, _ = leaf

@@ -1,38 +1,55 @@
-"""Looking for a query's words in every event, with the exact search's way of skipping bytes that cannot hold them."""
+"""Looking for a query's words in all stored text. Like the exact search, it skips bytes that cannot hold them."""
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 from ...model.events import LENT
 from ...model.rows import where
 from ...model.stores import Session
 from ...sessions.catalog import Catalog
-from ...sessions.earlier_files import with_earlier_files
 from ...sessions.reading import Reading
-from ..search.matcher import Matcher, fold
+from ...sessions.stored_text import Wanted, matches
+from ..search.absence import check_skipped
+from ..search.logs import Logs
+from ..search.matcher import Matcher
 from ..search.prefilter import Prefilter
-from ..search.probes import RecordFilter, required
+from ..search.probes import RecordFilter
+from ..search.requirements import required
 from .excerpts import Excerpt
 from .ranking import SOME, Clues
-from .words import Query, Term
+from .words import Match, Query, Term, comparable
 
 _MOST_SCANS = 8  # beyond this, one parse of everything is quicker than a scan for each needle
 
 
-def look_everywhere(query: Query, catalog: Catalog, clues: Sequence[Clues]) -> None:
-    """Add what the sessions' other events hold to their clues."""
+class _Seen(NamedTuple):
+    found: set[Term]
+    best: tuple[float, Excerpt] | None
+    excluded: set[Term]
+    """What built-in prompts and metadata hold."""
+
+
+def look_everywhere(query: Query, catalog: Catalog, clues: Sequence[Clues]) -> bool:
+    """Add what the sessions' other text holds to their clues. Tells whether excluded text would match."""
     by_ref = {each.session.ref: each for each in clues}
-    sessions, may_match = _worth_reading(query, catalog, clues)
-    for session, (found, best) in catalog.each(
-        partial(_look, query, catalog.scope.redact), sessions, "text", may_match
-    ):
-        by_ref[session.ref].add(found, best)
-
-
-def _worth_reading(query: Query, catalog: Catalog, clues: Sequence[Clues]) -> tuple[list[Session], RecordFilter | None]:
-    sessions = [each.session for each in clues]
-    prefilter = Prefilter(sessions)
     matcher = Matcher([needle for term in query.terms for needle in term.needles])
+    sessions, may_match = _worth_reading(query, matcher, catalog, clues)
+    wanted = Wanted(
+        partial(_terms_in, query), everything=query.terms, may_match=may_match, ascii_only=matcher.ascii_only
+    )
+    in_excluded = False
+    for session, seen in catalog.each(partial(_look, wanted, catalog.scope.redact), sessions, "full", may_match):
+        by_ref[session.ref].add(seen.found, seen.best)
+        in_excluded |= bool(seen.excluded) and query.share(seen.excluded | by_ref[session.ref].found) == 1
+    return in_excluded
+
+
+def _worth_reading(
+    query: Query, matcher: Matcher, catalog: Catalog, clues: Sequence[Clues]
+) -> tuple[list[Session], RecordFilter | None]:
+    sessions = [each.session for each in clues]
+    prefilter = Prefilter(sessions, Logs(catalog.found.sessions.values()), matcher.ascii_only)
     if not catalog.pays_for_shortcuts(prefilter.size) or len(matcher.terms) > _MOST_SCANS:
         return sessions, None
     probes = required(matcher)
@@ -45,19 +62,27 @@ def _worth_reading(query: Query, catalog: Catalog, clues: Sequence[Clues]) -> tu
         possible = {term for term in query.terms if any(each.session.ref in holders[needle] for needle in term.needles)}
         return query.share(possible | each.found) >= SOME
 
-    chosen = {each.session.ref: each.session for each in clues if could_match(each)}
-    if not chosen:  # before absence is claimed, look for damage
-        return prefilter.misframed(sessions), None
-    return list(chosen.values()), RecordFilter(probes)
+    chosen = [each.session for each in clues if could_match(each)]
+    if not chosen:
+        check_skipped(catalog, prefilter, sessions, matcher)
+    return chosen, RecordFilter(probes)
 
 
-def _look(query: Query, redact: bool, reading: Reading) -> tuple[set[Term], tuple[float, Excerpt] | None]:
-    found: set[Term] = set()
+def _terms_in(query: Query, text: str) -> dict[Term, Match]:
+    match = query.match(comparable(text))
+    return dict.fromkeys(match.found, match) if match else {}
+
+
+def _look(wanted: Wanted[Term, Match], redact: bool, reading: Reading) -> _Seen:
+    found, excluded = set[Term](), set[Term]()
     best: tuple[float, Excerpt] | None = None
-    for event in with_earlier_files(reading):
-        if event.text and event.kind != "prompt" and event.status != LENT and (match := query.match(fold(event.text))):
-            found |= match.found
+    for event, terms, start in matches(reading, wanted):
+        if event.kind in ("builtin", "metadata"):
+            excluded.update(terms)
+        elif event.kind != "prompt" and event.status != LENT:
+            found.update(terms)
+            match = next(iter(terms.values()))
             if best is None or match.strength > best[0]:
-                whole = Excerpt(where(event), event.text, event.time, event.cite.as_json(), match.at)
+                whole = Excerpt(where(event), event.text, event.time, event.cite.as_json(), start + match.at)
                 best = match.strength, whole._replace(text=whole.snippet(redact), at=None)
-    return found, best
+    return _Seen(found, best, excluded)

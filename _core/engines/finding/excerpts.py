@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ...base.text import one_line
 from ...model.answer import Row
-from ..search.matcher import fold
-from .words import Query
+from ..search.matcher import stored_span
+from .words import Query, comparable
 
 _BEFORE, _WIDTH, _LONG_WORD = 40, 200, 30
 
@@ -19,12 +19,13 @@ class Excerpt(NamedTuple):
     time: float | None = None
     cite: Row | None = None
     at: int | None = 0
-    """None once `text` has been cut down to its snippet."""
+    """In its comparable form. None once `text` has been cut down to its snippet."""
 
     def snippet(self, redact: bool) -> str:
         if self.at is None:
             return self.text
-        start = _between_words(self.text, max(self.at - _BEFORE, 0))
+        at, _ = stored_span(self.text, self.at, self.at)
+        start = _between_words(self.text, max(at - _BEFORE, 0))
         end = _between_words(self.text, min(start + _WIDTH, len(self.text)))
         if redact:
             from ...base.secrets import mask
@@ -47,6 +48,6 @@ def best(query: Query, excerpts: Iterable[Excerpt]) -> Excerpt | None:
     """The earliest text that holds most of the query, placed at the match. None if no text holds any of it."""
     chosen, most = None, 0.0
     for excerpt in excerpts:
-        if (match := query.match(fold(excerpt.text))) and match.strength > most:
+        if (match := query.match(comparable(excerpt.text))) and match.strength > most:
             chosen, most = excerpt._replace(at=match.at), match.strength
     return chosen

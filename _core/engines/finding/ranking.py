@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 from ...base import paths
 from ...model.stores import Session
 from ...model.summary import Summary
-from ..search.matcher import fold
 from . import excerpts
 from .candidates import Candidate
 from .excerpts import Excerpt
 from .typos import corrections
-from .words import PHRASE, Query, Term, locate, split
+from .words import PHRASE, Query, Term, comparable, locate, split
 
 SOME, NEARLY_ALL = 0.5, 0.75
 """The share of a query that makes a session possibly related, and that makes it relevant."""
@@ -35,16 +34,16 @@ class Clues:
         self.query, self.session, self._texts = query, session, texts
         self.title = summary.title or summary.shown_title or ""
         self.goal = summary.goal or ""
-        self.in_title = _found(query, fold(self.title))
+        self.in_title = _found(query, comparable(self.title))
         self.in_prompts = _found(query, "\n".join(self.typed()))
-        self.in_project = _found(query, fold(f"{paths.base_name(summary.cwd or '')}\n{summary.branch or ''}"))
+        self.in_project = _found(query, comparable(f"{paths.base_name(summary.cwd or '')}\n{summary.branch or ''}"))
         self.elsewhere: set[Term] = set()
         self.found = self.in_title | self.in_prompts | self.in_project
         self.deep: tuple[float, Excerpt] | None = None
         """The strength and the place of the best match in any event."""
 
     def typed(self) -> list[str]:
-        return [fold(text) for where, text, _, _ in self._texts if where != "title"]
+        return [comparable(text) for where, text, _, _ in self._texts if where != "title"]
 
     def add(self, elsewhere: set[Term], best: tuple[float, Excerpt] | None) -> None:
         self.elsewhere, self.deep = elsewhere, best
@@ -85,11 +84,11 @@ def ranked(query: Query, sessions: Sequence[Clues]) -> list[Candidate]:
 
 def _reworded(clues: Clues) -> bool:
     """Whether the title has a word only in another form, which costs a point: signature for signing."""
-    return any(term.text not in fold(clues.title) for term in clues.in_title)
+    return any(term.text not in comparable(clues.title) for term in clues.in_title)
 
 
 def _by_title(query: Query, clues: Clues, holders: Counter[Term]) -> Grade | None:
-    title = " ".join(fold(clues.title).split())
+    title = " ".join(comparable(clues.title).split())
     whole = query.share(clues.in_title) == 1
     if title == query.phrase or whole and query.words and split(title) == split(query.phrase):
         return Grade("title-exact", 100, "the title is these words")
@@ -135,7 +134,7 @@ def _by_goal(query: Query, clues: Clues, holders: Counter[Term]) -> Grade | None
     lacking = [word for word in query.words if not clues.found.issuperset(query.terms_of[word])]
     if any(all(holders[term] for term in query.terms_of[word]) for word in lacking):
         return None
-    fixes = corrections(lacking, split(fold(clues.goal)))
+    fixes = corrections(lacking, split(comparable(clues.goal)))
     return Grade("prompts", 48, f"the first prompt matches with {_read_as(fixes)}") if fixes else None
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-from ..search.matcher import fold
+from ..search.matcher import canonical, fold
 
 CJK = (("\u3040", "\u9fff"), ("\uac00", "\ud7af"), ("\uf900", "\ufaff"), ("\U00020000", "\U000323af"))
 """The ranges of kana, Han characters and Hangul."""
@@ -20,8 +20,14 @@ _STOP_WORDS = (
 )
 _STOP = frozenset(_STOP_WORDS.split())
 _FILLER = "(?:帮我|找一下|找到|一下|那个|那次|这个|上次|之前|昨天|关于|我们|会话|对话|(?<!目)的|(?<!为)了(?!解))"
+_QUOTED = re.compile(r'["“]([^"“”]+)["”]')
 _WORD = 6  # the weight of one word, which two or three characters can share without rounding
 _ENDINGS = ("ing", "ies", "ed", "es", "s", "e", "y")
+
+
+def comparable(text: str) -> str:
+    """The form in which queries and texts are compared."""
+    return fold(canonical(text))
 
 
 def is_cjk(word: str) -> bool:
@@ -45,7 +51,7 @@ def _script(char: str) -> str | None:
 
 def _keywords(text: str) -> list[str]:
     """The words that say what a query is about, each once. If all are filler, all are kept."""
-    words = split(fold(text))
+    words = split(comparable(text))
     kept: list[str] = []
     for word in words:
         parts = re.split(_FILLER, word) if is_cjk(word) else [word]
@@ -97,8 +103,8 @@ class Match(NamedTuple):
 
 class Query:
     def __init__(self, text: str) -> None:
-        self.text = " ".join(text.split())
-        self.phrase = fold(self.text)
+        self.text = " ".join(_QUOTED.sub(r"\1", text).split())
+        self.phrase = comparable(self.text)
         self.words = _keywords(text)
         self.terms_of = {word: _terms(word) for word in self.words}
         self.terms = list(dict.fromkeys(term for terms in self.terms_of.values() for term in terms))

@@ -1,6 +1,7 @@
 """Which sessions are worth parsing for a search. Whatever cannot be scanned is parsed, and so reported."""
 
 import stat
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 from operator import itemgetter
@@ -8,31 +9,35 @@ from operator import itemgetter
 from ...adapters import adapter_of
 from ...base import limits
 from ...base.bytescan import contains
+from ...base.media import is_media
 from ...base.workers import spread
 from ...containers import fs
 from ...containers.reader import Reader
 from ...containers.streams import is_compressed, open_stream
 from ...model.evidence import Problem
 from ...model.stores import Session
+from ...sessions.stored_records import format_of, own_files, unsearchable
 from . import ripgrep, sources
+from .logs import Logs
 from .probes import Choice
 
 _CHUNK = 1 << 18
 _PATH, _SIZE = itemgetter(0), itemgetter(1)
-_OVERLAP = 512  # longer than any probe's word, escape or seam
-
+_OVERLAP = 512  # longer than any probe's word, escape or join marker
 
 _File = tuple[str, int]
 """A path, and the bytes that scanning it takes."""
 
 
 class Prefilter:
-    def __init__(self, sessions: Iterable[Session]) -> None:
-        self._sessions = list(sessions)
+    def __init__(self, sessions: Iterable[Session], logs: Logs | None = None, ascii_only: bool = True) -> None:
+        """With `logs`, a session also passes for what its store's logs and indexes hold of it."""
+        self._sessions, self._logs, self._ascii_only = list(sessions), logs, ascii_only
+        self._shared = (logs or Logs(())).shared
         self._files: dict[str, list[_File]] = {}
         """By ref, for the sessions that can be judged by their bytes."""
-        self._sources: dict[str, list[sources.Scan]] = {}
-        self._seams: set[bytes] = set()
+        self._sources: dict[str, list[sources.Scan]] = defaultdict(list)
+        self._join_markers: set[bytes] = set()
         self.size = 0
         for session in self._sessions:
             if (files := self._list(session)) is not None:
@@ -45,13 +50,15 @@ class Prefilter:
         for copy in (session, *session.copies):
             adapter = adapter_of(copy.store.harness)
             reader = Reader(adapter.tables)
-            if not adapter.verbatim(copy):
-                if (found := adapter.sources(copy, reader)) is None or reader.problems:
-                    return None
-                self._sources.setdefault(session.ref, []).extend((source, adapter.tables) for source in found)
-                continue
-            self._seams.update(adapter.seams)
-            for path in (*copy.files, *adapter.side_files(copy, reader)):
+            more = () if adapter.verbatim(copy) else adapter.sources(copy, reader)
+            if more is None:
+                return None
+            if rows := list(adapter.rows(copy, reader)):
+                more = (*more, sources.of_rows(copy, rows))
+            if more:
+                self._sources[session.ref] += ((source, adapter.tables) for source in more)
+            self._join_markers.update(adapter.seams)
+            for path in own_files(copy, reader, self._shared[copy.store]):
                 path = fs.stored(path) if copy.store.archive else path
                 status = fs.status_in(copy, path)
                 if status is None and path != copy.path and not fs.exists(path):
@@ -77,38 +84,45 @@ class Prefilter:
         for choice in choices:
             passing = self._scan({file for ref in refs for file in self._files[ref]}, choice)
             met = {ref for ref in refs if not passing.isdisjoint(map(_PATH, self._files[ref]))}
-            scans = {ref: self._sources.get(ref, ()) for ref in refs - met}
+            scans = {ref: self._sources[ref] for ref in self._sources.keys() & refs - met}
             passing = sources.passing((scan for own in scans.values() for scan in own), choice)
-            refs = met | {ref for ref, own in scans.items() if any(source.name in passing for source, _ in own)}
+            met.update(ref for ref, own in scans.items() if any(source.name in passing for source, _ in own))
+            refs = met | (self._logs.passing(choice, refs - met) if self._logs else set())
         return refs
 
     def _scan(self, files: set[_File], choice: Choice) -> set[str]:
-        plain, seams = [file for file in files if not is_compressed(file[0])], sorted(self._seams)
-        passing = None
+        """ripgrep takes the plain files of records. Other files have their encoding checked as they are scanned."""
+        plain = [file for file in files if format_of(file[0]) != "other" and not is_compressed(file[0])]
+        passing, markers = None, sorted(self._join_markers)
         if sum(map(_SIZE, plain)) >= limits.SHORTCUT_BYTES and (rg := ripgrep.program()):
             plain.sort(key=_SIZE, reverse=True)
-            passing = ripgrep.passing(rg, [*map(_PATH, plain)], choice, seams)
+            passing = ripgrep.passing(rg, [*map(_PATH, plain)], choice, markers)
         rest = list(files if passing is None else files.difference(plain))
-        results = spread(partial(_passes, choice, seams), [*map(_PATH, rest)], [*map(_SIZE, rest)], "scanning")
+        scan = partial(_passes, choice, markers, self._ascii_only)
+        results = spread(scan, [*map(_PATH, rest)], [*map(_SIZE, rest)], "scanning")
         return {path for path, passed in results if passed} | (passing or set())
 
-    def misframed(self, sessions: Iterable[Session]) -> list[Session]:
-        """Those of these sessions that have a JSONL line which is visibly not a record: cut, garbled or NUL."""
-        known = [session for session in sessions if session.ref in self._files]
-        files = list({file for session in known for file in self._files[session.ref] if ".jsonl" in file[0][-30:]})
-        results = spread(_is_framed, [*map(_PATH, files)], [*map(_SIZE, files)], "checking")
-        broken = {path for path, framed in results if not framed}
-        return [session for session in known if not broken.isdisjoint(map(_PATH, self._files[session.ref]))]
+    def not_utf8(self) -> list[Problem]:
+        """A gap for each file of records in which a term that is not ASCII could stand in another encoding."""
+        files = list({file for own in self._files.values() for file in own if format_of(file[0]) != "other"})
+        results = spread(_first_not_utf8, [*map(_PATH, files)], [*map(_SIZE, files)], "checking")
+        problem = "a record holds bytes that are not UTF-8"
+        return [Problem(path, problem, line, code="encoding") for path, line in results if line]
 
 
-def _passes(choice: Choice, seams: list[bytes], path: str) -> bool:
+def _passes(choice: Choice, join_markers: list[bytes], ascii_only: bool, path: str) -> bool:
     problems: list[Problem] = []
+    is_text = format_of(path) == "other"
     try:
         with open_stream(path, problems) as stream:
             tail = b""
             while chunk := stream.read(_CHUNK):
+                if is_text and not tail and is_media(chunk):
+                    return False
+                if is_text and unsearchable(chunk, ascii_only):
+                    return True
                 for data in (chunk, tail + chunk[:_OVERLAP]) if tail else (chunk,):
-                    if any(probe.passes(data) for probe in choice) or any(contains(data, seam) for seam in seams):
+                    if any(probe.passes(data) for probe in choice) or any(contains(data, m) for m in join_markers):
                         return True
                 tail = chunk[-_OVERLAP:]
     except OSError:
@@ -116,11 +130,11 @@ def _passes(choice: Choice, seams: list[bytes], path: str) -> bool:
     return bool(problems)
 
 
-def _is_framed(path: str) -> bool:
-    reader = Reader()
-    for line in reader.lines(path):
-        if not (line.startswith(b'{"') and line.endswith((b"}\n", b"}\r\n")) and 0 not in line):
-            reader.parse(path, 0, 0, line)
-            if reader.problems:
-                break
-    return not reader.problems
+def _first_not_utf8(path: str) -> int | None:
+    for number, line in enumerate(Reader().lines(path), 1):
+        try:
+            if not line.isascii() and line.endswith(b"\n"):  # a last line may be cut inside a character
+                line.decode()
+        except UnicodeError:
+            return number
+    return None

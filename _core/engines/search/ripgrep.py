@@ -3,8 +3,10 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from .probes import Choice
+from .probes import Choice, literal
 
+_OPTIONS = ("--no-config", "--no-mmap", "--text", "--encoding=none", "--no-unicode", "--files-with-matches", "--null")
+"""Without --encoding=none, a file that starts with a byte order mark would be scanned as UTF-16 throughout."""
 _ARGUMENT_BYTES = 28_000 if os.name == "nt" else 600_000
 
 
@@ -15,27 +17,12 @@ def program() -> str | None:
     return next((path for path in found if os.path.isfile(path) and os.access(path, os.X_OK)), None)
 
 
-def passing(rg: str, files: Sequence[str], choice: Choice, seams: Sequence[bytes]) -> set[str] | None:
-    """The regular, uncompressed files that pass a probe or hold a seam; None if ripgrep did not read them all."""
+def passing(rg: str, files: Sequence[str], choice: Choice, join_markers: Sequence[bytes]) -> set[str] | None:
+    """The regular, uncompressed files that pass a probe or hold a marker; None if ripgrep did not read them all."""
     import subprocess
 
-    patterns = [_literal(seam) for seam in seams]
-    for probe in choice:
-        cased = "".join(f"\\x{{{ord(char):x}}}" for char in probe.word)
-        patterns.append(f"(?iu:{cased})" if probe.cased_beyond_ascii else f"(?i:{_literal(probe.word.encode())})")
-        patterns.append(rf"\\u(?i:{probe.escapes})")
-        patterns += (_literal(char.encode()) for char in probe.look_alikes)
-    command = [
-        rg,
-        "--no-config",
-        "--no-mmap",
-        "--text",
-        "--files-with-matches",
-        "--null",
-        "--no-unicode",
-        "-e",
-        "|".join(patterns),
-    ]
+    patterns = [*map(literal, join_markers), *(pattern for probe in choice for pattern in probe.patterns())]
+    command = [rg, *_OPTIONS, "-e", "|".join(patterns)]
     found: set[str] = set()
     for batch in _batches(files):
         try:
@@ -46,10 +33,6 @@ def passing(rg: str, files: Sequence[str], choice: Choice, seams: Sequence[bytes
             return None
         found.update(os.fsdecode(name) for name in done.stdout.split(b"\0") if name)
     return found if found <= set(files) else None
-
-
-def _literal(raw: bytes) -> str:
-    return "".join(f"\\x{byte:02x}" for byte in raw)
 
 
 def _batches(files: Sequence[str]) -> Iterator[list[str]]:

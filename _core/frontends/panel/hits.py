@@ -4,8 +4,8 @@ import re
 import zlib
 from collections.abc import Sequence
 
+from ...engines.search.hits import snippet
 from ...engines.search.matcher import Matcher, fold
-from ...questions.search import snippet
 from .timelines import Timeline
 
 CONTEXT = 110
@@ -13,7 +13,7 @@ CONTEXT = 110
 
 def terms_of(text: str) -> list[str]:
     """Words, and phrases in double quotes."""
-    return [phrase or word for phrase, word in re.findall(r'(?<!\S)"([^"]+)"(?!\S)|(\S+)', text)]
+    return [phrase or word for phrase, word in re.findall(r'(?<!\S)["“]([^"“”]+)["”](?!\S)|(\S+)', text)]
 
 
 def marked(text: str, terms: Sequence[str], case_sensitive: bool = False) -> list[tuple[str, bool]]:
@@ -44,6 +44,6 @@ def locate(timeline: Timeline, at: str, kind: str, hit: str, matcher: Matcher | 
         if matcher is None:
             return number
         text = timeline.shelf.row(entry)["text"]
-        if (matches := matcher.find(text)) and hit_name(snippet(text, *min(matches)[:2], CONTEXT, redact)) == hit:
+        if (matches := matcher.find(text)) and hit_name(snippet(text, *min(matches.values()), CONTEXT, redact)) == hit:
             return number
     return min(of_record)[1] if of_record else None

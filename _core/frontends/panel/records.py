@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from ...adapters import adapter_of
-from ...adapters.kit.values import without_base64
+from ...base.media import without_media
 from ...engines.verifying.stored import SessionFiles
 from ...engines.verifying.withholding import to_withhold
 from ...model.answer import Row
@@ -44,7 +44,7 @@ def raw_record(session: Session, cite: Row, scope: Scope) -> Raw:
     whole = data.decode("utf-8", "backslashreplace")
     if "table" in cite and whole.encode() != data:
         return Raw(WITHHELD["binary"])
-    text = without_base64(whole)[:_SHOWN]
+    text = without_media(whole)[:_SHOWN]
     return Raw(None, text, _indented(text), text != whole)
 
 

@@ -1,0 +1,130 @@
+"""The logs and indexes that a store's sessions share. A prompt or a title can survive there and nowhere else."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ...adapters import adapter_of
+from ...adapters.kit.exclusions import CREDENTIAL, MEDIA
+from ...containers import fs
+from ...containers.reader import Reader
+from ...containers.strings import leaves
+from ...model.evidence import Problem
+from ...model.stores import Session, Store
+from ...sessions.stored_records import MayMatch, Records, SharedFiles, format_of
+from ...sessions.stored_text import exclusion
+from .matcher import Matcher
+from .probes import Choice, RecordFilter
+
+_PLACES_NAMED = 20
+
+
+class _Entry(NamedTuple):
+    """A line, a document's item or a row."""
+
+    value: Any
+    root: str
+    path: str
+    line: int | None
+    refs: set[str]
+    """The sessions whose ids it holds."""
+
+
+class Logs:
+    def __init__(self, known: Iterable[Session]) -> None:
+        """`known` is every session that was found, in scope or not."""
+        self.shared = SharedFiles()
+        self._known = known
+
+    @cached_property
+    def _copies(self) -> dict[Store, dict[str, Session]]:
+        """Each store's sessions, by id."""
+        copies: dict[Store, dict[str, Session]] = defaultdict(dict)
+        store, own = None, dict[str, Session]()
+        for session in self._known:
+            for copy in (session, *session.copies):
+                if copy.store is not store:
+                    store, own = copy.store, copies[copy.store]
+                own[copy.id] = copy
+        return copies
+
+    def passing(self, choice: Choice, refs: Collection[str]) -> set[str]:
+        """Those of these sessions that a log could hold a match for. An entry that names none could be anyone's."""
+        passed: set[str] = set()
+        may_match = RecordFilter([[choice]])
+        for store, copies in self._copies.items():
+            open_refs = {copy.ref for copy in copies.values() if copy.ref in refs}
+            if open_refs and self._any_text_passes(store, may_match):
+                passed |= open_refs
+                continue
+            for entry in self._entries(store, may_match) if open_refs else ():
+                passed |= open_refs & entry.refs if entry.refs else open_refs
+                if not entry.refs:
+                    break
+        return passed
+
+    def unaccounted(self, matcher: Matcher, may_match: MayMatch, every_term: bool, refs: set[str]) -> list[Problem]:
+        """For a search with no hit: the entries that hold the terms all the same, unless they are of other sessions."""
+        problems = []
+        for store, copies in self._copies.items():
+            own = {copy.ref for copy in copies.values()}
+            for entry in self._entries(store, may_match) if not own.isdisjoint(refs) else ():
+                in_scope = not entry.refs.isdisjoint(refs) if entry.refs else own <= refs
+                if in_scope and _held(store, entry, matcher) >= (len(matcher.terms) if every_term else 1):
+                    problem = "the text is in this log or index, in an entry that gives no event"
+                    problems.append(Problem(entry.path, problem, entry.line, code="index"))
+                    if len(problems) == _PLACES_NAMED:
+                        return problems
+        return problems
+
+    def _any_text_passes(self, store: Store, may_match: MayMatch) -> bool:
+        """Pastes and the like. Where sessions are not verbatim, their `sources` cover such files."""
+        adapter, reader = adapter_of(store.harness), Reader()
+        paths = [path for path in self.shared[store] if format_of(path) == "other"]
+        if not paths or not any(map(adapter.verbatim, self._copies[store].values())):
+            return False
+        return any(may_match(raw) for path in paths for raw, _ in reader.pieces(path))
+
+    def _entries(self, store: Store, may_match: MayMatch) -> Iterator[_Entry]:
+        records = Records(store, may_match)
+        for path in sorted(self.shared[store]):
+            if format_of(path) == "database":
+                for table, row in self._rows(store, path, may_match):
+                    yield _Entry(row, table, path, None, self._named(store, row))
+            elif format_of(path) != "other":
+                for value, root, cite in records.of_file(path):
+                    if format_of(path) == "jsonl" or may_match(
+                        json.dumps(value, ensure_ascii=False).encode("utf-8", "replace")
+                    ):
+                        yield _Entry(value, root, path, cite.line, self._named(store, value))
+
+    def _rows(self, store: Store, path: str, may_match: MayMatch) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Tables that are divided among the sessions as their `rows` are scanned with those."""
+        from ...containers.sqlite import stored_bytes
+
+        adapter = adapter_of(store.harness)
+        reader = Reader(adapter.tables)
+        database = reader.database(path) if fs.exists(path) and not path.endswith(("-wal", "-shm")) else None
+        if not database:
+            return
+        divided = {rows.table for copy in self._copies[store].values() for rows in adapter.rows(copy, reader)}
+        for table in sorted(database.tables & adapter.tables.keys() - divided):
+            for row in database.rows(f'SELECT * FROM "{table}" WHERE {adapter.tables[table] or 1}'):
+                if may_match(b"\n".join(map(stored_bytes, row))):
+                    cells = (cell.decode("utf-8", "replace") if isinstance(cell, bytes) else cell for cell in row)
+                    yield table, dict(zip(row.keys(), cells, strict=True))
+
+    def _named(self, store: Store, value: Any) -> set[str]:
+        copies = self._copies[store]
+        fields = value.values() if isinstance(value, dict) else ()
+        return {copies[field].ref for field in fields if isinstance(field, str) and field in copies}
+
+
+def _held(store: Store, entry: _Entry, matcher: Matcher) -> int:
+    """How many of the terms an entry holds."""
+    adapter = adapter_of(store.harness)
+    found = leaves(entry.value, entry.root, adapter.type_keys)
+    texts = (leaf[2] for leaf in found if exclusion(adapter, leaf) not in (CREDENTIAL, MEDIA))
+    return len({term for text in texts for term in matcher.find(text)})
