@@ -45,10 +45,15 @@ def run_script(script, *args, env=None, **options):
     return result
 
 
-def read(ref, focus="all", **scope):
+def read(ref, depth="full", **scope):
     """The events of one session in the scratch home, and its Reading (facts, summary, problems)."""
-    reading = Reading(Catalog(Scope(**scope)).resolve(ref), focus)
+    reading = Reading(Catalog(Scope(**scope)).resolve(ref), depth)
     return list(reading), reading
+
+
+def comparable(answer):
+    """An answer's JSON, less the one key that a shortcut may change."""
+    return answer._replace(coverage=answer.coverage._replace(skimmed=False)).as_json()
 
 
 def ending(events):

@@ -120,7 +120,7 @@ class Reader:
                 return [Record(data, Cite(path, number, offset, body))]
         except (ValueError, RecursionError, MemoryError):
             pass
-        body, text, data = b"", "", None
+        body, text, data, code = b"", "", None, "limit"
         try:
             if not isinstance(raw, Oversized):
                 return self._salvage(path, number, offset, raw, is_record)
@@ -128,8 +128,8 @@ class Reader:
         except RecursionError:
             why = "a record is nested too deeply and was skipped"
         except MemoryError:
-            why = "a record was skipped, because there is not enough memory for it"
-        self.problems.append(Problem(path, why, number, offset, len(raw), code="limit"))
+            why, code = "a record was skipped, because there is not enough memory for it", "memory"
+        self.problems.append(Problem(path, why, number, offset, len(raw), code=code))
         return []
 
     def _salvage(self, path: str, number: int, offset: int, raw: bytes, is_record: IsRecord | None) -> list[Record]:
@@ -226,7 +226,7 @@ class Reader:
         except OSError as error:
             self.gap(path, f"reading stopped: {reason(error)}")
         except MemoryError:
-            self.gap(path, "reading stopped: there is not enough memory", "limit")
+            self.gap(path, "reading stopped: there is not enough memory", "memory")
 
     def text(self, path: str) -> Iterator[tuple[str, Cite]]:
         """A text file of any size: whole, or if it is very large in pieces that end at a line end."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..base.errors import reason
 from ..model.evidence import Problem, Record, RowCite
-from .sqlite_snapshots import in_use, snapshot_of
+from .sqlite_snapshots import Overtaken, in_use, snapshot_of
 
 _BATCH_ROWS, _BATCH_BYTES = 256, 1 << 20
 _QUERY_ERRORS = (OSError, sqlite3.Error, UnicodeError, OverflowError, MemoryError)
@@ -61,7 +61,8 @@ class Database:
 
     def _failed(self, error: Exception) -> None:
         self.failures += 1
-        self._report(f"cannot read the database: {reason(error)}")
+        code = "changed" if isinstance(error, Overtaken) else "unreadable"
+        self._report(f"cannot read the database: {reason(error)}", code)
 
     def _report(self, problem: str, code: str = "unreadable") -> None:
         if (found := Problem(self.path, problem, code=code)) not in self._problems[-4:]:

@@ -25,6 +25,10 @@ _KEPT_OPEN = 8
 _SCHEMA_TABLES = ("sqlite_master", "sqlite_schema", "sqlite_temp_master", "json_each", "json_tree")
 
 
+class Overtaken(OSError):
+    """The harness rewrote pages of a database while it was read in place."""
+
+
 class Snapshot:
     """A connection to a database as it stood at one moment."""
 
@@ -214,7 +218,7 @@ def in_use(path: str, tables: Collection[str]) -> Iterator[sqlite3.Connection]:
     finally:
         snapshot.users -= 1
         if snapshot.overtaken():
-            raise OSError("it changed while it was read; try again")
+            raise Overtaken("it changed while it was read; try again")
 
 
 @atexit.register

@@ -35,6 +35,8 @@ class Coverage(NamedTuple):
     """What else the question left out or assumed."""
     vacuous: bool = False
     """Nothing was in scope, so an empty answer says nothing."""
+    skimmed: bool = False
+    """Routine lines were scanned and not parsed, so damage inside one of them may have gone unnoticed."""
 
     @property
     def complete(self) -> bool:
@@ -48,6 +50,7 @@ class Coverage(NamedTuple):
     def as_json(self) -> Row:
         return {
             "complete": self.complete,
+            "skimmed": self.skimmed,
             "sessions": self.sessions,
             "sources": list(self.sources),
             "warnings": [problem.as_json() for problem in self.problems[:_WARNINGS_SHOWN]],

@@ -80,6 +80,8 @@ class Usage(NamedTuple):
     cache_write: int | None = None
     cost: float | None = None
     model: str | None = None
+    cache_write_1h: int | None = None
+    """The part of `cache_write` that is kept for an hour, which costs more."""
 
 
 class Edit(NamedTuple):

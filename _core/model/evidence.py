@@ -83,7 +83,13 @@ class Problem(NamedTuple):
     length: int | None = None
     gap: bool = True
     code: str = "unreadable"
-    """unreadable, damaged, tail, limit, unknown_type, no_messages, encoding, diverged, index, adapter or note."""
+    """unreadable, damaged, tail, limit, unknown_type, no_messages, encoding, diverged, index, adapter, memory,
+    changed or note."""
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether it belongs to this run and not to the stored bytes, so that it must not be cached or indexed."""
+        return self.code in ("unreadable", "adapter", "memory", "changed") or self.code == "tail" and not self.gap
 
     def as_json(self) -> dict[str, Any]:
         return self._asdict()

@@ -14,6 +14,8 @@ class Scope(NamedTuple):
     """Users' homes, store roots or archives. If any is given, they are the whole scope."""
     history_sources: str | None = None
     cwd: str | None = None
+    project: str | None = None
+    """The name of the folder in which sessions were started, as listings show it."""
     since: float | None = None
     until: float | None = None
     archived: bool = True
@@ -26,6 +28,8 @@ class Scope(NamedTuple):
     """Further texts to hide."""
     served: tuple[str, ...] = ()
     """The harnesses that a server was started with, if it names any. No question may look beyond them."""
+    served_folder: str | None = None
+    """The `cwd` that a server was started with. No `cwd` then stands for a project above it."""
     strays: bool = True
     """Without `homes`, a ref may be the path of a transcript that lies in no store in scope."""
 

@@ -29,7 +29,6 @@ class Harness(NamedTuple):
 
 
 FEATURES = ("titles", "archive", "subagents", "forks", "usage", "cost", "files", "backups", "remains", "resume")
-_NO_IDS: frozenset[str] = frozenset()
 
 
 class Store(NamedTuple):
@@ -46,7 +45,7 @@ class Session:
     """One stored copy of a top-level session, as discovery finds it: cheaply, and without reading its transcript."""
 
     __slots__ = (
-        "archived", "copied", "copies", "data", "files", "gone", "id", "known_status", "path", "ref", "size", "stamp",
+        "archived", "copies", "data", "files", "gone", "id", "known_status", "path", "ref", "size", "stamp",
         "store",
     )  # fmt: skip
 
@@ -83,8 +82,6 @@ class Session:
         """The main transcript's, while it is worth keeping."""
         self.copies: Sequence[Session] = ()
         """The same session in other stores. Set by discovery, not by adapters."""
-        self.copied = _NO_IDS
-        """Ids of events that were found to come from another session. Set by the catalog, not by adapters."""
 
 
 class Resume(NamedTuple):

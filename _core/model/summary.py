@@ -1,8 +1,7 @@
 """What a listing knows about a session."""
 
-import sys
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 
 from ..base.text import brief
 from ..base.times import iso
@@ -10,7 +9,6 @@ from .stores import Session
 
 GOAL_WIDTH = 300
 TITLE_WIDTH = 100
-_NO_TITLES: dict[str, str] = {}
 
 
 class Summary(NamedTuple):
@@ -22,6 +20,8 @@ class Summary(NamedTuple):
     cwd: str | None
     started: float | None
     updated: float | None
+    reach: tuple[float, float] | None
+    """The first and last times in any of its threads. A sub-agent can work on after the session's last update."""
     prompts: int
     """What the person typed, commands and picked options aside."""
     inherited: int
@@ -42,15 +42,6 @@ class Summary(NamedTuple):
     titles_for: dict[str, str]
     anchors: Sequence[str]
 
-    def compact(self, session: Session) -> "Summary":
-        """The same, sharing the strings that many sessions repeat. It makes the cache smaller and quicker too."""
-        cwd, branch, model, version = (v and sys.intern(v) for v in (self.cwd, self.branch, self.model, self.version))
-        path = session.path if self.path == session.path else self.path
-        titles_for, anchors = self.titles_for or _NO_TITLES, self.anchors or ()
-        return self._replace(
-            path=path, cwd=cwd, branch=branch, model=model, version=version, titles_for=titles_for, anchors=anchors
-        )
-
     @property
     def shown_title(self) -> str | None:
         title = self.title or self.goal
@@ -66,8 +57,42 @@ def is_archived(session: Session, summary: Summary) -> bool:
     return session.archived or summary.archived
 
 
-def session_row(session: Session, summary: Summary) -> dict[str, Any]:
+class CopyRow(TypedDict):
+    path: str
+    home: str
+    home_label: str | None
+    transcript_gone: bool
+
+
+class SessionRow(TypedDict):
     """A session's keys, as every script gives them."""
+
+    ref: str
+    harness: str
+    id: str
+    title: str | None
+    title_from: Literal["harness", "first_prompt"] | None
+    cwd: str | None
+    started: str | None
+    updated: str | None
+    archived: bool
+    path: str
+    home: str
+    home_label: str | None
+    prompts: int
+    inherited_prompts: int
+    first_prompt: str | None
+    subagents: int
+    compactions: int
+    branch: str | None
+    model: str | None
+    version: str | None
+    forked_from: str | None
+    transcript_gone: bool
+    copies: list[CopyRow]
+
+
+def session_row(session: Session, summary: Summary) -> SessionRow:
     harness = session.store.harness.name
     copies = [session, *session.copies]
     store = next((copy.store for copy in copies if copy.path == summary.path), session.store)

@@ -11,8 +11,9 @@ from ..model.events import NOT_SENT, Agent, Event, FileOp
 from ..model.evidence import Cite
 from ..model.rows import shortened
 from ..sessions.endings import EndingTracker
+from ..sessions.live import with_live_state
 from ..sessions.reading import Reading
-from ..sessions.verdicts import verdict, with_live_state
+from ..sessions.verdicts import verdict
 
 _LISTED = 30
 _WIDTH = 200

@@ -39,12 +39,13 @@ def execution_map(catalog: Catalog, request: Drawing, page: Page) -> Answer:
     sessions = catalog.select(refs)
     if len(sessions) > MOST_SESSIONS:
         raise Refusal(f"a map compares at most {MOST_SESSIONS} sessions, and {len(sessions)} were given; name fewer")
-    agents = catalog.run(_agents, sessions, "prompts")
+    agents = dict(catalog.each(_agents, sessions, "outline"))
     rows = []
     for session in sessions:
         share = Budget(max(budget.spans // len(sessions), 1), max(budget.lanes // len(sessions), 1))
-        reading, row = Reading(session), session_row(session, catalog.summaries[session.ref])
-        rows.append(row | Lanes(reading, agents[session.ref], scope, share).read(row["forked_from"]))
+        reading = catalog.reading(session)
+        row: Row = {**session_row(session, catalog.summaries[session.ref])}
+        rows.append(row | Lanes(reading, agents[session], scope, share).read(row["forked_from"]))
         catalog.report(reading.problems)
     for row in rows:
         row["axis"] = folded((s for r in (rows if align == "clock" else [row]) for s in spans_of(r)), fold)

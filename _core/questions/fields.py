@@ -100,6 +100,8 @@ def _value(field: Field, value: Any) -> Any:
         return None
     if not field.many:
         return _item(field, value)
+    if isinstance(value, str) and field.arg.metavar == "A,B" and field.arg.choices:
+        value = value.split(",")
     if not isinstance(value, list | tuple):
         raise Refusal(f"{field.name} takes a list, not {value!r:.60}")
     if field.required and not value:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from ..engines.finding import candidates
 from ..engines.finding.candidates import Candidate
@@ -14,16 +14,13 @@ from ..engines.finding.ranking import Clues, ranked
 from ..engines.finding.words import Query
 from ..model.answer import Answer
 from ..model.evidence import Problem
-from ..model.rows import where
 from ..model.scope import Page
 from ..model.stores import Session
-from ..sessions.catalog import Catalog, in_project
+from ..sessions.catalog import Catalog
+from ..sessions.parts import Prompts
+from ..sessions.selection import in_project
 from .fields import Arg
 from .question import question
-
-if TYPE_CHECKING:
-    from ..sessions.reading import Reading
-
 
 _ONLY_EXCLUDED = (
     "the words are only in built-in prompts or metadata; analyze.py search --where builtin,metadata shows them"
@@ -82,8 +79,8 @@ def _recent(project: str | None, dated: bool, catalog: Catalog, sessions: Sequen
 
 
 def matching(query: Query, text: str, deep: bool, catalog: Catalog, sessions: Sequence[Session]) -> list[Candidate]:
-    prompts = catalog.run_cached("prompts-to-find", _prompts, sessions, "prompts")
-    clues = [Clues(query, s, catalog.summaries[s.ref], prompts[s.ref]) for s in catalog.listed(sessions)]
+    prompts = catalog.prompts(sessions)
+    clues = [Clues(query, s, catalog.summaries[s.ref], _excerpts(prompts[s.ref])) for s in catalog.listed(sessions)]
     named = by_name(text, catalog, [each.session for each in clues])
     found = [] if deep else [*named, *ranked(query, clues)]
     if any(candidate.strong for candidate in found):
@@ -99,7 +96,6 @@ def matching(query: Query, text: str, deep: bool, catalog: Catalog, sessions: Se
     return list({candidate.session.ref: candidate for candidate in found}.values())
 
 
-def _prompts(reading: Reading) -> list[tuple[Any, ...]]:
+def _excerpts(prompts: Prompts) -> list[tuple[Any, ...]]:
     """Each prompt and title as the first fields of an Excerpt."""
-    wanted = (event for event in reading if event.kind in ("prompt", "title"))
-    return [(where(event), event.text, event.time, event.cite.as_json()) for event in wanted]
+    return [(prompt.where, prompt.text, prompt.time, prompt.cite) for prompt in prompts.with_titles()]

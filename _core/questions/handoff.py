@@ -67,7 +67,7 @@ def handoff(catalog: Catalog, request: Continuing, page: Page) -> Answer:
         return Answer([], 0, catalog.coverage(needs_sessions=True))
     session = sessions[0]
     catalog.selected = catalog.selected or [session]
-    reading = Reading(session)
+    reading = catalog.reading(session)
     entries, state = _gather(reading, scope)
     catalog.report(reading.problems)
     rows, omitted = _fit(entries, budget - _FRAME_TOKENS, scope.redact)

@@ -29,7 +29,7 @@ def doctor(catalog: Catalog, request: Nothing, page: Page) -> Answer:
     parses every record in scope, so it is slow on large stores."""
     catalog.scope = catalog.scope._replace(thorough=True)
     sessions = catalog.select()
-    read = {session.ref: found for session, found in catalog.each(_inspect, sessions, "all")}
+    read = {session.ref: found for session, found in catalog.each(_inspect, sessions)}
     rows = [
         _harness(harness, [session for session in sessions if session.store.harness is harness], read, catalog)
         for harness in catalog.found.harnesses

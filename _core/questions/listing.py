@@ -3,14 +3,14 @@
 from ..base.text import count
 from ..model.answer import Answer
 from ..model.scope import Page
-from ..model.summary import session_row
+from ..model.summary import SessionRow, session_row
 from ..sessions.catalog import Catalog
 from .fields import Nothing
 from .question import question
 
 
 @question(Nothing)
-def list_sessions(catalog: Catalog, request: Nothing, page: Page) -> Answer:
+def list_sessions(catalog: Catalog, request: Nothing, page: Page) -> Answer[SessionRow]:
     """Sessions, newest first."""
     selected = catalog.select()
     summaries = catalog.summarise(selected)

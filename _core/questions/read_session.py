@@ -52,7 +52,7 @@ def read_session(catalog: Catalog, view: View, page: Page) -> Answer:
     scope, session = catalog.scope, catalog.resolve(view.ref)
     catalog.selected = [session]
     summary = catalog.summarise([session])[session.ref]
-    reading = Reading(session)
+    reading = catalog.reading(session)
     briefing, picker = Briefing(reading, scope.redact), _Picker(view, scope, page, summary.path)
     for event in briefed(reading, briefing):
         if event.kind in KINDS:

@@ -18,7 +18,10 @@ class Scoping(NamedTuple):
     history_sources: Annotated[
         str | None, Arg("a registry of archived homes, instead of the default one", metavar="FILE", only=_LOCAL)
     ] = None
-    cwd: Annotated[str | None, Arg("only sessions started in or under this folder", metavar="PATH")] = None
+    cwd: Annotated[
+        str | None, Arg("only sessions started in or under this folder, or in the project above it", metavar="PATH")
+    ] = None
+    project: Annotated[str | None, Arg("only sessions started in a folder of this name", metavar="NAME")] = None
     since: Annotated[
         str | None,
         Arg("not before this: 7d, 12h, yesterday, a date or an ISO time, on the local clock", metavar="TIME"),
@@ -43,6 +46,7 @@ def scope_of(given: Scoping) -> Scope:
         homes=tuple(given.home),
         history_sources=given.history_sources,
         cwd=given.cwd,
+        project=(given.project or "").strip() or None,
         since=None if given.since is None else parse_moment(given.since),
         until=None if given.until is None else parse_moment(given.until, end=True),
         archived=given.archived,

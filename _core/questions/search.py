@@ -110,7 +110,6 @@ class _Run:
         self._found.sort(key=lambda pair: newest_first(pair[0], summaries[pair[0].ref]))
         hits = page.cut([hit for _, found in self._found for hit in found.hits])
         on_page = {hit["ref"] for hit in hits}
-        catalog.summarise([s for s, _ in self._found if s.ref in on_page and summaries[s.ref].anchors])
         sessions: list[Row] = [
             {**session_row(session, summaries[session.ref]), "hits": found.total}
             for position, (session, found) in enumerate(self._found)

@@ -34,7 +34,7 @@ def secrets(catalog: Catalog, request: Wanted, page: Page) -> Answer:
     catalog.scope = catalog.scope._replace(redact=True)
     sessions = catalog.select(request.refs)
     entries = shared_entries(catalog.found)
-    read = catalog.each(partial(held_in, catalog.scope, request.kinds, entries), sessions, "text")
+    read = catalog.each(partial(held_in, catalog.scope, request.kinds, entries), sessions)
     holders = [(session, held) for session, held in read if held]
     holders.sort(key=lambda pair: newest_first(pair[0], catalog.summaries[pair[0].ref]))
     copies = _numbered([held for _, held in holders])
@@ -61,7 +61,7 @@ def _places(catalog: Catalog, entries: Entries, copies: list[list[Held]], number
     if number > len(copies):
         raise Refusal(f"there is no secret {number}; this scope has {len(copies)}. Keep the flags that numbered it")
     first = copies[number - 1][0]
-    read = catalog.each(partial(places_in, catalog.scope, first, entries), catalog.selected, "text")
+    read = catalog.each(partial(places_in, catalog.scope, first, entries), catalog.selected)
     rows: list[Row] = [row for _, places in sorted(read, key=lambda pair: pair[0].ref) for row in places]
     rows.sort(key=lambda row: (row["time"] is None, row["time"] or ""))
     extra = {

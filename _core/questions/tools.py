@@ -54,7 +54,7 @@ def tools(catalog: Catalog, wanted: ToolFilter, page: Page) -> Answer:
     counts: Counter[tuple[str, str, str]] = Counter()
     rows: list[Row] = []
     copies, passed_over = 0, Counter[str]()
-    for _, calls in catalog.each(partial(_session_calls, wanted, scope, keep, parents), sessions, "text"):
+    for _, calls in catalog.each(partial(_session_calls, wanted, scope, keep, parents), sessions):
         counts += calls.counts
         copies += calls.copies
         passed_over += calls.passed_over

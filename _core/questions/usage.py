@@ -1,114 +1,243 @@
 """What was spent? Each request counts once, and what a store does not record stays unknown."""
 
 import time
-from collections.abc import Iterable
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Annotated, Any, NamedTuple, NotRequired, TypedDict, cast
 
+from ..base.errors import Refusal
 from ..base.paths import normalise
 from ..base.text import count
+from ..engines.pricing import Prices
 from ..model.answer import Answer, Row
 from ..model.scope import Page
 from ..model.stores import Session
 from ..sessions.catalog import Catalog
-from ..sessions.requests import AMOUNTS, COST, MODEL, TIME, Ownership, Request, stored_requests
+from ..sessions.parts import Requests, Tally, total
+from ..sessions.requests import Ownership
 from .fields import Arg, Refs
 from .question import question
 
-GROUPS = ("session", "day", "project", "model", "harness")
+PERIODS = ("day", "week", "month")
+GROUPS = ("session", *PERIODS, "project", "model", "harness")
+TOKENS = ("input", "output", "cache_read", "cache_write")
+AMOUNTS = (*TOKENS, "cost")
+_MODELS_NAMED = 10
+
+Labels = tuple[str | None, ...]
+"""One for each grouping."""
 
 
 class Spending(NamedTuple):
-    by: Annotated[str, Arg("what to sum by", metavar="GROUP", choices=GROUPS)] = "session"
+    by: Annotated[
+        Sequence[str],
+        Arg("what to sum by, such as day or month,model (default session)", metavar="A,B", choices=GROUPS),
+    ] = ()
     refs: Refs = ()
+    prices: Annotated[
+        str | None, Arg("your own prices, which override the table's", metavar="FILE", reads_path=True)
+    ] = None
+
+
+class UsageRow(TypedDict):
+    """It has a key for each grouping. A session's is `ref`, with its title and cwd."""
+
+    ref: str | None
+    title: NotRequired[str | None]
+    cwd: NotRequired[str | None]
+    day: NotRequired[str | None]
+    week: NotRequired[str | None]
+    """The date of its Monday."""
+    month: NotRequired[str | None]
+    project: NotRequired[str | None]
+    model: NotRequired[str | None]
+    harness: NotRequired[str]
+    sessions: NotRequired[int]
+    sessions_with_cost: NotRequired[int]
+    input: int | None
+    output: int | None
+    cache_read: int | None
+    cache_write: int | None
+    cost: float | None
+    """As the harness recorded it."""
+    estimated_cost: float | None
+    """From a price table, for the requests whose model has a price."""
+    requests: int
+    unpriced_requests: int
 
 
 @question(Spending)
-def usage(catalog: Catalog, request: Spending, page: Page) -> Answer:
-    """Recorded tokens and cost, each request once. Null means not recorded, not zero."""
-    (by, refs), scope = request, catalog.scope
-    selected = catalog.select(refs)
-    found = catalog.run(stored_requests, selected, "usage")
+def usage(catalog: Catalog, request: Spending, page: Page) -> Answer[UsageRow]:
+    """Recorded tokens and cost, each request once, and an estimate from list prices. Null is not recorded, not zero."""
+    by = tuple(dict.fromkeys(request.by)) or ("session",)
+    if len(by) > 2:
+        raise Refusal(f"--by takes one grouping or two, and {len(by)} were given")
+    prices = Prices(request.prices, catalog.may_cache)
+    selected = catalog.select(request.refs)
+    found = catalog.requests(selected)
     sessions = catalog.listed(selected)
-    ownership = Ownership(sessions, found, catalog)
+    prices.look_up({Tally._make(fields).model for session in sessions for fields in found[session.ref].sums})
+    sums = _Sums(by, catalog, prices, Ownership(sessions, found, catalog))
+    for session in sessions:
+        sums.add(session, found[session.ref])
+    groups = _ordered(list(sums.groups.values()), by)
+    totals = _amounts([part for group in groups for part in group.parts])
     if silent := sum(not found[session.ref].number for session in sessions):
         catalog.notes.append(f"no usage is recorded for {count(silent, 'session')}; that is unknown, not zero")
-    groups: dict[str | None, _Group] = {}
-    undivided = 0
-    for session in sessions:
-        stored = found.pop(session.ref)
-        requests = ownership.own(session, stored)
-        if scope.since is not None or scope.until is not None:
-            requests = [request for request in requests if scope.covers(request[TIME])]
-        cost = _session_cost(session, catalog, len(requests) == stored.number, by)
-        if cost is None and catalog.summaries[session.ref].cost:
-            undivided += all(request[COST] is None for request in requests)
-        for label, part in _split(session, requests, by, catalog).items():
-            key = normalise(label) if by == "project" and label else label
-            groups.setdefault(key, _Group(label)).add(part, cost)
-    rows = [groups.pop(key).row(by, catalog) for key in list(groups)]
-    if by == "day":
-        rows.sort(key=lambda row: row["day"] or "", reverse=True)
-    elif by != "session":
-        rows.sort(key=lambda row: -sum(row[amount] or 0 for amount in AMOUNTS[:4]))
-    if any(row["cost"] is not None for row in rows):
-        catalog.notes.append("cost is in US dollars, and only where the harness recorded it")
-    if undivided:
-        catalog.notes.append(
-            f"the cost of {count(undivided, 'session')} is left out, because it is recorded only as a whole, "
+    catalog.notes += _cost_notes(totals, sums, prices)
+    rows = [_row(group, by, catalog) for group in page.cut(groups)]
+    unpriced = sorted(sums.unpriced, key=str)
+    extra = {"by": ",".join(by), "totals": totals, "prices": {**prices.sources(), "unpriced_models": unpriced}}
+    return Answer(rows, len(groups), catalog.coverage(), page, extra)
+
+
+class _Part(NamedTuple):
+    """What one session adds to one group."""
+
+    input: int | None
+    output: int | None
+    cache_read: int | None
+    cache_write: int | None
+    cost: float | None
+    estimated_cost: float | None
+    requests: int
+    unpriced_requests: int
+
+
+class _Group(NamedTuple):
+    labels: Labels
+    parts: list[_Part]
+
+
+class _Sums:
+    def __init__(self, by: tuple[str, ...], catalog: Catalog, prices: Prices, ownership: Ownership) -> None:
+        self._by, self._catalog, self._prices, self._ownership = by, catalog, prices, ownership
+        self._periods = [grouping for grouping in by if grouping in PERIODS]
+        self._divides = bool(self._periods) or "model" in by
+        self._folder = cache(normalise)
+        self.groups: dict[Labels, _Group] = {}
+        self.unpriced: set[str | None] = set()
+        self.undivided = 0
+        """How many sessions' recorded cost is left out."""
+
+    def add(self, session: Session, stored: Requests) -> None:
+        summary, tallies = self._catalog.summaries[session.ref], self._tallies(session, stored)
+        whole_cost = None
+        if summary.cost is not None and all(tally.cost is None for tally in tallies):
+            counted = sum(tally.requests for tally in tallies)
+            if counted == stored.number and not summary.forked_from and not self._divides:
+                whole_cost = summary.cost
+            elif summary.cost:
+                self.undivided += 1
+        for labels, some in self._split(session, tallies).items():
+            key = tuple(self._folder(x) if x and by == "project" else x for by, x in zip(self._by, labels, strict=True))
+            self.groups.setdefault(key, _Group(labels, [])).parts.append(self._part(some, whole_cost))
+
+    def _tallies(self, session: Session, stored: Requests) -> list[Tally]:
+        """The session's own requests in the time window: as their stored sums if those will do, or else one by one."""
+        sums, covers = list(map(Tally._make, stored.sums)), self._catalog.scope.covers
+        if self._ownership.owns_all(session, stored) and all(map(self._is_uniform, sums)):
+            return sums
+        return [tally for tally in self._ownership.own(session, stored) if covers(tally.first)]
+
+    def _is_uniform(self, tally: Tally) -> bool:
+        """Whether all of its requests are in the time window, in one period, and at one price."""
+        covers = self._catalog.scope.covers
+        in_one = all(_period(period, tally.first) == _period(period, tally.last) for period in self._periods)
+        return in_one and covers(tally.first) and covers(tally.last) and self._prices.is_flat(tally)
+
+    def _split(self, session: Session, tallies: list[Tally]) -> dict[Labels, list[Tally]]:
+        cwd = self._catalog.summaries[session.ref].cwd
+        fixed = {"session": session.ref, "project": cwd, "harness": session.store.harness.name}
+        if not self._divides:
+            return {tuple(fixed[by] for by in self._by): tallies}
+        parts: dict[Labels, list[Tally]] = {}
+        for tally in tallies:
+            labels = {**fixed, "model": tally.model, **{by: _period(by, tally.first) for by in self._periods}}
+            parts.setdefault(tuple(labels[by] for by in self._by), []).append(tally)
+        return parts
+
+    def _part(self, tallies: list[Tally], whole_cost: float | None) -> _Part:
+        rows = []
+        for tally in tallies:
+            estimate = self._prices.cost(tally)
+            unpriced = tally.requests if estimate is None else 0
+            if unpriced:
+                self.unpriced.add(tally.model)
+            rows.append(_Part._make((*tally[: len(AMOUNTS)], estimate, tally.requests, unpriced)))
+        part = _summed(rows)
+        return part if whole_cost is None else part._replace(cost=whole_cost)
+
+
+def _period(period: str, moment: float | None) -> str | None:
+    if moment is None:
+        return None
+    day = time.localtime(moment)
+    if period == "week":
+        day = time.localtime(time.mktime((day.tm_year, day.tm_mon, day.tm_mday - day.tm_wday, 12, 0, 0, 0, 0, -1)))
+    return time.strftime("%Y-%m" if period == "month" else "%Y-%m-%d", day)
+
+
+def _summed(parts: list[_Part]) -> _Part:
+    if len(parts) == 1:
+        return parts[0]
+    return (
+        _Part._make(map(total, zip(*parts, strict=True))) if parts else _Part(None, None, None, None, None, None, 0, 0)
+    )
+
+
+def _amounts(parts: list[_Part]) -> Row:
+    amounts: dict[str, Any] = _summed(parts)._asdict()
+    return {name: round(value, 8) if isinstance(value, float) else value for name, value in amounts.items()}
+
+
+def _ordered(groups: list[_Group], by: tuple[str, ...]) -> list[_Group]:
+    """By the first grouping and then the second. Sessions and periods go newest first, and others largest first."""
+    if by == ("session",):
+        return groups
+    ranks = [_ranks(groups, position, grouping) for position, grouping in enumerate(by)]
+    return sorted(groups, key=lambda group: [rank[label] for rank, label in zip(ranks, group.labels, strict=True)])
+
+
+def _ranks(groups: list[_Group], position: int, grouping: str) -> dict[str | None, int]:
+    sizes: dict[str | None, int] = {}
+    for group in groups:
+        tokens = sum(amount or 0 for part in group.parts for amount in part[: len(TOKENS)])
+        sizes[group.labels[position]] = sizes.get(group.labels[position], 0) + int(tokens)
+    labels = list(sizes)
+    if grouping in PERIODS:
+        labels.sort(key=lambda label: label or "", reverse=True)
+    elif grouping != "session":
+        labels.sort(key=lambda label: -sizes[label])
+    return {label: rank for rank, label in enumerate(labels)}
+
+
+def _row(group: _Group, by: tuple[str, ...], catalog: Catalog) -> UsageRow:
+    labels = dict(zip(by, group.labels, strict=True))
+    row: Row = {"ref": labels.pop("session", None), **labels}
+    if row["ref"]:
+        summary = catalog.summaries[row["ref"]]
+        row |= {"title": summary.shown_title, "cwd": summary.cwd}
+    else:
+        priced = sum(part.cost is not None for part in group.parts)
+        row |= {"sessions": len(group.parts), "sessions_with_cost": priced}
+    return cast(UsageRow, row | _amounts(group.parts))
+
+
+def _cost_notes(totals: Row, sums: _Sums, prices: Prices) -> Iterable[str]:
+    if totals["cost"] is not None:
+        yield "cost is in US dollars, and only where the harness recorded it"
+    if sums.undivided:
+        yield (
+            f"the cost of {count(sums.undivided, 'session')} is left out, because it is recorded only as a whole, "
             "which cannot be divided by day, model or time, nor between a fork and its parent"
         )
-    totals = {amount: _total(row[amount] for row in rows) for amount in (*AMOUNTS, "requests")}
-    return Answer(page.cut(rows), len(rows), catalog.coverage(), page, {"by": by, "totals": totals})
-
-
-def _split(session: Session, requests: list[Request], by: str, catalog: Catalog) -> dict[str | None, list[Request]]:
-    labels = {
-        "session": session.ref,
-        "project": catalog.summaries[session.ref].cwd,
-        "harness": session.store.harness.name,
-    }
-    if by in labels:
-        return {labels[by]: requests}
-    parts: dict[str | None, list[Request]] = {}
-    for request in requests:
-        day = by == "day" and request[TIME] and time.strftime("%Y-%m-%d", time.localtime(request[TIME]))
-        parts.setdefault(request[MODEL] if by == "model" else day or None, []).append(request)
-    return parts
-
-
-def _session_cost(session: Session, catalog: Catalog, whole: bool, by: str) -> float | None:
-    """The harness's own total. It cannot be divided, so it is unknown for a part of a session, and for a fork."""
-    summary = catalog.summaries[session.ref]
-    return summary.cost if whole and not summary.forked_from and by not in ("day", "model") else None
-
-
-def _total(values: Iterable[Any]) -> Any:
-    known = [value for value in values if value is not None]
-    return round(sum(known), 8) if known else None
-
-
-class _Group:
-    __slots__ = ("_label", "_priced", "_requests", "_sums")
-
-    def __init__(self, label: str | None) -> None:
-        self._label = label
-        self._sums: list[list[Any]] = []
-        self._requests = self._priced = 0
-
-    def add(self, requests: list[Request], session_cost: float | None) -> None:
-        sums = [_total(column) for column in [*zip(*requests, strict=True)][: len(AMOUNTS)]] or [None] * len(AMOUNTS)
-        if sums[-1] is None:
-            sums[-1] = session_cost
-        self._sums.append(sums)
-        self._requests += len(requests)
-        self._priced += sums[-1] is not None
-
-    def row(self, by: str, catalog: Catalog) -> Row:
-        row: Row = {"ref": self._label if by == "session" else None}
-        if by == "session":
-            summary = catalog.summaries[self._label or ""]
-            row |= {"title": summary.shown_title, "cwd": summary.cwd}
-        else:
-            row |= {by: self._label, "sessions": len(self._sums), "sessions_with_cost": self._priced}
-        row |= dict(zip(AMOUNTS, map(_total, zip(*self._sums, strict=True)), strict=True))
-        return row | {"requests": self._requests}
+    if totals["estimated_cost"] is not None:
+        yield f"estimated_cost is in US dollars, at the prices of {prices.described()}; it is not a bill"
+    if sums.unpriced and prices.any_source:
+        names = sorted(model or "an unrecorded model" for model in sums.unpriced)
+        named = ", ".join(names[:_MODELS_NAMED]) + (", and more" if len(names) > _MODELS_NAMED else "")
+        requests = count(totals["unpriced_requests"], "request")
+        yield f"estimated_cost leaves out {requests}, since no price is known for {named}; --prices FILE gives yours"
+    elif sums.unpriced:
+        yield "estimated_cost needs a price table: pip install genai-prices, or give your own with --prices FILE"

@@ -41,15 +41,6 @@ def _session(session: Row) -> str:
     return one_line(f"{session['ref']} {session['title'] or ''}{bracketed(session_marks(session))} ({facts})")
 
 
-def usage(answer: Answer) -> Iterator[str]:
-    by = answer.extra["by"]
-    amounts = ("requests", "input", "output", "cache_read", "cache_write", "cost")
-    columns = ("ref", *amounts, "title") if by == "session" else (by, *amounts, "sessions")
-    rows = [*answer.results, *([{columns[0]: "TOTAL", **answer.extra["totals"]}] if answer.total > 1 else [])]
-    rows = [{**row, "cost": None if row["cost"] is None else f"{row['cost']:.4f}"} for row in rows]
-    return table(columns, ([row.get(column) for column in columns] for row in rows))
-
-
 def tools(answer: Answer) -> Iterator[str]:
     header = ("ref", f"time {zone()}", "category", "tool", "status", "input", "cite")
     return table(

@@ -45,6 +45,8 @@ def describe(coverage: Coverage) -> Iterator[str]:
         state = "complete" if coverage.complete else "INCOMPLETE"
         stores = count(len(coverage.sources), "store")
         yield f"Coverage {state}: {count(coverage.sessions, 'session')} in scope, from {stores} ({named})."
+        if coverage.skimmed:
+            yield "Routine records were skimmed; --thorough checks each one for damage."
     if coverage.filters:
         yield f"Filters: {'; '.join(coverage.filters)}. They left out {count(coverage.filtered_out, 'session')}."
     for entry in coverage.excluded:

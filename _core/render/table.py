@@ -15,7 +15,7 @@ def on_terminal() -> bool:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
     """A piped table has no header line, so that `cut -f1` gives refs alone; its header goes to stderr."""
-    cells = [["-" if value is None or value == "" else _cell(value) for value in row] for row in rows]
+    cells = [["-" if value is None or value == "" else cell(value) for value in row] for row in rows]
     if not cells:
         return
     if not on_terminal():
@@ -25,10 +25,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]
     cells.insert(0, [name.upper() for name in header])
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        yield "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
+        yield "  ".join(text + " " * (width - _width(text)) for text, width in zip(row, widths, strict=True)).rstrip()
 
 
-def _cell(value: Any) -> str:
+def cell(value: Any) -> str:
     """One line, and never a formula if it is pasted into a spreadsheet."""
     text = inert(one_line(str(value)))
     return "'" + text if isinstance(value, str) and text.startswith(("=", "+", "-", "@", '"')) else text

@@ -37,6 +37,8 @@ def endings(answer: Answer) -> Iterator[str]:
 
 def _cells(row: Row) -> tuple[str, ...]:
     reason = row["reason"] + (f": {brief(row['detail'], _WIDTH)}" if row["detail"] else "")
+    if row["continued_by"]:
+        reason += f"; continued in {', '.join(row['continued_by'])}"
     prompt, reply = (brief(row[key]["text"], _WIDTH) if row[key] else "" for key in ("last_prompt", "last_reply"))
     when = local(row["updated"])
     return (

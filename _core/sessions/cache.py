@@ -1,22 +1,31 @@
-"""A cache of per-session results. It is only ever a shortcut: any doubt about an entry, or the file, is a miss."""
+"""The file that keeps digests between runs. It is only a shortcut: any doubt about a row, or the file, is a miss."""
+
+from __future__ import annotations
 
 import contextlib
-import marshal
 import os
-import sys
-import time
 import zlib
-from collections.abc import Iterable, Iterator
-from functools import cache
-from itertools import islice
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import TYPE_CHECKING
 
-from ..base.paths import CORE, own_folder
+from ..base.paths import own_folder
 from ..containers import fs
-from ..containers.streams import is_compressed
-from ..model.stores import Session
+from ..model.stores import Session, Store
+from .stamps import code_version
 
-_BLOCK_ENTRIES = 2500
+if TYPE_CHECKING:
+    import sqlite3
+
+FILE = "digests.db"
+ROOT = "root"
+"""The part that is stored with every other, so its rows list the sessions that the file holds."""
+
+_OLD_FILES = ("summaries.cache", "endings.cache", "trails.cache", "prompts-to-find.cache")
+_LOCK_SECONDS = 0.05
+_SCHEMA = """CREATE TABLE IF NOT EXISTS digests
+    (store BLOB, ref BLOB, part TEXT, stamp BLOB, checksum INTEGER, value BLOB, UNIQUE (store, ref, part))"""
 
 
 def cache_folder() -> str:
@@ -25,101 +34,124 @@ def cache_folder() -> str:
     return own_folder("XDG_CACHE_HOME", "~/.cache", "~/Library/Caches", windows)
 
 
-def fingerprint(session: Session) -> tuple[Any, int]:
-    """What changes when any copy of the session does (None if that cannot be trusted yet), and its size in bytes."""
-    parts: list[Any] = []
-    total, settled, horizon = 0, True, time.time_ns() - fs.SETTLE_NS
-    for copy in (session, *session.copies):
-        parts.append(copy.stamp)
-        for path in copy.files:
-            status = fs.status_in(copy, path, last=True)
-            if status is None:
-                parts.append(path)
-                continue
-            parts += (
-                zlib.crc32(path.encode("utf-8", "surrogatepass")),
-                status.st_size,
-                status.st_mtime_ns,
-                status.st_ctime_ns,
-                status.st_ino,
-            )
-            settled = settled and status.st_mtime_ns < horizon
-            if copy.size is None:
-                total += status.st_size * (8 if is_compressed(path) or copy.store.archive else 1)
-        total += copy.size or 0
-    try:
-        return (marshal.dumps(parts, 2) if settled else None), total  # version 2 gives equal bytes for equal values
-    except ValueError:
-        return None, total
-
-
-@cache
-def code_version() -> int:
-    """Changes when the code that reads sessions does, so that an upgrade or an edit empties the cache."""
-    sources = (
-        os.path.join(folder, name) for folder, _, names in os.walk(CORE) for name in names if name.endswith(".py")
-    )
-    return sum(os.stat(path).st_mtime_ns for path in sources) + sys.hexversion
-
-
 class Cache:
-    """One facet's entries, by ref. They hold titles and prompts, so the folder and its files are owner-only."""
+    """Parts of digests, as bytes. They hold titles and prompts, so the folder and the file are owner-only."""
 
-    def __init__(self, facet: str) -> None:
-        self._path = os.path.join(cache_folder(), f"{facet}.cache")
-        self._entries: dict[str, tuple[Any, Any]] = {}
-        self._changed = False
-        with contextlib.suppress(OSError, ValueError, EOFError, TypeError):
-            self._entries = _load(self._path)
+    def __init__(self, stamps: Mapping[Session, bytes | None]) -> None:
+        """`stamps` has every session that was found. One whose stamp is None is neither read nor stored."""
+        self._path = os.path.join(cache_folder(), FILE)
+        version = code_version()
+        self._stamps = {session: version + stamp for session, stamp in stamps.items() if stamp is not None}
+        self._sessions: dict[bytes, dict[bytes, Session]] = {}
+        for store, sessions in _by_store(self._stamps).items():
+            self._sessions[_store_key(store)] = {_encoded(session.ref): session for session in sessions}
 
-    def get(self, ref: str, stamp: Any) -> Any:
-        entry = self._entries.get(ref)
-        return entry[1] if entry and stamp is not None and entry[0] == stamp else None
+    def sweep(self, searched: Iterable[tuple[str, str]]) -> dict[str, bytes]:
+        """Delete what is held of vanished and changed sessions, and give the ROOT part of the others, by ref.
 
-    def put(self, ref: str, stamp: Any, value: Any) -> None:
-        if stamp is not None:
-            self._entries[ref] = (stamp, value)
-            self._changed = True
-
-    def save(self, keep: Iterable[str] | None = None) -> None:
-        """Write it if it changed, dropping all but `keep` if given. A failure costs only time, so it is ignored."""
-        if keep is not None:
-            for ref in self._entries.keys() - keep:
-                del self._entries[ref]
-                self._changed = True
-        if not self._changed:
-            return
-        temporary = f"{self._path}.{os.urandom(6).hex()}"
-        try:
-            os.makedirs(os.path.dirname(self._path), 0o700, exist_ok=True)
-            with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
-                out.writelines(_blocks(self._entries))
-            os.replace(temporary, self._path)
-        except (OSError, ValueError):
-            pass
-        finally:
+        `searched` has each harness and root that this run looked at. Any other store is swept only if it is gone.
+        """
+        for name in _OLD_FILES:
             with contextlib.suppress(OSError):
-                os.unlink(temporary)
+                os.unlink(os.path.join(cache_folder(), name))
+        listed = {_encoded(f"{harness} {root}") for harness, root in searched}
+        roots: dict[str, bytes] = {}
+
+        def sweep(database: sqlite3.Connection) -> None:
+            for (store,) in database.execute("SELECT DISTINCT store FROM digests").fetchall():
+                if store in listed or not _still_there(store):
+                    stale = [(store, ref) for ref in self._read(database, store, ROOT, roots)]
+                    if stale:
+                        database.executemany("DELETE FROM digests WHERE store = ? AND ref = ?", stale)
+
+        self._transact(sweep)
+        return roots
+
+    def get(self, part: str, sessions: Sequence[Session]) -> dict[str, bytes]:
+        """What is held of one part, by ref. It may hold more sessions than were asked for."""
+        values: dict[str, bytes] = {}
+
+        def read(database: sqlite3.Connection) -> None:
+            for store, wanted in _by_store(sessions).items():
+                only = _encoded(wanted[0].ref) if len(wanted) == 1 else None
+                self._read(database, _store_key(store), part, values, only)
+
+        self._transact(read)
+        return values
+
+    def _read(
+        self, database: sqlite3.Connection, store: bytes, part: str, values: dict[str, bytes], only: bytes | None = None
+    ) -> list[bytes]:
+        """Add the rows that hold to `values`, and give the refs of those that do not."""
+        query = "SELECT ref, stamp, checksum, value FROM digests WHERE store = ?1 AND part = ?2"
+        rows = database.execute(f"{query} AND (?3 IS NULL OR ref = ?3)", (store, part, only))
+        sessions, stale = self._sessions.get(store, {}), []
+        for ref, stamp, checksum, value in rows:
+            session = sessions.get(ref)
+            if session and self._stamps[session] == stamp and type(value) is bytes and zlib.crc32(value) == checksum:
+                values[session.ref] = value
+            else:
+                stale.append(ref)
+        return stale
+
+    def put(self, digests: Iterable[tuple[Session, Mapping[str, bytes]]]) -> None:
+        """Store some parts of each session, in one transaction."""
+        rows = [
+            (_store_key(session.store), _encoded(session.ref), part, self._stamps[session], zlib.crc32(value), value)
+            for session, parts in digests
+            if session in self._stamps
+            for part, value in parts.items()
+        ]
+        if not rows:
+            return
+        rows.sort(key=lambda row: row[2])  # a question reads one part, so its rows should share pages
+
+        def write(database: sqlite3.Connection) -> None:
+            current = ((store, ref, stamp) for store, ref, part, stamp, *_ in rows if part == ROOT)
+            database.executemany("DELETE FROM digests WHERE store = ? AND ref = ? AND stamp != ?", current)
+            database.executemany("INSERT OR REPLACE INTO digests VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+        with contextlib.suppress(OSError):
+            os.makedirs(os.path.dirname(self._path), 0o700, exist_ok=True)
+            os.close(os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        self._transact(write)
+
+    def _transact(self, work: Callable[[sqlite3.Connection], None]) -> None:
+        """Do some work in one transaction, if there is a file. One that is damaged is removed, to be made again."""
+        if not os.path.isfile(self._path):
+            return
+        import sqlite3
+
+        try:
+            with contextlib.closing(sqlite3.connect(self._path, timeout=_LOCK_SECONDS)) as database, database:
+                database.execute("PRAGMA secure_delete = ON")
+                database.execute("PRAGMA synchronous = OFF")  # after a power cut, a damaged file is only a miss
+                database.execute(_SCHEMA)
+                work(database)
+        except (sqlite3.Error, UnicodeError, MemoryError) as error:
+            damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+            if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF in damage:
+                with contextlib.suppress(OSError):
+                    os.unlink(self._path)
 
 
-def _blocks(entries: dict[str, Any]) -> Iterator[bytes]:
-    """The file's form: blocks of length, checksum and body, so that no step holds a second copy of it all."""
-    pending = iter(entries.items())
-    while block := dict(islice(pending, _BLOCK_ENTRIES)):
-        body = marshal.dumps((code_version(), block))
-        yield len(body).to_bytes(4, "big") + zlib.crc32(body).to_bytes(4, "big") + body
+def _by_store(sessions: Iterable[Session]) -> dict[Store, list[Session]]:
+    groups: dict[Store, list[Session]] = {}
+    for store, members in groupby(sessions, attrgetter("store")):
+        groups.setdefault(store, []).extend(members)
+    return groups
 
 
-def _load(path: str) -> dict[str, Any]:
-    entries = {}
-    with open(fs.open_regular(path), "rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        while head := file.read(8):
-            body = file.read(min(int.from_bytes(head[:4], "big"), size))
-            if zlib.crc32(body).to_bytes(4, "big") != head[4:]:
-                break
-            version, block = marshal.loads(body)
-            if version != code_version():
-                break
-            entries.update(block)
-    return entries
+def _store_key(store: Store) -> bytes:
+    return _encoded(f"{store.harness.name} {store.root}")
+
+
+def _still_there(store: object) -> bool:
+    try:
+        return isinstance(store, bytes) and fs.exists(store.partition(b" ")[2].decode("utf-8", "surrogatepass"))
+    except UnicodeError:
+        return False
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")

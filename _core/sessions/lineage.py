@@ -1,75 +1,107 @@
-"""Links between sessions that no single session's records state."""
+"""Links between sessions that no single session's records state: unmarked forks, and titles kept in other files.
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+They are worked out from all the sessions that were found, so they are the same whichever of them a question is about.
+"""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from ..model.stores import Session
 from ..model.summary import Summary
-
-if TYPE_CHECKING:
-    from .reading import Reading
-
-Step = tuple[str, float | None, bool, bool]
-"""An event that has an id: the id, its time, whether it is marked inherited, and whether it is a typed prompt."""
-Trail = tuple[float | None, list[Step]]
-"""When a session was created, if that is known, and its steps."""
+from .digests import Digests
+from .parts import EventIds
 
 
-def lend_titles(summaries: dict[str, Summary]) -> None:
-    """Give untitled sessions the titles that other sessions' files hold for them."""
-    offered = {key: title for summary in summaries.values() for key, title in summary.titles_for.items()}
-    for ref, summary in summaries.items() if offered else ():
-        if summary.title is None and (titles := [offered[key] for key in summary.anchors if key in offered]):
-            summaries[ref] = summary._replace(title=titles[-1])
+class Fork(NamedTuple):
+    """A session that was found to hold copies which its records do not mark."""
+
+    parent: str
+    """Its id."""
+    copied: frozenset[str]
+    """The ids of those events."""
+    inherited: int
+    """How many of its prompts are copies, marked or not."""
 
 
-def unlinked_families(sessions: Iterable[Session], summaries: Mapping[str, Summary]) -> list[list[Session]]:
-    """Groups of sessions that begin with the same prompt record, where more than one claims to be the original."""
-    families = defaultdict(list)
-    for session in sessions:
-        if root := summaries[session.ref].root:
-            families[session.store.harness.name, root].append(session)
-    return [
-        family
-        for family in families.values()
-        if len(family) > 1 and sum(not summaries[session.ref].inherited for session in family) > 1
-    ]
+class Lineage:
+    def __init__(self, sessions: Mapping[str, Session], digests: Digests) -> None:
+        self._sessions, self._digests = sessions, digests
+        self.forks: dict[str, Fork] = {}
+        """By ref, for the sessions that have been traced and their kin."""
+        self._traced: set[tuple[str, str]] = set()
+        self._titles: dict[tuple[str, str], dict[str, str]] = {}
+
+    def trace(self, sessions: Sequence[Session], skim: bool) -> None:
+        """Find the forks among these sessions. Kin are sessions of one harness that begin with the same record."""
+        roots = self._digests.roots(sessions)
+        wanted = {(s.store.harness.name, root) for s in sessions if (root := roots[s.ref])} - self._traced
+        if not wanted:
+            return
+        self._traced |= wanted
+        harnesses = {harness for harness, _ in wanted}
+        others = [session for session in self._sessions.values() if session.store.harness.name in harnesses]
+        roots = self._digests.roots(others)
+        kin = defaultdict(list)
+        for session in others:
+            kin[session.store.harness.name, roots[session.ref]].append(session)
+        families = [kin[key] for key in wanted if len(kin[key]) > 1]
+        outlines = self._digests.get("outline", [session for family in families for session in family], skim)
+        families = [f for f in families if sum(not outlines[session.ref].summary.inherited for session in f) > 1]
+        found = self._digests.get("event_ids", [session for family in families for session in family], skim)
+        for family in families:
+            self.forks.update(_forks({s: (found[s.ref].summary, EventIds(*found[s.ref].fields)) for s in family}))
+
+    def copied(self, session: Session) -> frozenset[str]:
+        return fork.copied if (fork := self.forks.get(session.ref)) else frozenset()
+
+    def linked(self, session: Session, summary: Summary, skim: bool) -> Summary:
+        """The summary of a session that has been traced, with what other sessions add to it."""
+        if fork := self.forks.get(session.ref):
+            summary = summary._replace(forked_from=summary.forked_from or fork.parent, inherited=fork.inherited)
+        if summary.title is None and summary.anchors:
+            offered = self._titles_beside(session, skim)
+            if titles := [offered[key] for key in summary.anchors if key in offered]:
+                summary = summary._replace(title=titles[-1])
+        return summary
+
+    def _titles_beside(self, session: Session, skim: bool) -> dict[str, str]:
+        """The titles that the sessions of one project folder, in any store, hold for each other."""
+        folder = _folder(session)
+        if folder not in self._titles:
+            beside = [other for other in self._sessions.values() if _folder(other) == folder]
+            outlines = self._digests.get("outline", beside, skim)
+            offers = (outlines[other.ref].summary.titles_for for other in beside)
+            self._titles[folder] = {key: title for offer in offers for key, title in offer.items()}
+        return self._titles[folder]
 
 
-def trail(reading: "Reading") -> Trail:
-    seen = [
-        (event.id, event.time, event.marks, event.kind == "prompt" and event.form not in ("command", "choice"))
-        for event in reading
-        if event.id and event.agent is None
-    ]
-    return reading.facts.created, [(id, time, marks.inherited, typed) for id, time, marks, typed in seen]
+def _folder(session: Session) -> tuple[str, str]:
+    return session.store.harness.name, session.path.rpartition(os.sep)[0].rpartition(os.sep)[2]
 
 
-def link(family: list[Session], trails: Mapping[str, Trail], summaries: dict[str, Summary]) -> None:
-    """Give each shared event to one member, and mark it as copied in the others.
+def _forks(family: Mapping[Session, tuple[Summary, EventIds]]) -> dict[str, Fork]:
+    """Give each shared event to one member of a family; the others copied it.
 
     The member created first is the original. Where that is not recorded, it is taken to be the one that leaves the
     shared part soonest, or never, since a fork is made after the part that it copies.
     """
-    holders: dict[str, int] = defaultdict(int)
-    for session in family:
-        for id in {id for id, *_ in trails[session.ref][1]}:
-            holders[id] += 1
+    steps = {session: ids.unpacked() for session, (_, ids) in family.items()}
+    holders = Counter(id for own in steps.values() for id in {step.id for step in own})
 
     def rank(session: Session) -> tuple[bool, float, float, int, str]:
-        created, steps = trails[session.ref]
-        own = (time or 0 for id, time, *_ in steps if holders[id] == 1)
-        last = max((time or 0 for _, time, *_ in steps), default=0)
-        return bool(summaries[session.ref].inherited), created or 0, min(own, default=last), len(steps), session.ref
+        summary, ids = family[session]
+        alone = (step.time or 0 for step in steps[session] if holders[step.id] == 1)
+        last = max((step.time or 0 for step in steps[session]), default=0)
+        return bool(summary.inherited), ids.created or 0, min(alone, default=last), len(steps[session]), session.ref
 
     owners: dict[str, str] = {}
+    forks = {}
     for session in sorted(family, key=rank):
-        steps, summary = trails[session.ref][1], summaries[session.ref]
-        if copied := [id for id, _, marked, _ in steps if id in owners and not marked]:
-            session.copied = frozenset(copied)
-            inherited = sum(typed and (marked or id in owners) for id, _, marked, typed in steps)
-            parent = summary.forked_from or owners[copied[-1]]
-            summaries[session.ref] = summary._replace(forked_from=parent, inherited=inherited)
-        for id, *_ in steps:
-            owners.setdefault(id, session.id)
+        if copied := [step.id for step in steps[session] if step.id in owners and not step.inherited]:
+            inherited = sum(step.typed and (step.inherited or step.id in owners) for step in steps[session])
+            forks[session.ref] = Fork(owners[copied[-1]], frozenset(copied), inherited)
+        for step in steps[session]:
+            owners.setdefault(step.id, session.id)
+    return forks

@@ -3,9 +3,10 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from ..adapters import adapter_of
-from ..adapters.kit.context import Context, Focus
+from ..adapters.kit.context import Context, Depth
 from ..base.media import without_media
 from ..base.text import brief, count
 from ..containers import fs
@@ -17,6 +18,9 @@ from ..model.summary import GOAL_WIDTH, Summary
 _OUTSIDE_THE_SPAN = ("file", "snapshot", "spill")
 _CONVERSATION = frozenset(("prompt", "assistant", "thinking", "tool_call", "tool_result", "task", "summary", "error"))
 _FRESH_FILE, _FRESH_RECORD = 120, 3600
+_ATTEMPTS = 6
+
+T = TypeVar("T")
 
 
 class Reading:
@@ -25,17 +29,20 @@ class Reading:
     def __init__(
         self,
         session: Session,
-        focus: Focus = "all",
-        shortcuts: bool = False,
+        depth: Depth = "full",
+        skim: bool = False,
         may_match: Callable[[bytes], bool] | None = None,
+        copied: frozenset[str] = frozenset(),
     ) -> None:
+        """`copied` has the ids of events to mark as inherited, which only other sessions show. A Catalog knows them."""
         self.session = session
-        self.focus = focus
+        self.depth = depth
         self.facts = Facts()
         self.problems: list[Problem] = []
         self.from_other_copy = False
         """True while the events being yielded are ones that the main copy lacks."""
-        self._shortcuts, self._may_match = shortcuts, may_match
+        self._skim, self._may_match, self._copied = skim, may_match, copied
+        self._context: Context | None = None
         self._main = session
         self._prompts: list[Marks] = []
         self._goals: dict[bool, str] = {}
@@ -48,22 +55,22 @@ class Reading:
             return self._tally(self._read(self.session))
         from .copies import distinct
 
-        copies = adapter_of(self.session.store.harness).combine(distinct(self.session, self.focus in ("text", "all")))
+        copies = adapter_of(self.session.store.harness).combine(distinct(self.session, self.depth == "full"))
         if len(copies) > 1:
-            self.focus, self._shortcuts, self._may_match = "all", False, None
+            self.depth, self._skim, self._may_match = "full", False, None
             copies.sort(key=lambda copy: (copy.gone, -_last_time(copy), copy.store.archive))
         self._main = copies[0]
         return self._tally(self._merged(copies) if len(copies) > 1 else self._read(copies[0]))
 
     def _read(self, copy: Session) -> Iterator[Event]:
         adapter = adapter_of(copy.store.harness)
-        context = Context(adapter.tables, self.focus, self._shortcuts, self._may_match)
+        context = self._context = Context(adapter.tables, self.depth, self._skim, self._may_match)
         if copy is self._main:
             self.facts = context.facts
         try:
             yield from adapter.events(copy, context)
         except MemoryError:
-            context.gap(copy.path, "reading stopped: there is not enough memory", "limit")
+            context.gap(copy.path, "reading stopped: there is not enough memory", "memory")
         except Exception as error:
             context.gap(copy.path, f"reading stopped on a fault ({type(error).__name__}: {error})", "adapter")
         for cite, raw in context.scraps:
@@ -92,19 +99,21 @@ class Reading:
             seen |= here
 
     def _tally(self, events: Iterator[Event]) -> Iterator[Event]:
-        copied = self.session.copied
+        copied = self._copied
         for event in events:
             if copied and event.id in copied:
                 if event.marks is UNMARKED:
                     event.marks = Marks()
                 event.marks.inherited = True
             kind = event.kind
-            if event.agent is None:
-                if kind not in _OUTSIDE_THE_SPAN and (event.status != "logged" or self._main.gone):
+            if kind not in _OUTSIDE_THE_SPAN:
+                if event.agent is None and (event.status != "logged" or self._main.gone):
                     self.facts.saw(event.time)
-                if kind == "compaction":
-                    self._compactions += 1
-            if kind == "prompt":
+                else:
+                    self.facts.reached(event.time)
+            if kind == "compaction" and event.agent is None:
+                self._compactions += 1
+            elif kind == "prompt":
                 self._count_prompt(event)
             if kind in _CONVERSATION:
                 self._spoke = True
@@ -112,7 +121,7 @@ class Reading:
         self._conclude()
 
     def _count_prompt(self, event: Event) -> None:
-        typed = event.form not in ("command", "choice")
+        typed = is_typed(event)
         if typed:
             self._prompts.append(event.marks)
         if typed not in self._goals and event.text.strip():
@@ -136,6 +145,11 @@ class Reading:
             return problem._replace(problem="the last record is still being written", gap=False)
         return problem
 
+    def met_passing_fault(self) -> bool:
+        """Whether another reading of the same files might go better. It can be asked of an unfinished reading."""
+        problems = self.problems + (self._context.problems if self._context else [])
+        return any(problem.may_pass for problem in problems)
+
     def _is_empty(self) -> bool:
         if self._main.gone:
             return self._main.path in self._main.files and not (self._spoke or self.problems or self.facts.agents)
@@ -144,12 +158,14 @@ class Reading:
     @property
     def summary(self) -> Summary:
         facts = self.facts
+        times = [moment for moment in (facts.started, facts.updated, *(facts.reach or ())) if moment is not None]
         return Summary(
             path=self._main.path,
             title=facts.title,
             cwd=facts.cwd,
             started=facts.started,
             updated=facts.updated,
+            reach=(min(times), max(times)) if times else None,
             prompts=len(self._prompts),
             inherited=sum(marks.inherited for marks in self._prompts),
             goal=self._goals.get(True) or self._goals.get(False),
@@ -168,8 +184,23 @@ class Reading:
         )
 
 
+def read_steadily(job: Callable[[Reading], T], begin: Callable[[], Reading]) -> tuple[T, Reading]:
+    """A job's result and its reading, begun again if the harness rewrote pages of a database that was being read."""
+    for _ in range(_ATTEMPTS):
+        reading = begin()
+        value = job(reading)
+        if not any(problem.code == "changed" for problem in reading.problems):
+            break
+    return value, reading
+
+
+def is_typed(event: Event) -> bool:
+    """Whether an event counts as a prompt in a listing."""
+    return event.kind == "prompt" and event.form not in ("command", "choice")
+
+
 def _last_time(copy: Session) -> float:
-    reading = Reading(copy, "prompts", shortcuts=True)
+    reading = Reading(copy, "outline", skim=True)
     for _ in reading._tally(reading._read(copy)):
         pass
     return reading.facts.updated or 0

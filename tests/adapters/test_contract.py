@@ -29,11 +29,11 @@ from _core.questions.search import Query, search
 from _core.questions.tools import ToolFilter, tools
 from _core.questions.triage import triage
 from _core.questions.usage import usage
-from _core.sessions import catalog
+from _core.sessions import digesting
 from _core.sessions.catalog import Catalog
 from _core.sessions.endings import ENDINGS
 from _core.sessions.reading import Reading
-from support import FIXTURE_HOME, ROOT, cited_bytes, tree
+from support import FIXTURE_HOME, ROOT, cited_bytes, comparable, tree
 
 each_harness = pytest.mark.parametrize("name", harnesses())
 
@@ -147,7 +147,7 @@ def test_no_word_of_an_event_is_lost_to_the_prefilter(name):
 def answers(within, refs):
     terms = [needle["text"] for session in refs.values() for needle in session["needles"]][:3]
     return [
-        answer.as_json()
+        comparable(answer)
         for answer in (
             list_sessions(within),
             extract_prompts(within, Selection()),
@@ -175,8 +175,8 @@ def test_the_cache_changes_no_answer_and_is_used(name, full_home, monkeypatch):
     within = Scope(harnesses=(name,))
     plain = [ask(within._replace(cache=False)).as_json() for ask in (list_sessions, triage)]
     assert [ask(within).as_json() for ask in (list_sessions, triage)] == plain
-    read, work = [], catalog._work
-    monkeypatch.setattr(catalog, "_work", lambda *args: read.append(args[-1]) or work(*args))
+    read, work = [], digesting.make
+    monkeypatch.setattr(digesting, "make", lambda *args: read.append(args[-1]) or work(*args))
     assert [ask(within).as_json() for ask in (list_sessions, triage)] == plain
     assert len(read) < len(expected(name))
 

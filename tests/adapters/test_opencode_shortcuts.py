@@ -15,7 +15,7 @@ from _core.questions.triage import triage
 from _core.questions.usage import usage
 from _core.sessions.catalog import Catalog
 from opencode_store import EVENTS, SECOND_GENERATION, Store, git_tree, step, text, tokens, tool
-from support import of, read
+from support import comparable, of, read
 
 ROOT = ".local/share/opencode"
 QUEUE = "CREATE TABLE session_input(id text, session_id text, prompt text, promoted_seq integer, time_created integer);"
@@ -146,7 +146,7 @@ def test_shortcuts_change_no_answer(store, monkeypatch, seed):
         within = Scope(cache=False)
         queries = *(Query([term.lower()]) for term in terms), Query(terms[:2]), Query(terms[:2], any=True)
         asked = list_sessions(within), triage(within), usage(within), extract_prompts(within, Selection())
-        return [answer.as_json() for answer in (*asked, *(search(within, query) for query in queries))]
+        return [comparable(answer) for answer in (*asked, *(search(within, query) for query in queries))]
 
     plain = answers()
     assert plain[-1]["total"]

@@ -99,7 +99,7 @@ def test_tools_are_typed_and_read_only(call):
 ALL = {"limit": 1, "offset": 1, "max_chars": 4000}
 SCOPED = ALL | {
     "harness": ["codex"], "cwd": "/home/dev/shop", "since": "2026-03-04", "until": "2026-03-02", "archived": False,
-    "exclude_sessions": ["mail"], "redact": True,
+    "exclude_sessions": ["mail"], "redact": True, "project": "mail",
 }  # fmt: skip
 SELECTING = SCOPED | {"refs": ["mail"]}
 MINE = {"harness": ["claude-code"]}
@@ -143,7 +143,7 @@ EFFECTS = {
         },
     ),
     "triage": ({"max_chars": 200_000}, SELECTING | {"endings": ["done"]}),
-    "usage": ({}, SELECTING | {"by": "day", "max_chars": ({"limit": 200}, 4000)}),
+    "usage": ({}, SELECTING | {"by": "day", "prices": "prices.json", "max_chars": ({"limit": 200}, 4000)}),
     "recovery_report": (
         {},
         SELECTING | {
@@ -169,8 +169,10 @@ def substance(answer):
 
 
 @pytest.mark.parametrize("tool", EFFECTS)
-def test_every_argument_takes_effect(stores, monkeypatch, tool):
+def test_every_argument_takes_effect(stores, monkeypatch, tmp_path, tool):
     monkeypatch.setenv("HOME", str(stores))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "prices.json").write_text('{"*": {"input": 1234, "output": 1}}')
     start, effects = EFFECTS[tool]
     assert {field.name for field in fields(registry.load(tool).request, "mcp")} <= effects.keys()
 

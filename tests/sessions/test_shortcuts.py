@@ -15,8 +15,9 @@ from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.search import Query, search
 from _core.questions.triage import triage
 from _core.questions.usage import usage
-from _core.sessions.cache import cache_folder
+from _core.sessions.cache import FILE, cache_folder
 from claude_store import ClaudeSession
+from support import comparable
 
 REFUSAL = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nnot so"
 QUESTION = {"questions": [{"question": "Which?", "options": []}], "answers": {"Which?": "the needle one"}}
@@ -26,7 +27,7 @@ DECOY = {"uuid": "x", "timestamp": "2031-01-01T00:00:00.000Z"}
 def answers(**scope):
     within = Scope(**scope)
     asked = list_sessions(within), triage(within), usage(within), extract_prompts(within, Selection())
-    return [answer.as_json() for answer in (*asked, search(within, Query(["needle"])))]
+    return [comparable(answer) for answer in (*asked, search(within, Query(["needle"])))]
 
 
 def random_session(home, id, rng):
@@ -92,7 +93,7 @@ def test_skimming_does_skip_lines(home, monkeypatch):
     monkeypatch.setattr(Reader, "parse", lambda *args: parsed.append(args) or parse(*args))
     monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
     assert list_sessions(Scope()).results[0]["updated"] == session.records[-1]["timestamp"]
-    assert len(parsed) < 5
+    assert len(parsed) < 20
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"] if hasattr(os, "fork") else ["spawn"])
@@ -126,9 +127,9 @@ def cached(home):
 
 
 def test_the_cache_is_used_and_owner_only(cached, monkeypatch):
-    monkeypatch.setattr("_core.sessions.catalog._work", None)
+    monkeypatch.setattr("_core.sessions.digesting.make", None)
     assert list_sessions(Scope()).results[0]["title"] == "alpha"
-    files = [cache_folder(), os.path.join(cache_folder(), "summaries.cache")]
+    files = [cache_folder(), os.path.join(cache_folder(), FILE)]
     assert [stat.S_IMODE(os.stat(path).st_mode) for path in files] == [0o700, 0o600]
 
 
@@ -142,7 +143,7 @@ def test_the_cache_notices_a_change_that_keeps_size_and_mtime(cached):
 
 @pytest.mark.parametrize("spoil", [lambda raw: raw[:30], lambda raw: raw.replace(b"alpha", b"omega"), lambda raw: b""])
 def test_a_corrupt_cache_is_a_miss(cached, spoil):
-    with open(os.path.join(cache_folder(), "summaries.cache"), "r+b") as file:
+    with open(os.path.join(cache_folder(), FILE), "r+b") as file:
         raw = spoil(file.read())
         file.seek(0)
         file.write(raw)

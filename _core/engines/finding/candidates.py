@@ -9,8 +9,9 @@ from ...model.answer import Answer, Row
 from ...model.scope import Page
 from ...model.stores import Session
 from ...model.summary import newest_first, session_row
-from ...sessions.catalog import Catalog, in_project, without_foreign_exclusions
-from ...sessions.verdicts import endings_of
+from ...sessions.catalog import Catalog, without_foreign_exclusions
+from ...sessions.live import current_endings
+from ...sessions.selection import in_project
 from ..reopen import reopening
 from .excerpts import Excerpt
 from .hints import Period, ago
@@ -55,7 +56,8 @@ def answer(rank: Ranker, catalog: Catalog, page: Page, around: Period | None, pr
         _row(candidate._replace(score=score(candidate)), catalog, around, is_here(summaries[candidate.session.ref].cwd))
         for candidate in shown
     ]
-    endings = endings_of(catalog, [candidate.session for candidate in shown])
+    sessions = [candidate.session for candidate in shown]
+    endings = current_endings(sessions, catalog.endings(sessions))
     for row in rows:
         row["ending"] = endings[row["ref"]]
     return Answer(rows, len(found), catalog.coverage(needs_sessions=True), page, {"notice": notice})

@@ -12,8 +12,9 @@ from ...model.answer import Row
 from ...model.events import UNMARKED, Agent, Event
 from ...model.scope import Scope
 from ...sessions.endings import EndingTracker
+from ...sessions.live import with_live_state
 from ...sessions.reading import Reading
-from ...sessions.verdicts import verdict, with_live_state
+from ...sessions.verdicts import verdict
 from .spans import Span, SpanStore
 from .threads import Thread, Workshop
 

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from ...sessions.reading import Reading
 
 _BATCH_BYTES = 4 << 20
-_PASSING = ("unreadable", "adapter")
 """Problems that may be gone at the next reading, though the files have not changed."""
 
 Read = tuple[Session, list[Passage], list[Problem]]
@@ -41,7 +40,7 @@ def _add(index: Index, catalog: Catalog, sessions: Sequence[Session]) -> set[str
     with_masks = set()
     batch: list[Read] = []
     size = 0
-    for session, (found, gaps) in catalog.each(_read, sessions, "text"):
+    for session, (found, gaps) in catalog.each(_read, sessions):
         batch.append((session, found, gaps))
         if any("[REDACTED:" in column for passage in found for column in passage.columns):
             with_masks.add(session.ref)
@@ -61,7 +60,7 @@ def _commit(index: Index, catalog: Catalog, batch: list[Read]) -> None:
     with index.transaction():
         for session, found, gaps in batch:
             updated = catalog.summaries[session.ref].updated
-            state = None if any(gap.code in _PASSING for gap in gaps) else stamp(catalog, session)
+            state = None if any(gap.may_pass for gap in gaps) else stamp(catalog, session)
             index.put(key(session), state, updated, json.dumps(gaps) if gaps else None, found)
 
 

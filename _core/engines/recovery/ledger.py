@@ -91,10 +91,11 @@ def _gathered(
     if scan and catalog.pays_for_shortcuts(scan.size):
         terms = [[[Probe(word)] for word in sorted(words(name), key=len)[-1:]] for name in names]
         chosen = scan.candidates(terms, every_term=False)
-    found = catalog.run(job, chosen, "all")
+    found = {session.ref: steps for session, steps in catalog.each(job, chosen)}
     if scan and len(chosen) < len(sessions) and all(step.op == "shell" for steps in found.values() for step in steps):
         rest = (session for session in sessions if session.ref not in found)
-        found |= catalog.run(job, scan.misframed(rest), "all")  # damage is reported before absence is claimed
+        damaged = catalog.each(job, scan.misframed(rest))  # damage is reported before absence is claimed
+        found |= {session.ref: steps for session, steps in damaged}
     skipped = len(sessions) - len(found)
     return [step for ref in list(found) for step in found.pop(ref)], skipped
 
@@ -114,7 +115,7 @@ def _before_forks(catalog: Catalog, sessions: list[Session], selector: Selector,
             continue
         until[parent.ref] = max(until.get(parent.ref, 0), summary.started)
         if parent.ref not in steps:
-            steps |= catalog.run(partial(gather, folder, selector), [parent], "all")
+            ((_, steps[parent.ref]),) = catalog.each(partial(gather, folder, selector), [parent])
             forks.append(parent)
             if parent not in catalog.selected:
                 catalog.selected = [*catalog.selected, parent]

@@ -5,7 +5,7 @@ import os
 
 from ...base import paths
 from ...base.errors import Refusal
-from ...sessions.catalog import in_project
+from ...sessions.selection import in_project
 from .. import output_files
 from .destinations import MANIFEST
 from .ledger import Ledger

@@ -77,9 +77,9 @@ def _check(job: tuple[Session, list[Claim]]) -> tuple[list[Verdict], list[Proble
 
 
 def _size(session: Session) -> int:
-    from ...sessions.cache import fingerprint
+    from ...sessions.stamps import fingerprint
 
-    return fingerprint(session)[1]
+    return fingerprint(session).size
 
 
 def _sources(saved: Any) -> list[Row]:

@@ -29,7 +29,7 @@ def parser(description: str | None, question: Question[Any, Any] | None = None) 
     if question:
         for field in fields(question.request, "cli"):
             _add(made, field)
-        add_scope(made, question.scoping)
+        add_scope(made, [name for name in question.scoping if name not in question.request._fields])
         add_output(made, question.limit)
     return made
 

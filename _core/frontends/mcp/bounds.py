@@ -7,7 +7,8 @@ from ...base import paths
 from ...base.errors import Refusal
 from ...model.scope import Scope
 from ...questions.fields import fields
-from ...sessions.catalog import Catalog, in_project, without_foreign_exclusions
+from ...sessions.catalog import Catalog, without_foreign_exclusions
+from ...sessions.selection import has_filters, in_project, is_called
 
 
 def narrowed(bounds: Scope, asked: Scope) -> Scope:
@@ -15,9 +16,12 @@ def narrowed(bounds: Scope, asked: Scope) -> Scope:
         raise Refusal(f"this server was started without {outside[0]}; it serves {', '.join(bounds.harnesses)}")
     if bounds.cwd and asked.cwd and not in_project(_absolute(asked.cwd), bounds.cwd):
         raise Refusal(f"this server was started for {bounds.cwd}; give that folder, or one inside it")
+    if bounds.project and asked.project and not is_called(asked.project, bounds.project):
+        raise Refusal(f"this server was started for the project named {bounds.project}; leave out project")
     scope = bounds._replace(
         harnesses=asked.harnesses or bounds.harnesses,
         cwd=asked.cwd or bounds.cwd,
+        project=asked.project or bounds.project,
         since=max((time for time in (bounds.since, asked.since) if time is not None), default=None),
         until=min((time for time in (bounds.until, asked.until) if time is not None), default=None),
         archived=bounds.archived and asked.archived,
@@ -25,6 +29,7 @@ def narrowed(bounds: Scope, asked: Scope) -> Scope:
         redact=bounds.redact or asked.redact,
         masks=(*bounds.masks, *asked.masks),
         served=bounds.harnesses,
+        served_folder=bounds.cwd,
     )
     return without_foreign_exclusions(scope, bounds) if asked.harnesses else scope
 
@@ -54,8 +59,7 @@ def _require_reachable(bounds: Scope, path: str) -> None:
 
 def _require_inside(bounds: Scope, ref: str) -> None:
     """The scripts read a session that is named whatever the filters say. A server's filters hold even then."""
-    filters = bounds.cwd or bounds.exclude or not bounds.archived or (bounds.since, bounds.until) != (None, None)
-    if filters and not Catalog(bounds).select([ref]):
+    if (has_filters(bounds) or bounds.exclude) and not Catalog(bounds._replace(served_folder=bounds.cwd)).select([ref]):
         raise Refusal(
             f"{ref} is outside the scope that this server was started with; list_sessions shows what is in it"
         )

@@ -9,10 +9,9 @@ from ...questions.find import matching
 from ...questions.redaction import redacted
 from ...questions.search import Query, search
 from ...questions.triage import Triage, triage
-from ...questions.usage import Spending, usage
+from ...questions.usage import AMOUNTS, Spending, usage
 from ...sessions.catalog import Catalog
 from ...sessions.endings import ENDINGS
-from ...sessions.requests import AMOUNTS
 from . import charts
 from .hits import CONTEXT, hit_name, terms_of
 from .visit import Shown, Visit
@@ -24,7 +23,7 @@ _CARDS = 4
 
 def sessions(visit: Visit) -> Shown:
     scope, page, keyword = visit.scope(), visit.page(_PAGE), visit.text("q").strip()
-    answer = triage(scope, visit.request(Triage, refs=()))
+    answer: Answer = triage(scope, visit.request(Triage, refs=()))
     projects = list(dict.fromkeys(row["cwd"] for row in answer.results if row["cwd"]))[:300]
     catalog = Catalog(scope) if keyword else None
     rows = _by_keyword(catalog, keyword, answer.results) if catalog else answer.results
@@ -58,7 +57,7 @@ def hits(visit: Visit) -> Shown:
 
 
 def board(visit: Visit) -> Shown:
-    answer = triage(visit.scope())
+    answer: Answer = triage(visit.scope())
     cards = [
         row
         for ending in sorted(ENDINGS, key=lambda ending: (ending == "done", ending != "running"))

@@ -117,5 +117,6 @@ def _settled(scope: Scope, catalog: Catalog) -> Scope:
         homes=tuple(map(absolute, scope.homes)),
         history_sources=scope.history_sources and absolute(scope.history_sources),
         cwd=scope.cwd and absolute(scope.cwd),
+        served_folder=scope.cwd and absolute(scope.cwd),
         exclude=tuple(catalog.resolve(text).ref for text in scope.exclude),
     )

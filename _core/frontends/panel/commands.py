@@ -30,6 +30,7 @@ def _scope_flags(scope: Scope) -> list[str]:
         *(("home", home) for home in scope.homes),
         ("history-sources", scope.history_sources),
         ("cwd", scope.cwd),
+        ("project", scope.project),
         ("since", iso(scope.since)),
         ("until", iso(scope.until)),
         *(("exclude-session", ref) for ref in scope.exclude),

@@ -39,7 +39,7 @@ class Timeline:
         try:
             self._read(self.shelf)
             self._catalog.summarise([self._session])
-            if self._session.copied:  # an unmarked fork: what it inherited is known only now
+            if self._catalog.copied(self._session):  # an unmarked fork: what it inherited is known only now
                 self.shelf = self._read(Shelf())
             self._catalog.report(self._reading.problems)
         except Exception as error:
@@ -48,7 +48,7 @@ class Timeline:
             self._done.set()
 
     def _read(self, shelf: Shelf) -> Shelf:
-        reading = self._reading = Reading(self._session)
+        reading = self._reading = Reading(self._session, copied=self._catalog.copied(self._session))
         self._briefing = Briefing(reading, self._catalog.scope.redact, _LISTED)
         for position, event in enumerate(briefed(reading, self._briefing), 1):
             if event.kind in KINDS or event.files:
@@ -86,7 +86,7 @@ class Timeline:
 
     def session(self, done: bool) -> Row:
         summary = self._catalog.summaries[self._session.ref] if done else self._reading.summary
-        return session_row(self._session, summary)
+        return {**session_row(self._session, summary)}
 
     def briefing(self) -> Row:
         """Made anew each time, since a live process can end without changing a file."""

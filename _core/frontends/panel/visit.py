@@ -9,7 +9,8 @@ from ...base.times import parse_moment
 from ...model.scope import Page, Scope
 from ...model.stores import Session
 from ...questions.fields import fields
-from ...sessions.catalog import Catalog, in_project
+from ...sessions.catalog import Catalog
+from ...sessions.selection import in_project
 from .timelines import Timelines
 
 R = TypeVar("R")

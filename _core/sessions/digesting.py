@@ -1,0 +1,169 @@
+"""Making one part of a session's digest, in one reading. This is the side of the work that runs in workers."""
+
+import marshal
+from array import array
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from ..adapters.kit.context import Depth
+from ..base.secrets import spans
+from ..model.answer import Row
+from ..model.events import LENT, NOT_SENT, UNMARKED, Event, Marks, Usage
+from ..model.evidence import Problem
+from ..model.rows import where
+from ..model.stores import Session
+from ..model.summary import Summary
+from .endings import EndingTracker
+from .masking import mask_texts
+from .parts import Part, Prompt, Step, Tally, id_checksum, pack, single, total
+from .reading import Reading, is_typed, read_steadily
+from .verdicts import verdict
+
+Hide = Callable[[str], str]
+
+
+class Made(NamedTuple):
+    root: str | None
+    parts: dict[Part, bytes]
+    """Each holds whether anything in it was masked, the summary, the problems, and the fields of the part itself."""
+    storable: bool
+    """False if it holds a secret, or was read with a fault that may pass."""
+
+
+def make(part: Part, skim: bool, redact: bool, session: Session) -> Made:
+    if part == "root":
+        return read_steadily(_root, lambda: Reading(session, "outline", True))[0]
+    depth: Depth = "outline" if part in ("outline", "prompts") else "requests"
+    return read_steadily(lambda reading: _digest(part, redact, reading), lambda: Reading(session, depth, skim))[0]
+
+
+def _root(reading: Reading) -> Made:
+    root = next((event.id for event in reading if event.kind == "prompt" and event.id), None)
+    return Made(root, {}, not reading.met_passing_fault())
+
+
+class _Gathered:
+    """What a digest is made from. It keeps few whole events, since a citation holds on to its record's bytes."""
+
+    def __init__(self, reading: Reading, part: Part) -> None:
+        self.said: list[Event] = []
+        """Prompts and titles."""
+        self.requests: dict[str | int, tuple[Usage, float | None, str | None, Marks]] = {}
+        self.steps: list[tuple[str, float | None, Marks, bool]] = []
+        self.turns: dict[Marks, str] = {}
+        self.tracker = EndingTracker()
+        self.last_prompt: Event | None = None
+        ends = part in ("outline", "prompts")
+        for position, event in enumerate(reading):
+            if ends and not reading.from_other_copy:
+                self.tracker.see(event)
+                self.last_prompt = event if event.kind == "prompt" else self.last_prompt
+            if event.id and event.marks is not UNMARKED:
+                self.turns.setdefault(event.marks, event.id)
+            if part == "event_ids" and event.id and event.agent is None:
+                self.steps.append((event.id, event.time, event.marks, is_typed(event)))
+            if part == "prompts" and event.kind in ("prompt", "title") and event.status != LENT:
+                self.said.append(event)
+            elif part == "requests" and event.usage is not None:
+                self.requests[event.id or position] = event.usage, event.time, event.id, event.marks
+
+
+def _digest(part: Part, redact: bool, reading: Reading) -> Made:
+    gathered = _Gathered(reading, part)
+    summary = reading.summary
+    ending = verdict(gathered.tracker, reading, gathered.last_prompt) if part in ("outline", "prompts") else None
+    texts = [text for text in _texts(summary, reading.problems, ending, gathered.said) if text]
+    masks = {
+        text: masked for text, masked in zip(texts, mask_texts(reading.session, texts), strict=True) if masked != text
+    }
+
+    def hide(text: str) -> str:
+        return masks.get(text, text) if redact else text
+
+    fields: dict[Part, tuple[Any, ...]] = {}
+    if ending:
+        fields["outline"] = ending["ending"], marshal.dumps(_hidden(ending, hide) if masks else ending)
+    if part == "prompts":
+        fields[part] = _prompts(gathered, hide)
+    elif part == "requests":
+        fields[part] = _requests(gathered)
+    elif part == "event_ids":
+        steps = [Step(id, time, marks.inherited, typed) for id, time, marks, typed in gathered.steps]
+        fields[part] = reading.facts.created, pack(steps)
+    head: Any = tuple(summary), [tuple(problem) for problem in reading.problems]
+    if masks:
+        head = _hidden(head, hide)
+    parts = {name: marshal.dumps((bool(masks), *head, own)) for name, own in fields.items()}
+    in_the_clear = bool(masks) and not redact or _has_secret_in_a_name(summary, gathered)
+    return Made(summary.root, parts, not in_the_clear and not reading.met_passing_fault())
+
+
+def _texts(summary: Summary, problems: list[Problem], ending: Row | None, said: list[Event]) -> Iterator[str | None]:
+    """Every text of a digest that can quote the conversation."""
+    yield from (summary.title, summary.goal, *summary.titles_for.values())
+    yield from (problem.problem for problem in problems)
+    yield from (event.text for event in said)
+    if ending:
+        yield from (ending["reason"], ending["detail"])
+        yield from (quote["text"] for quote in (ending["last_prompt"], ending["last_reply"]) if quote)
+
+
+def _hidden(value: Any, hide: Hide) -> Any:
+    if isinstance(value, dict):
+        return {key: _hidden(item, hide) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_hidden(item, hide) for item in value)
+    return hide(value) if isinstance(value, str) else value
+
+
+def _has_secret_in_a_name(summary: Summary, gathered: _Gathered) -> bool:
+    """A masked folder or model would match no filter, so such a session is not stored at all."""
+    models = {usage.model for usage, *_ in gathered.requests.values()}
+    return any(map(_holds_secret, filter(None, (summary.cwd, summary.branch, summary.model, summary.version, *models))))
+
+
+@lru_cache(maxsize=1024)
+def _holds_secret(name: str) -> bool:
+    return bool(spans(name))
+
+
+def _prompts(gathered: _Gathered, hide: Hide) -> tuple[Any, ...]:
+    prompts = [event for event in gathered.said if event.kind == "prompt"]
+    if all(event.time is not None for event in prompts):
+        prompts.sort(key=lambda event: event.time or 0)
+    rows = [
+        Prompt(
+            where=where(event),
+            text=hide(event.text),
+            time=event.time,
+            cite=event.cite.as_json(),
+            form=event.form,
+            id=event.id,
+            turn=gathered.turns.get(event.marks),
+            inherited=event.marks.inherited,
+            abandoned=event.marks.abandoned,
+            delivered=None if event.status == "logged" else event.status not in NOT_SENT,
+            why=event.why,
+        )
+        for event in (*prompts, *(event for event in gathered.said if event.kind == "title"))
+    ]
+    heads = [(event.time, event.form) for event in prompts]
+    return heads, any(event.marks.inherited for event in prompts), pack(rows)
+
+
+def _requests(gathered: _Gathered) -> tuple[Any, ...]:
+    rows = []
+    by_model: dict[tuple[str | None, bool], list[Tally]] = {}
+    for usage, time, id, marks in gathered.requests.values():
+        rows.append((tuple(usage), time, id, None if id else gathered.turns.get(marks), marks.inherited))
+        by_model.setdefault((usage.model, time is None), []).append(single(usage, time))
+    checksums = array("I", sorted(id_checksum(id) for id in gathered.requests if isinstance(id, str)))
+    sums = [tuple(_summed(tallies)) for tallies in by_model.values()]
+    return len(rows), any(row[-1] for row in rows), sums, checksums.tobytes(), pack(rows)
+
+
+def _summed(tallies: list[Tally]) -> Tally:
+    *amounts, models, hourly, times, _, _, sent = zip(*tallies, strict=True)
+    first, last = (None, None) if times[0] is None else (min(times), max(times))
+    return Tally._make((*map(total, amounts), models[0], total(hourly), first, last, len(tallies), max(sent)))

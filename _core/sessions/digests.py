@@ -1,0 +1,93 @@
+"""Getting parts of digests: from the cache where it holds them, and otherwise by reading the sessions."""
+
+import marshal
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from ..base import paths
+from ..model.evidence import Problem
+from ..model.scope import Scope
+from ..model.stores import Session
+from ..model.summary import Summary
+from .cache import ROOT, Cache, cache_folder
+from .discovery import Discovery
+from .parts import Part
+from .stamps import Fingerprint, fingerprint
+
+_ROOT_BYTES = 20_000  # finding a session's first prompt is about as much work as reading this much
+
+
+class Digest(NamedTuple):
+    """One part of one session's digest. It depends on nothing but that session's own files."""
+
+    summary: Summary
+    problems: list[Problem]
+    fields: tuple[Any, ...]
+    """Those of the part's own type, in parts.py."""
+
+
+class Digests:
+    """Making one clears the cache of sessions that have vanished or changed."""
+
+    def __init__(self, scope: Scope, found: Discovery) -> None:
+        self._scope = scope
+        self._prints: dict[Session, Fingerprint] = {}
+        self._roots: dict[str, str | None] = {}
+        self._outlines: dict[str, Digest] = {}
+        self._cache: Cache | None = None
+        self.may_cache = scope.cache and not any(paths.really_within(cache_folder(), s.root) for s in found.stores)
+        if self.may_cache:
+            self._cache = Cache({session: self.fingerprint(session).stamp for session in found.sessions.values()})
+            searched = [*found.looked, *((store.harness.name, store.root) for store in found.stores)]
+            self._roots = {ref: marshal.loads(root) for ref, root in self._cache.sweep(searched).items()}
+
+    def fingerprint(self, session: Session) -> Fingerprint:
+        """As it was when first asked for, which is before the session is read."""
+        return self._prints.get(session) or self._prints.setdefault(session, fingerprint(session))
+
+    def roots(self, sessions: Sequence[Session]) -> dict[str, str | None]:
+        """The id of the first prompt of each of these sessions, and of others, by ref."""
+        self._make("root", [session for session in sessions if session.ref not in self._roots], skim=True)
+        return self._roots
+
+    def get(self, part: Part, sessions: Sequence[Session], skim: bool) -> dict[str, Digest]:
+        """One part of each of these sessions' digests, and perhaps of others, by ref."""
+        digests = self._outlines if part == "outline" else {}
+        wanted = [session for session in sessions if session.ref not in digests]
+        stored = self._cache.get(_row_name(part, skim), wanted) if wanted and self._cache else {}
+        for session in wanted:
+            if value := stored.pop(session.ref, None):
+                masked, *values = marshal.loads(value)
+                if self._scope.redact or not masked:
+                    digests[session.ref] = _digest(*values)
+        for ref, value in self._make(part, [session for session in wanted if session.ref not in digests], skim).items():
+            digests[ref] = _digest(*marshal.loads(value)[1:])
+        return digests
+
+    def _make(self, part: Part, sessions: Sequence[Session], skim: bool) -> dict[str, bytes]:
+        """Read the sessions, store all that was made of them, and give the part that was asked for."""
+        if not sessions:
+            return {}
+        from ..base.workers import spread
+        from .digesting import make
+
+        sizes = [_ROOT_BYTES if part == "root" else self.fingerprint(session).size for session in sessions]
+        values, rows = {}, []
+        for session, made in spread(partial(make, part, skim, self._scope.redact), sessions, sizes, "reading sessions"):
+            self._roots[session.ref] = made.root
+            values[session.ref] = made.parts.get(part, b"")
+            if made.storable:
+                parts = {_row_name(name, skim): value for name, value in made.parts.items()}
+                rows.append((session, {ROOT: marshal.dumps(made.root), **parts}))
+        if self._cache:
+            self._cache.put(rows)
+        return values
+
+
+def _row_name(part: Part, skim: bool) -> str:
+    return f"{part}, skimmed" if skim else part
+
+
+def _digest(summary: tuple[Any, ...], problems: list[tuple[Any, ...]], fields: tuple[Any, ...]) -> Digest:
+    return Digest(Summary._make(summary), list(map(Problem._make, problems)), fields)

@@ -1,0 +1,65 @@
+"""What tells that something made from a session is out of date: a change to its files, or to the code that read it."""
+
+import marshal
+import os
+import time
+import zlib
+from functools import cache
+from typing import Any, NamedTuple
+
+from ..base.paths import CORE
+from ..containers import fs
+from ..containers.streams import is_compressed
+from ..model.stores import Session
+
+_READING_LAYERS = ("base", "model", "containers", "adapters", "sessions")
+_COMPRESSION_RATIO = 8
+
+
+class Fingerprint(NamedTuple):
+    stamp: bytes | None
+    """It changes when any copy of the session does. None if a file is too new for that to be sure."""
+    size: int
+    """Roughly the bytes that reading the session takes."""
+
+
+def fingerprint(session: Session) -> Fingerprint:
+    parts: list[Any] = []
+    total, settled, horizon = 0, True, time.time_ns() - fs.SETTLE_NS
+    for copy in (session, *session.copies):
+        parts.append(copy.stamp)
+        for path in copy.files:
+            parts.append(zlib.crc32(path.encode("utf-8", "surrogatepass")))
+            status = fs.status_in(copy, path, last=True)
+            if status is None:
+                continue
+            parts += (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+            settled = settled and status.st_mtime_ns < horizon
+            if copy.size is None:
+                total += status.st_size * (_COMPRESSION_RATIO if is_compressed(path) or copy.store.archive else 1)
+        total += copy.size or 0
+    try:
+        stamp = marshal.dumps(parts, 2) if settled else None  # version 2 gives equal bytes for equal values
+    except ValueError:
+        stamp = None
+    return Fingerprint(stamp, total)
+
+
+@cache
+def code_version() -> bytes:
+    """A checksum of the code that reads sessions. It is of the content, so that copies of one release agree.
+
+    It covers the time zone too, because some stores record local times.
+    """
+    checksum = zlib.crc32(ascii((time.timezone, time.altzone)).encode())
+    folders = [os.path.join(CORE, layer) for layer in _READING_LAYERS]
+    while folders:
+        folder = folders.pop()
+        for name in sorted(os.listdir(folder)):
+            path = folder + os.sep + name
+            if name.endswith(".py"):
+                with open(path, "rb", buffering=0) as source:
+                    checksum = zlib.crc32(source.read(), checksum)
+            elif name != "__pycache__" and os.path.isdir(path):
+                folders.append(path)
+    return checksum.to_bytes(4)
