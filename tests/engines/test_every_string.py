@@ -5,37 +5,13 @@ from collections import defaultdict
 import pytest
 
 from _core.adapters import adapter_of, harnesses
-from _core.containers.reader import Reader
 from _core.containers.strings import leaves
-from _core.model.scope import Scope
-from _core.sessions.catalog import Catalog
 from _core.sessions.reading import Reading
-from _core.sessions.stored_records import Records, SharedFiles, own_files
+from _core.sessions.stored_records import SharedFiles
 from _core.sessions.stored_text import exclusion
-from support import FIXTURE_HOME
+from stored_strings import catalog_of, files_of, records_of
 
 each_harness = pytest.mark.parametrize("name", harnesses())
-
-
-def catalog_of(name, home=FIXTURE_HOME):
-    return Catalog(Scope(harnesses=(name,), homes=(str(home),), cache=False))
-
-
-def files_of(copy):
-    return own_files(copy, Reader(adapter_of(copy.store.harness).tables), SharedFiles()[copy.store])
-
-
-def rows_of(copy):
-    adapter = adapter_of(copy.store.harness)
-    return list(adapter.rows(copy, Reader(adapter.tables)))
-
-
-def records_of(copy):
-    records = Records(copy.store)
-    for path in files_of(copy):
-        yield from records.of_file(path)
-    for rows in rows_of(copy):
-        yield from records.of_rows(rows)
 
 
 def is_within(inner, outer):

@@ -266,8 +266,10 @@ def test_a_snippet_cuts_no_secret_out_of_its_mask(home, deep):
 def test_exit_codes_tell_a_miss_from_an_unread_scope(home, run):
     assert find_sessions(Scope(), Memory("cart")).exit_code == 3
     made = session(home, "s1", output="cart")
-    result = run("find_session", "cart")
-    assert (result.code, "Add --deep" in result.out.splitlines()[0]) == (1, True)
+    assert found("cart") == [("s1", "full-text")]
+    result = run("find_session", "zebra")
+    assert (result.code, "recall" in result.out.splitlines()[0]) == (1, True)
+    assert find_sessions(Scope(), Memory("isSidechain")).exit_code == 3
     assert find_sessions(Scope(cwd="/elsewhere"), Memory("cart")).exit_code == 3
     made.path.write_bytes(b"garbage\n" + made.path.read_bytes())
     assert (
