@@ -8,6 +8,8 @@ import time
 import pytest
 from hypothesis import HealthCheck, settings
 
+from _core.engines.search import ripgrep
+from search_paths import shortcuts
 from support import FIXTURE_HOME, Result, run_script
 
 settings.register_profile(
@@ -40,6 +42,15 @@ def full_home(home):
     """The scratch home, holding a copy of every harness's fixtures."""
     shutil.copytree(FIXTURE_HOME, home, dirs_exist_ok=True)
     return home
+
+
+@pytest.fixture(params=["plain", "stdlib", "ripgrep"])
+def each_path(request, monkeypatch):
+    """A search parses everything, or scans first: in Python, or with ripgrep."""
+    if request.param == "ripgrep" and not ripgrep.program():
+        pytest.skip("ripgrep is not installed")
+    if request.param != "plain":
+        shortcuts(monkeypatch, request.param)
 
 
 @pytest.fixture

@@ -140,7 +140,7 @@ def test_hits_in_stored_strings_verify_and_no_shortcut_changes_them(name, full_h
     scope, query = Scope(harnesses=(name,), cache=False), Query([r"zq\d+x\d*7q"], regex=True, where=WHERE)
     plain = search(scope, query, Page())
     assert "unknown" in {hit["kind"] for hit in plain.results}
-    assert [row for row in verified(plain.as_json(), tmp_path).results if row["status"] != "holds"] == []
+    assert [row["detail"] for row in verified(plain.as_json(), tmp_path).results if row["status"] != "holds"] == []
     monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
     monkeypatch.setattr("_core.base.workers.cores", lambda: 1)
     assert search(scope, query, Page()).results == plain.results

@@ -8,11 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from _core.base import limits
 from _core.base.bytescan import contains, finder
 from _core.base.deadline import deadline
 from _core.base.errors import Refusal
-from _core.engines.search import prefilter, ripgrep
 from _core.engines.search.matcher import fold
 from _core.engines.search.probes import Probe
 from _core.model.scope import Page, Scope
@@ -21,6 +19,7 @@ from _core.questions.secrets import secrets
 from archive_support import verified
 from claude_store import ClaudeSession
 from recovery_support import FileSession
+from search_paths import shortcuts
 from secret_samples import GITHUB
 from support import write_jsonl
 
@@ -35,22 +34,6 @@ def two(home):
     return (
         ClaudeSession(home, "b").prompt("apple tart").call("Bash", {"command": 'echo "C:\\x"'}).result("苹果派").save()
     )
-
-
-@pytest.fixture(params=["plain", "stdlib", "ripgrep"])
-def each_path(request, monkeypatch):
-    if request.param == "ripgrep" and not ripgrep.program():
-        pytest.skip("ripgrep is not installed")
-    if request.param != "plain":
-        shortcuts(monkeypatch, request.param)
-
-
-def shortcuts(patch, scanner):
-    patch.setattr(limits, "SHORTCUT_BYTES", 0)
-    patch.setattr("_core.base.workers.cores", lambda: 1)
-    if scanner == "stdlib":
-        patch.setattr(ripgrep, "program", lambda: None)
-        patch.setattr(prefilter, "_CHUNK", 523)
 
 
 def test_terms_and_options(two, each_path):

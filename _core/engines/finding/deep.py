@@ -79,10 +79,10 @@ def _look(wanted: Wanted[Term, Match], redact: bool, reading: Reading) -> _Seen:
     for event, terms, start in matches(reading, wanted):
         if event.kind in ("builtin", "metadata"):
             excluded.update(terms)
-        elif event.kind != "prompt" and event.status != LENT:
+        elif event.status != LENT:
             found.update(terms)
             match = next(iter(terms.values()))
-            if best is None or match.strength > best[0]:
+            if event.kind != "prompt" and (best is None or match.strength > best[0]):
                 whole = Excerpt(where(event), event.text, event.time, event.cite.as_json(), start + match.at)
                 best = match.strength, whole._replace(text=whole.snippet(redact), at=None)
     return _Seen(found, best, excluded)
