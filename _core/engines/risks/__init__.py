@@ -1,0 +1,1 @@
+"""Which calls are risky. `rules/` is the table, and `judging.py` applies it to a call."""

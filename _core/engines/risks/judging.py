@@ -1,0 +1,92 @@
+"""Applying the rules to one call."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from ...base import paths
+from ...model.events import Call
+from .. import shell
+from .accesses import Access, How
+from .places import Project
+from .rules import RULES
+from .rules.rule import ANY, SEVERITIES, Rule, Test
+from .steps import Step, step_of
+
+_REHEARSAL = re.compile(r"(?i) (?:--dry-?run(?:=(?!none|false)\S+)?|-whatif|--help|--version) ")
+_HOW: dict[str, How] = {"read": "read", "search": "read", "write": "write", "delete": "delete"}
+_EARLIER = 8
+
+
+class Finding(NamedTuple):
+    rule: Rule
+    start: int
+    end: int
+    """Where the risky part is in the call's target."""
+    target: str
+
+
+class Verdict(NamedTuple):
+    findings: tuple[Finding, ...]
+    """The worst first."""
+    understood: bool = True
+    """False for a command that could be read only in part."""
+
+
+def judge(call: Call, tool: str | None, folder: str | None, project: str | None) -> Verdict:
+    """`folder` is where the call ran, and `project` where its session began."""
+    if call.action == "shell" and call.targets:
+        return judge_command(call.targets[0], tool, folder, project)
+    place, found = _project(project), []
+    for target in call.targets:
+        if how := _HOW.get(call.action):
+            step = Step("", "", [Access(how, place.spelled(paths.join(folder, target)))], place)
+        else:
+            step = Step("", "", (), place, addresses=[target] if call.action == "web" else ())
+        found += [Finding(rule, 0, len(target), target) for rule in _broken(step)]
+    return Verdict(_worst_first(found))
+
+
+@lru_cache(maxsize=4096)
+def judge_command(text: str, tool: str | None, folder: str | None, project: str | None) -> Verdict:
+    script = shell.read(text, folder, shell.dialect_of(text, tool))
+    steps: list[Step] = []
+    found = []
+    for command in script.commands:
+        step = step_of(command, _project(project), steps[-_EARLIER:])
+        steps.append(step)
+        if not _is_rehearsal(step):
+            start = min(each.start for each in (command, *command.sources()))
+            found += [Finding(rule, start, command.end, text) for rule in _broken(step)]
+    return Verdict(_worst_first(found), script.complete)
+
+
+def _is_rehearsal(step: Step) -> bool:
+    return bool(_REHEARSAL.search(step.line) or step.program == "rsync" and re.search(r" -[a-zA-Z]*n", step.line))
+
+
+def _broken(step: Step) -> Iterator[Rule]:
+    seen = set()
+    for rule, test in _tests().get(step.program) or _tests()[ANY]:
+        if rule.name not in seen and (re.search(test, step.line) if isinstance(test, str) else test(step)):
+            seen.add(rule.name)
+            yield rule
+
+
+@cache
+def _tests() -> dict[str, list[tuple[Rule, Test]]]:
+    """By program, each with the tests for any program too."""
+    tests = {ANY: [(rule, rule.when[ANY]) for rule in RULES if ANY in rule.when]}
+    for rule in RULES:
+        for programs, test in rule.when.items():
+            for program in programs.split():
+                tests.setdefault(program, list(tests[ANY])).append((rule, test))
+    return tests
+
+
+_project = lru_cache(maxsize=64)(Project)
+
+
+def _worst_first(found: list[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(found, key=lambda finding: SEVERITIES.index(finding.rule.severity)))
