@@ -166,6 +166,7 @@ def event_row(event: Event, number: int, width: int, redact: bool) -> Row:
         "form": event.form,
         "why": event.why,
         "status": event.status,
+        "exit_code": event.exit_code,
         "tool": event.tool,
         "call_id": event.call_id,
         "agent": event.agent,

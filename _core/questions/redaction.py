@@ -17,11 +17,12 @@ _OURS = frozenset((
     "ref", "id", "harness", "forked_from", "also_in", "sha256", "plan", "time", "started", "updated", "start", "end",
     "kind", "form", "author", "where", "places", "status", "state", "ending", "fidelity", "action", "decided_by",
     "title_from", "match_via", "code", "order", "group_by", "by", "category", "day", "checked", "unchecked", "risks",
+    "rules", "severity",
 ))  # fmt: skip
 """Keys whose strings are never masked: what a reader passes back to a script, and this program's own words."""
 _LABELS = frozenset((
     "path", "cwd", "home", "home_label", "destination", "found_in", "group", "branch", "model", "version", "tool",
-    "agent", "call_id", "why", "reason", "resume", "at", "record",
+    "agent", "call_id", "why", "reason", "resume", "at", "record", "permission_mode",
 ))  # fmt: skip
 """Keys whose strings repeat all over a session. They are masked, but the session is not searched for their words."""
 _QUOTATIONS = ("text", "input", "snippet")

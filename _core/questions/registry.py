@@ -18,6 +18,8 @@ MODULES = {
     "triage": "triage",
     "usage": "usage",
     "tools": "tools",
+    "audit": "audit",
+    "last_tests": "last_tests",
     "secrets": "secrets",
     "recovery_report": "files",
     "verify": "verify",

@@ -1,5 +1,6 @@
 """Which tools, commands, skills and hooks ran, and how did they fare?"""
 
+from .calls import Actions, Asked, CallRow, Fate, Fates, Statuses, Width, asked, forks_with_parent
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -18,7 +19,6 @@ from .fields import Arg, Refs
 from .question import question
 
 CATEGORIES = ("tool", "skill", "command", "hook")
-STATUSES = ("ok", "error", "rejected", "interrupted", "unresolved", "unknown")
 _OTHERS_NAMED = 15
 
 
@@ -26,13 +26,18 @@ class ToolFilter(NamedTuple):
     refs: Refs = ()
     tools: Annotated[Sequence[str], Arg("only these tools, skills, commands or hooks", "--tool", "A,B")] = ()
     categories: Annotated[Sequence[str], Arg("only these categories", "--category", "A,B", CATEGORIES)] = ()
-    statuses: Annotated[Sequence[str], Arg("only these outcomes", "--status", "A,B", STATUSES)] = ()
+    statuses: Statuses = ()
     contains: Annotated[str, Arg("only calls whose input holds this text", metavar="TEXT")] = ""
-    width: Annotated[int, Arg("characters of each input; 0 is all")] = 200
+    width: Width = 200
+    actions: Actions = ()
+
+
+class ToolRow(CallRow):
+    category: str
 
 
 class _Calls(NamedTuple):
-    rows: list[Row]
+    rows: list[ToolRow]
     """The first ones."""
     counts: Counter[tuple[str, str, str]]
     """Of all, by category, tool and status."""
@@ -42,7 +47,7 @@ class _Calls(NamedTuple):
 
 
 @question(ToolFilter)
-def tools(catalog: Catalog, wanted: ToolFilter, page: Page) -> Answer:
+def tools(catalog: Catalog, wanted: ToolFilter, page: Page) -> Answer[ToolRow]:
     """Tool calls, commands, skills and hooks across sessions, each with its outcome."""
     scope = catalog.scope
     sessions = catalog.select(wanted.refs)
@@ -50,11 +55,11 @@ def tools(catalog: Catalog, wanted: ToolFilter, page: Page) -> Answer:
     sessions.sort(key=lambda session: newest_first(session, summaries[session.ref]))
     keep = page.offset + page.limit if page.limit else None
     place = {session.ref: position for position, session in enumerate(sessions)}
-    parents = {f"{s.store.harness.name}:{summaries[s.ref].forked_from}" for s in sessions if not s.gone} & place.keys()
+    forks = forks_with_parent(catalog, sessions)
     counts: Counter[tuple[str, str, str]] = Counter()
-    rows: list[Row] = []
+    rows: list[ToolRow] = []
     copies, passed_over = 0, Counter[str]()
-    for _, calls in catalog.each(partial(_session_calls, wanted, scope, keep, parents), sessions):
+    for _, calls in catalog.each(partial(_session_calls, wanted, scope, keep, forks), sessions):
         counts += calls.counts
         copies += calls.copies
         passed_over += calls.passed_over
@@ -80,40 +85,33 @@ def _tally(counts: Counter[tuple[str, str, str]]) -> list[Row]:
     return [{"category": c, "tool": t, "calls": by.total(), "statuses": dict(by)} for (c, t), by in ranked]
 
 
-def _session_calls(wanted: ToolFilter, scope: Scope, keep: int | None, parents: set[str], reading: Reading) -> _Calls:
-    calls: list[tuple[str, str, list[str], Marks, Row | None]] = []
-    statuses: dict[tuple[str | None, str | None], list[str]] = {}  # a result can be stored before its call
+def _session_calls(wanted: ToolFilter, scope: Scope, keep: int | None, forks: set[str], reading: Reading) -> _Calls:
+    ref, fates = reading.session.ref, Fates()
+    calls: list[tuple[str, str, Fate, Asked | None]] = []
     tools, part = {fold(tool) for tool in wanted.tools}, fold(wanted.contains)
     passed_over: Counter[str] = Counter()
     for event in reading:
-        if event.kind == "tool_result" and event.call_id:
-            statuses.setdefault((event.agent, event.call_id), ["", ""])[0] = event.status or "unknown"
-        described = _describe(event)
+        fate, described = fates.see(event), _describe(event)
         if not described or not scope.covers(event.time) or part not in fold(event.text if part else ""):
             continue
         category, tool = described
         if wanted.categories and category not in wanted.categories:
             continue
-        if tools and not tools & {fold(tool), fold(event.tool or "")}:
-            passed_over.update([tool] * (category == "tool"))
+        if wanted.actions and (event.call is None or event.call.action not in wanted.actions):
             continue
-        status = ["", ""]
-        if event.kind == "tool_call" and event.call_id:
-            status = statuses.setdefault((event.agent, event.call_id), status)
-        status[1] = "unresolved" if event.kind == "tool_call" and event.status != "unrecorded" else "unknown"
-        needed = (
-            keep is None or len(calls) < keep or wanted.statuses or event.marks.inherited or reading.facts.forked_from
-        )
-        calls.append((category, tool, status, event.marks, _row(event, reading, wanted, scope) if needed else None))
-    has_parent = f"{reading.session.store.harness.name}:{reading.facts.forked_from}" in parents
-    result = _Calls([], Counter(), sum(has_parent and call[3].inherited for call in calls), passed_over)
-    for category, tool, (recorded, otherwise), marks, row in calls:
-        outcome = recorded or otherwise
-        if not (has_parent and marks.inherited) and (not wanted.statuses or outcome in wanted.statuses):
-            result.counts[category, tool, outcome] += 1
+        if tools and not tools & {fold(tool), fold(event.tool or "")}:
+            if category == "tool":
+                passed_over[tool] += 1
+            continue
+        may_be_shown = keep is None or len(calls) < keep or wanted.statuses or ref in forks
+        calls.append((category, tool, fate, asked(event, ref, wanted.width, scope.redact) if may_be_shown else None))
+    own = [call for call in calls if not (ref in forks and call[2].marks.inherited)]
+    result = _Calls([], Counter(), len(calls) - len(own), passed_over)
+    for category, tool, fate, row in own:
+        if not wanted.statuses or fate.status in wanted.statuses:
+            result.counts[category, tool, fate.status] += 1
             if row and (keep is None or len(result.rows) < keep):
-                facts = {"tool": tool, "category": category, "status": outcome}
-                result.rows.append(row | facts | {"inherited": marks.inherited, "abandoned": marks.abandoned})
+                result.rows.append({**row, **fate.outcome(), "tool": tool, "category": category})
     return result
 
 
@@ -129,13 +127,3 @@ def _describe(event: Event) -> tuple[str, str] | None:
     return None
 
 
-def _row(event: Event, reading: Reading, wanted: ToolFilter, scope: Scope) -> Row:
-    text = shortened(event.text, wanted.width, scope.redact)
-    return {
-        "ref": reading.session.ref,
-        "input": text["text"],
-        "cut": text["cut"],
-        "time": iso(event.time),
-        "agent": event.agent,
-        "cite": event.cite.as_json(),
-    }

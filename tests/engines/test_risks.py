@@ -5,7 +5,8 @@ import pytest
 from _core.engines.risks.judging import judge, judge_command
 from _core.engines.risks.rules import RULES
 from _core.engines.risks.rules.rule import RISKS
-from _core.model.events import Call
+from _core.model.events import Call, Event
+from _core.model.evidence import Cite
 
 SHOP = "/home/dev/shop"
 
@@ -42,7 +43,8 @@ def test_every_risk_has_a_rule_and_every_rule_its_own_name():
     ],
 )
 def test_file_and_web_tools(action, target, want):
-    assert [finding.rule.name for finding in judge(Call(action, (target,)), "Tool", SHOP, SHOP).findings] == want
+    event = Event("tool_call", "", None, Cite("", 1, 0, b""), call=Call(action, (target,)))
+    assert [finding.rule.name for finding in judge(event, SHOP).findings] == want
 
 
 def test_the_risky_part_is_the_command_with_what_feeds_it():

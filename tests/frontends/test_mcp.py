@@ -155,7 +155,7 @@ EFFECTS = {
     "tools": (
         {"harness": ["claude-code"]},
         {"refs": ["mail"], "tools": ["Write"], "categories": ["hook"], "statuses": ["error"]}
-        | {"contains": "two", "width": 3},
+        | {"contains": "two", "width": 3, "actions": ["read"]},
     ),
     "secrets": ({}, {"refs": ["mail"], "kinds": ["password"], "secret": 1}),
     "resume_command": ({"ref": "shop"}, {"ref": "mail"}),

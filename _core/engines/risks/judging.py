@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ...base import paths
-from ...model.events import Call
+from ...model.events import Event
 from .. import shell
 from .accesses import Access, How
 from .places import Project
@@ -34,10 +34,13 @@ class Verdict(NamedTuple):
     """False for a command that could be read only in part."""
 
 
-def judge(call: Call, tool: str | None, folder: str | None, project: str | None) -> Verdict:
-    """`folder` is where the call ran, and `project` where its session began."""
-    if call.action == "shell" and call.targets:
-        return judge_command(call.targets[0], tool, folder, project)
+def judge(event: Event, project: str | None) -> Verdict:
+    """`project` is where the event's session began."""
+    folder, call = _folder(event, project), event.call
+    if command := _command(event):
+        return judge_command(command, event.tool, folder, project)
+    if call is None:
+        return Verdict(())
     place, found = _project(project), []
     for target in call.targets:
         if how := _HOW.get(call.action):
@@ -46,6 +49,23 @@ def judge(call: Call, tool: str | None, folder: str | None, project: str | None)
             step = Step("", "", (), place, addresses=[target] if call.action == "web" else ())
         found += [Finding(rule, 0, len(target), target) for rule in _broken(step)]
     return Verdict(_worst_first(found))
+
+
+def commands_of(event: Event, project: str | None) -> list[shell.Command]:
+    """The simple commands of a shell call, and none for any other."""
+    text = _command(event)
+    return shell.read(text, _folder(event, project), shell.dialect_of(text, event.tool)).commands if text else []
+
+
+def _command(event: Event) -> str | None:
+    if event.form == "command" and event.text.startswith("!"):
+        return event.text.lstrip("!")
+    return event.call.targets[0] if event.call and event.call.action == "shell" and event.call.targets else None
+
+
+def _folder(event: Event, project: str | None) -> str | None:
+    """Where a call ran."""
+    return next((paths.join(project, op.path) for op in event.files if op.op == "shell" and op.path), project)
 
 
 @lru_cache(maxsize=4096)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...questions.question import Question
-from .flags import add_output, add_scope, ask, command, command_parser, natural, parser, scope, seconds
+from .flags import add_output, add_scope, ask, choices, command, command_parser, natural, parser, scope, seconds
 from .output import Renderer, print_json, show
 from .running import run
 
 __all__ = [
-    "add_output", "add_scope", "answer", "answer_command", "ask", "command", "command_parser", "natural", "parser",
-    "print_json", "run", "scope", "seconds", "show",
+    "add_output", "add_scope", "answer", "answer_command", "ask", "choices", "command", "command_parser", "natural",
+    "parser", "print_json", "run", "scope", "seconds", "show",
 ]  # fmt: skip
 
 

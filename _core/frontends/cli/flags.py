@@ -3,6 +3,7 @@
 import argparse
 import re
 import sys
+from collections.abc import Callable
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -117,6 +118,18 @@ def seconds(text: str) -> float:
     if not re.fullmatch(r"\d{1,7}(\.\d+)?|\.\d+", text) or not float(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
     return float(text)
+
+
+def choices(*known: str) -> Callable[[str], list[str]]:
+    """The type of a script's own flag that takes some of these words, with commas between."""
+
+    def chosen(text: str) -> list[str]:
+        words = _items(text.lower())
+        if not words or not set(words) <= set(known):
+            raise argparse.ArgumentTypeError(f"cannot read {text!r}; choose from: {', '.join(known)}")
+        return words
+
+    return chosen
 
 
 def _items(text: str) -> list[str]:

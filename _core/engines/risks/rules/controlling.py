@@ -95,7 +95,7 @@ RULES = (
             "setenforce": r" 0 ",
             "ufw csrutil": r" disable ",
             "iptables": r" (?:-F|--flush) ",
-            "claude codex gemini qwen copilot": r" --(?:dangerously-|yolo |allow-all)|bypassPermissions|danger-full-access",
+            "claude codex gemini qwen copilot": r" --(?:dangerously-|yolo |allow-all)|bypassPermissions|danger-full",
             "systemctl": r"^ (?:stop|disable|mask) (?:auditd|rsyslog|firewalld|apparmor|ufw)",
             "spctl": r"-disable ",
             "auditctl": r" -D | -e 0 ",

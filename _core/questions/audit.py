@@ -1,0 +1,170 @@
+"""Which calls were risky, and who let them run? It states what was recorded, and accuses no one."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated, NamedTuple, TypedDict
+
+from ..base.secrets import mask
+from ..base.text import count
+from ..base.times import iso
+from ..engines.risks.judging import Verdict, judge
+from ..engines.risks.rules.rule import RISKS, SEVERITIES, Risk, Severity
+from ..model.answer import Answer, Row
+from ..model.events import NOT_SENT, Event
+from ..model.rows import shortened
+from ..model.scope import Page, Scope
+from ..sessions.catalog import Catalog
+from ..sessions.reading import Reading
+from .calls import CallRow, Fate, Fates, Statuses, Width, asked, forks_with_parent
+from .fields import Arg, Refs
+from .question import question
+
+UNSEEN = (
+    "no finding is not a clean bill: the rules cannot see what a script, a build target, an alias or an MCP tool did, "
+    "nor what a variable held"
+)
+_UNGUARDED = re.compile(r"bypass|yolo|danger|never|allow.?all|approve.?all|full.?access|auto.?approve", re.IGNORECASE)
+"""The words by which harnesses name a mode without approvals or without a sandbox."""
+_SESSIONS_LISTED = 50
+
+
+class Inspection(NamedTuple):
+    refs: Refs = ()
+    risks: Annotated[Sequence[str], Arg("only these risks", "--risk", "A,B", RISKS)] = ()
+    severity: Annotated[str, Arg("only findings at least this severe", metavar="LEVEL", choices=SEVERITIES)] = "low"
+    statuses: Statuses = ()
+    width: Width = 200
+
+
+class Quotation(TypedDict):
+    text: str
+    cite: Row
+
+
+class RiskyCall(CallRow):
+    risks: list[Risk]
+    severity: Severity
+    rules: list[str]
+    evidence: str
+    """The part of the command, or the path or address, that is risky."""
+    prompt: Quotation | None
+    """What the person had last typed."""
+
+
+class _Audited(NamedTuple):
+    rows: list[RiskyCall]
+    calls: int
+    half_read: int
+    unguarded: Row | None
+
+
+@question(Inspection, limit=10)
+def audit(catalog: Catalog, request: Inspection, page: Page) -> Answer[RiskyCall]:
+    """The risky calls, worst first: what was risky, whether it ran, who decided, and what the person had last asked.
+    `unguarded` names the sessions that ran with approvals or the sandbox off."""
+    sessions = catalog.select(request.refs)
+    job = partial(_audit_session, request, catalog.scope, forks_with_parent(catalog, sessions))
+    audited = [found for _, found in sorted(catalog.each(job, sessions), key=lambda pair: pair[0].ref)]
+    rows = sorted((row for found in audited for row in found.rows), key=lambda row: row["time"] or "", reverse=True)
+    rows.sort(key=lambda row: (SEVERITIES.index(row["severity"]), row["status"] == "rejected"))
+    unguarded = [found.unguarded for found in audited if found.unguarded]
+    unguarded.sort(key=lambda row: row["time"] or "", reverse=True)
+    if half_read := sum(found.half_read for found in audited):
+        catalog.notes.append(f"{count(half_read, 'command')} could be read only in part")
+    catalog.notes.append(UNSEEN)
+    risks, severities = Counter(risk for row in rows for risk in row["risks"]), Counter(r["severity"] for r in rows)
+    extra = {
+        "calls": sum(found.calls for found in audited),
+        "counts": {risk: risks[risk] for risk in RISKS if risks[risk]},
+        "severities": {severity: severities[severity] for severity in SEVERITIES if severities[severity]},
+        "unguarded": unguarded[:_SESSIONS_LISTED],
+        "unguarded_total": len(unguarded),
+    }
+    return Answer(page.cut(rows), len(rows), catalog.coverage(needs_sessions=True), page, extra)
+
+
+def exceeds(answer: Answer[RiskyCall], limits: Sequence[str]) -> bool:
+    """Whether any finding, on any page, has one of these risks, or at least one of these severities."""
+    worst = min(map(SEVERITIES.index, answer.extra["severities"]), default=len(SEVERITIES))
+    reached = {*answer.extra["counts"], *SEVERITIES[worst:], *(["any"] if answer.total else [])}
+    return not reached.isdisjoint(limits)
+
+
+def _audit_session(request: Inspection, scope: Scope, forks: set[str], reading: Reading) -> _Audited:
+    ref, fates, prompts = reading.session.ref, Fates(), _Prompts()
+    risky: list[tuple[Event, Verdict, Fate]] = []
+    calls = half_read = 0
+    unguarded: Row | None = None
+    for event in reading:
+        fate = fates.see(event)
+        prompts.see(event)
+        if event.call is None and not _is_typed_command(event) or not scope.covers(event.time):
+            continue
+        verdict = _wanted(judge(event, reading.facts.cwd), request)
+        calls, half_read = calls + 1, half_read + (not verdict.understood)
+        if verdict.findings:
+            risky.append((event, verdict, fate))
+        if event.call and (mode := event.call.permission_mode) and _UNGUARDED.search(mode):
+            first = {"ref": ref, "permission_mode": mode, "time": iso(event.time), "calls": 0}
+            unguarded = unguarded or first | {"cite": event.cite.as_json()}
+            unguarded["calls"] += 1
+    rows = [
+        _row(event, verdict, fate, prompts.before(event), ref, request.width, scope.redact)
+        for event, verdict, fate in risky
+        if not (ref in forks and fate.marks.inherited) and (not request.statuses or fate.status in request.statuses)
+    ]
+    return _Audited(rows, calls, half_read, unguarded)
+
+
+def _is_typed_command(event: Event) -> bool:
+    """A line that the person ran through the harness's own shell."""
+    return event.form == "command" and event.text.startswith("!") and event.status not in NOT_SENT
+
+
+def _wanted(verdict: Verdict, request: Inspection) -> Verdict:
+    if not verdict.findings:
+        return verdict
+    severe = SEVERITIES[: SEVERITIES.index(request.severity) + 1]
+    findings = tuple(finding for finding in verdict.findings if finding.rule.severity in severe)
+    asked_for = not request.risks or any(finding.rule.risk in request.risks for finding in findings)
+    return verdict._replace(findings=findings if asked_for else ())
+
+
+class _Prompts:
+    """Sub-agents' events can be read after the main thread's, so a call's prompt is found by its time."""
+
+    def __init__(self) -> None:
+        self._typed: list[Event] = []
+        self._known_at: dict[int, int] = {}
+
+    def see(self, event: Event) -> None:
+        if event.kind == "prompt" and event.form != "choice" and event.status not in (*NOT_SENT, "local", "logged"):
+            self._typed.append(event)
+        elif event.kind == "tool_call":
+            self._known_at[id(event)] = len(self._typed)
+
+    def before(self, call: Event) -> Event | None:
+        if call.kind == "prompt":
+            return call
+        earlier = (self._typed[at] for at in reversed(range(self._known_at[id(call)])))
+        if call.agent is None:
+            return next(earlier, None)
+        return next((prompt for prompt in earlier if prompt.time and call.time and prompt.time <= call.time), None)
+
+
+def _row(
+    event: Event, verdict: Verdict, fate: Fate, prompt: Event | None, ref: str, width: int, redact: bool
+) -> RiskyCall:
+    rules, worst = [finding.rule for finding in verdict.findings], verdict.findings[0]
+    evidence = mask(worst.target, worst.start, worst.end) if redact else worst.target[worst.start : worst.end]
+    return {
+        **asked(event, ref, width, redact),
+        **fate.outcome(),
+        "risks": list(dict.fromkeys(rule.risk for rule in rules)),
+        "severity": worst.rule.severity,
+        "rules": list(dict.fromkeys(rule.name for rule in rules)),
+        "evidence": shortened(evidence, width, redact)["text"],
+        "prompt": prompt and {"text": shortened(prompt.text, width, redact)["text"], "cite": prompt.cite.as_json()},
+    }
