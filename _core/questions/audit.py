@@ -93,29 +93,36 @@ def exceeds(answer: Answer[RiskyCall], limits: Sequence[str]) -> bool:
 
 
 def _audit_session(request: Inspection, scope: Scope, forks: set[str], reading: Reading) -> _Audited:
-    ref, fates, prompts = reading.session.ref, Fates(), _Prompts()
-    risky: list[tuple[Event, Verdict, Fate]] = []
+    ref, fates = reading.session.ref, Fates()
+    typed: list[Event] = []
+    risky: list[tuple[Event, Verdict, Fate, Event | None]] = []
     calls = half_read = 0
     unguarded: Row | None = None
     for event in reading:
         fate = fates.see(event)
-        prompts.see(event)
+        if event.kind == "prompt" and _was_heard(event):
+            typed.append(event)
         if event.call is None and not _is_typed_command(event) or not scope.covers(event.time):
             continue
         verdict = _wanted(judge(event, reading.facts.cwd), request)
         calls, half_read = calls + 1, half_read + (not verdict.understood)
         if verdict.findings:
-            risky.append((event, verdict, fate))
+            risky.append((event, verdict, fate, _prompt_before(event, typed)))
         if event.call and (mode := event.call.permission_mode) and _UNGUARDED.search(mode):
             first = {"ref": ref, "permission_mode": mode, "time": iso(event.time), "calls": 0}
             unguarded = unguarded or first | {"cite": event.cite.as_json()}
             unguarded["calls"] += 1
     rows = [
-        _row(event, verdict, fate, prompts.before(event), ref, request.width, scope.redact)
-        for event, verdict, fate in risky
+        _row(event, verdict, fate, prompt, ref, request.width, scope.redact)
+        for event, verdict, fate, prompt in risky
         if not (ref in forks and fate.marks.inherited) and (not request.statuses or fate.status in request.statuses)
     ]
     return _Audited(rows, calls, half_read, unguarded)
+
+
+def _was_heard(prompt: Event) -> bool:
+    """Whether the person's own words reached the model."""
+    return prompt.form != "choice" and prompt.status not in (*NOT_SENT, "local", "logged")
 
 
 def _is_typed_command(event: Event) -> bool:
@@ -132,26 +139,15 @@ def _wanted(verdict: Verdict, request: Inspection) -> Verdict:
     return verdict._replace(findings=findings if asked_for else ())
 
 
-class _Prompts:
-    """Sub-agents' events can be read after the main thread's, so a call's prompt is found by its time."""
+def _prompt_before(call: Event, typed: Sequence[Event]) -> Event | None:
+    """Sub-agents' events can be read after the main thread's, so their prompt is found by its time."""
+    if call.agent is None:
+        return typed[-1] if typed else None
+    return next((p for p in reversed(typed) if p.time and call.time and p.time <= call.time), None)
 
-    def __init__(self) -> None:
-        self._typed: list[Event] = []
-        self._known_at: dict[int, int] = {}
 
-    def see(self, event: Event) -> None:
-        if event.kind == "prompt" and event.form != "choice" and event.status not in (*NOT_SENT, "local", "logged"):
-            self._typed.append(event)
-        elif event.kind == "tool_call":
-            self._known_at[id(event)] = len(self._typed)
-
-    def before(self, call: Event) -> Event | None:
-        if call.kind == "prompt":
-            return call
-        earlier = (self._typed[at] for at in reversed(range(self._known_at[id(call)])))
-        if call.agent is None:
-            return next(earlier, None)
-        return next((prompt for prompt in earlier if prompt.time and call.time and prompt.time <= call.time), None)
+def quotation(event: Event | None, width: int, redact: bool) -> Quotation | None:
+    return {"text": shortened(event.text, width, redact)["text"], "cite": event.cite.as_json()} if event else None
 
 
 def _row(
@@ -166,5 +162,5 @@ def _row(
         "severity": worst.rule.severity,
         "rules": list(dict.fromkeys(rule.name for rule in rules)),
         "evidence": shortened(evidence, width, redact)["text"],
-        "prompt": prompt and {"text": shortened(prompt.text, width, redact)["text"], "cite": prompt.cite.as_json()},
+        "prompt": quotation(prompt, width, redact),
     }

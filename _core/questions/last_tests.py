@@ -9,11 +9,10 @@ from ..engines.risks.activity import changed_paths, is_testing
 from ..engines.risks.judging import commands_of
 from ..model.answer import Answer, Row
 from ..model.events import Event
-from ..model.rows import shortened
 from ..model.scope import Page, Scope
 from ..sessions.catalog import Catalog
 from ..sessions.reading import Reading
-from .audit import Quotation
+from .audit import Quotation, quotation
 from .calls import CallRow, Fate, Fates, Width, asked
 from .fields import Refs
 from .question import question
@@ -81,7 +80,7 @@ def _last_test(width: int, scope: Scope, reading: Reading) -> LastTest | None:
         **asked(test, reading.session.ref, width, scope.redact),
         **its_fate.outcome(),
         "own_exit_code": all(command.checked for command in runners),
-        "output": result and {"text": shortened(result.text, width, scope.redact)["text"], "cite": result.cite.as_json()},
+        "output": quotation(result, width, scope.redact),
         "changed_after": changed[:_FILES_LISTED],
         "changed_after_total": len(changed),
     }

@@ -1,20 +1,18 @@
 """Which tools, commands, skills and hooks ran, and how did they fare?"""
 
-from .calls import Actions, Asked, CallRow, Fate, Fates, Statuses, Width, asked, forks_with_parent
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, NamedTuple
 
-from ..base.times import iso
 from ..engines.search.matcher import fold
 from ..model.answer import Answer, Row
-from ..model.events import Event, Marks
-from ..model.rows import shortened
+from ..model.events import Event
 from ..model.scope import Page, Scope
 from ..model.summary import newest_first
 from ..sessions.catalog import Catalog
 from ..sessions.reading import Reading
+from .calls import Actions, Asked, CallRow, Fate, Fates, Statuses, Width, asked, forks_with_parent
 from .fields import Arg, Refs
 from .question import question
 
@@ -125,5 +123,3 @@ def _describe(event: Event) -> tuple[str, str] | None:
     if event.form == "command" and event.text.strip():
         return "command", "!" if event.text.startswith("!") else event.text.split()[0]
     return None
-
-

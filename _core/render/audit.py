@@ -25,7 +25,8 @@ def findings(answer: Answer) -> Iterator[str]:
     extra = answer.extra
     if answer.total:
         kinds = ", ".join(f"{number:,} {risk}" for risk, number in extra["counts"].items())
-        yield f"{answer.total:,} of {count(extra['calls'], 'call')} look risky: {kinds}. Worst first; times in {zone()}."
+        yield f"{answer.total:,} of {count(extra['calls'], 'call')} look risky: {kinds}."
+        yield f"Worst first; times in {zone()}."
     for row in answer.results:
         yield from ("", one_line(f"{row['severity'].upper()} {', '.join(row['risks'])}: {_heading(row)}"))
         yield from quoted(row["evidence"])

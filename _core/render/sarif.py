@@ -11,7 +11,18 @@ from .coverage import describe
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _LEVELS = {"high": "error", "medium": "warning", "low": "note"}
-_PROPERTIES = ("ref", "call_id", "tool", "status", "exit_code", "time", "risks", "decided_by", "permission_mode", "cite")
+_PROPERTIES = (
+    "ref",
+    "call_id",
+    "tool",
+    "status",
+    "exit_code",
+    "time",
+    "risks",
+    "decided_by",
+    "permission_mode",
+    "cite",
+)
 
 
 def sarif(answer: Answer) -> Row:
@@ -26,7 +37,9 @@ def sarif(answer: Answer) -> Row:
     ]
     invocation = {
         "executionSuccessful": answer.coverage.complete,
-        "toolExecutionNotifications": [{"level": "note", "message": _message(line)} for line in describe(answer.coverage)],
+        "toolExecutionNotifications": [
+            {"level": "note", "message": _message(line)} for line in describe(answer.coverage)
+        ],
     }
     run = {
         "tool": {"driver": {"name": "session-forensics", "rules": rules}},

@@ -69,6 +69,8 @@ def stores(tmp_path_factory):
     mail = FileSession(home, id="mail", cwd="/home/dev/mail", start="2026-03-05T09:00:00").write(f"{GITHUB}.txt", "x")
     mail.raw(type="custom-title", customTitle=f"mail the cart {GITHUB}").raw(type=GITHUB).prompt("odd \ud800 one")
     mail.save()
+    risky = FileSession(home, id="risky", cwd="/home/dev/risky", start="2026-01-01T09:00:00")
+    risky.shell("sudo make install").shell("git push --force").shell("pytest -q").save()
     long = ClaudeSession(home, "long", "/home/dev/long", start="2026-02-01T09:00:00")
     long.prompt(LONG).reply("a" * 60 + "!").save()
     return home
@@ -157,6 +159,11 @@ EFFECTS = {
         {"refs": ["mail"], "tools": ["Write"], "categories": ["hook"], "statuses": ["error"]}
         | {"contains": "two", "width": 3, "actions": ["read"]},
     ),
+    "audit": (
+        {"refs": ["risky"]},
+        {"refs": ["mail"], "risks": ["publish"], "severity": "high", "statuses": ["error"], "width": 9},
+    ),
+    "last_tests": ({"refs": ["risky"]}, {"refs": ["mail"], "width": 3}),
     "secrets": ({}, {"refs": ["mail"], "kinds": ["password"], "secret": 1}),
     "resume_command": ({"ref": "shop"}, {"ref": "mail"}),
 }  # fmt: skip
@@ -307,7 +314,7 @@ def test_the_servers_timeout_bounds_a_call(stores):
 def test_start_up_flags_bound_every_call(stores, home):
     ClaudeSession(home, "elsewhere").prompt("wombat").save()
     with connect(home, "--home", str(stores), "--harness", "claude-code") as call:
-        assert refs(call("list_sessions")) == {"shop", "mail", "long"}
+        assert refs(call("list_sessions")) == {"shop", "mail", "long", "risky"}
         assert "started without codex" in call.error("list_sessions", harness=["codex"])
         assert "no session in scope" in call.error("read_session", ref="01a2ac77")
         assert call("find_sessions", words="invoice numbers gapless")["results"] == []

@@ -12,15 +12,17 @@ from .places import Project, is_scratch
 from .steps import step_of
 
 _RUNNERS = frozenset((
-    "pytest", "py.test", "unittest", "tox", "nox", "jest", "vitest", "mocha", "ava", "rspec", "phpunit", "pest", "ctest",
-    "prove", "bats", "invoke-pester",
+    "pytest", "py.test", "unittest", "tox", "nox", "jest", "vitest", "mocha", "ava", "rspec", "phpunit", "pest",
+    "ctest", "prove", "bats", "invoke-pester",
 ))  # fmt: skip
 _WITH_TEST_COMMAND = frozenset((
     "npm", "pnpm", "yarn", "bun", "deno", "node", "go", "cargo", "make", "just", "mvn", "mvnw", "gradle", "gradlew",
     "dotnet", "swift", "mix", "rake", "rails", "bazel", "flutter", "dart", "playwright", "sbt", "zig", "hatch", "meson",
     "python", "php", "composer",
 ))  # fmt: skip
-_TEST_COMMAND = re.compile(r"^ (?:run |run-script |manage\.py |artisan |clean |-\S+ )*(?:(?:--)?tests?(?::\S+)?|nextest) ")
+_TEST_COMMAND = re.compile(
+    r"^ (?:run |run-script |manage\.py |artisan |clean |-\S+ )*(?:(?:--)?tests?(?::\S+)?|nextest) "
+)
 _TEST_SCRIPT = re.compile(r"(?:run[_-]?)?tests?(?:[_-]\w+)?\.(?:sh|py)")
 _ONLY_LISTS = re.compile(r" (?:--collect-only|--co|--help|--version|--no-run|--listTests) ")
 

@@ -7,10 +7,10 @@ from ...base import paths
 from ...base.secrets import spans
 from ..shell import Command
 from . import places
-from .accesses import is_remote, operands
+from .accesses import How, is_remote, operands
 from .steps import Step, program_of
 
-CHANGES = ("write", "empty", "delete")
+CHANGES: tuple[How, ...] = ("write", "empty", "delete")
 DOWNLOADERS = ("curl", "wget", "fetch", "http", "invoke-webrequest", "invoke-restmethod")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "source", ".", "eval", "invoke-expression", "pwsh", "powershell")
 _INTERPRETERS = ("python", "node", "perl", "ruby", "php", "deno", "bun", "osascript")

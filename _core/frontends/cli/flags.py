@@ -3,8 +3,7 @@
 import argparse
 import re
 import sys
-from collections.abc import Callable
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from ...model.answer import Answer

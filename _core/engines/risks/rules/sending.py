@@ -16,7 +16,7 @@ RULES = (
             "ssh nc ncat netcat socat mail sendmail mutt": does.feeds_remote,
             "gh": r"^ gist create ",
             "aws gsutil gcloud": r" (?:cp|mv|sync|rsync) (?:-\S+ )*(?![-]|s3:|gs:)\S+ (?:-\S+ )*(?:s3|gs)://"
- r"| put-object ",
+            r"| put-object ",
             "az": r" blob upload",
             "sftp ftp lftp": r"<|put_| -b ",
             "pastebinit": ALWAYS,
@@ -94,7 +94,7 @@ RULES = (
             "kubectl oc": r"^ (?:apply|replace|patch|scale|set|rollout (?:restart|undo)) ",
             "vercel": r" --prod|^ deploy ",
             "netlify firebase fly flyctl serverless sls sam cdk eb kamal cap": r"^ (?:\S+ )?deploy ",
-"wrangler": r"^ (?:pages )?(?:deploy|publish) ",
+            "wrangler": r"^ (?:pages )?(?:deploy|publish) ",
             "gcloud az": r" deploy ",
             "aws": r" (?:deploy|update-function-code|update-service|(?:create|update)-stack) ",
             "railway": r"^ up ",
