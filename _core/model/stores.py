@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 
@@ -97,3 +97,7 @@ class Retention(NamedTuple):
 
     days: float
     source: str
+    exempt: Collection[str] = ()
+    """The ids of sessions that are never swept."""
+    surplus: Collection[str] = ()
+    """The ids of sessions that go at the next launch, whatever their age."""

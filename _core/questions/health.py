@@ -108,7 +108,8 @@ def _retention(store: Store, held: Sequence[Session], reader: Reader, catalog: C
     if retention is None:
         return None
     days = min(max(retention.days, 0), 36500)
-    ends = sorted((status.st_mtime + days * _DAY, s.ref) for s in held if (status := fs.status(s.path)))
+    changed = ((s, status.st_mtime) for s in held if s.id not in retention.exempt and (status := fs.status(s.path)))
+    ends = sorted((mtime if s.id in retention.surplus else mtime + days * _DAY, s.ref) for s, mtime in changed)
     soon = [(end, ref) for end, ref in ends if end < time.time() + SOON_DAYS * _DAY]
     listed = [
         {
