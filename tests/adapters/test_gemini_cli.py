@@ -168,7 +168,7 @@ def test_answers_feedback_and_refusals(project):
     refused = call("write_file", {"file_path": "a", "content": "x"}, denied, "cancelled")
     events = chat(project, user(1, "go"), reply(2, "", asked), reply(3, "", plan), reply(4, "", refused))
     assert prompts(events)[1:] == [("choice", "kg"), ("answer", "箱子"), ("feedback", "smaller")]
-    assert [event.status for event in events if event.kind == "tool_result"] == ["ok", "ok", "rejected"]
+    assert [event.status for event in events if event.kind == "tool_result"] == ["ok", "rejected", "rejected"]
 
 
 def test_todos_and_skills(project):

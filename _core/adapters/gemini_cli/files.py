@@ -1,12 +1,14 @@
 """What the file tools did. Gemini CLI and Qwen Code share their arguments and results."""
 
 import re
-from typing import Any
 
 from ...base import paths
-from ...model.events import Edit, FileOp
-from ..kit.values import integer, name, obj, string
+from ...model.events import FileOp
+from ..kit.fields import Fields
+from ..kit.thread import Asked
+from ..kit.tools import Replace, Shell, Use, Write
 
+PATH = "file_path|absolute_path"
 _SNIPPET = "Here is the updated code:\n"
 _EXCERPT = re.compile(
     r"\s*(?:IMPORTANT: The file content has been truncated\..*?--- FILE CONTENT \(truncated\) ---\n"
@@ -21,30 +23,33 @@ _APPENDED = re.compile(r"\n\n(?:--- Newly Discovered Project Context ---|<hook_c
 _RANGE = ("offset", "limit", "start_line", "end_line", "pages")
 
 
-def asked(tool: str | None, arguments: dict[str, Any], cwd: str | None) -> tuple[FileOp, ...]:
-    if tool == "run_shell_command" and name(arguments.get("command")):
-        folder = name(arguments.get("dir_path")) or name(arguments.get("directory"))
-        return (FileOp("shell", paths.join(cwd, folder) if folder else cwd or "", arguments["command"]),)
-    path = _path(arguments)
-    if path and tool == "write_file" and isinstance(arguments.get("content"), str):
-        return (FileOp("write", path, arguments["content"]),)
-    old, new = arguments.get("old_string"), arguments.get("new_string")
-    if not (path and tool in ("replace", "edit") and isinstance(old, str) and isinstance(new, str)):
-        return ()
-    every = True in (arguments.get("replace_all"), arguments.get("allow_multiple"))
-    every = every or (integer(arguments.get("expected_replacements")) or 1) > 1
-    return (FileOp("edit", path, edits=(Edit(old, new, every),)) if old else FileOp("write", path, new),)
+def shell(arguments: Fields, cwd: str | None) -> Use:
+    folder = arguments.name("dir_path") or arguments.name("directory")
+    return Shell()(arguments, paths.join(cwd, folder) if folder else cwd)
 
 
-def done(tool: str | None, arguments: dict[str, Any], output: str, display: Any) -> tuple[FileOp, ...]:
+def replace(arguments: Fields, cwd: str | None) -> Use:
+    """Replacing nothing creates the file."""
+    if arguments.get("old_string") == "":
+        return Write(PATH, "new_string")(arguments, cwd)
+    every = arguments.flag("replace_all") or arguments.flag("allow_multiple")
+    every = every or (arguments.integer("expected_replacements") or 1) > 1
+    return Replace(PATH)(Fields(arguments, replace_all=every), cwd)
+
+
+def done(call: Asked, output: str, display: Fields) -> tuple[FileOp, ...]:
     """What a successful call did, by its result: the person or the tool may have changed what the model asked for."""
-    if tool == "read_file":
-        return _read(arguments, output)
-    display, ops = obj(display), asked(tool, arguments, None)
+    if call.tool == "read_file":
+        return _read(call.arguments, output)
     after = display.get("newContent")
-    if not ops or ops[0].op == "shell" or not isinstance(after, str) or display.get("truncatedForSession"):
+    if (
+        not call.files
+        or call.files[0].op == "shell"
+        or not isinstance(after, str)
+        or display.get("truncatedForSession")
+    ):
         return ()
-    op = ops[0]._replace(path=name(display.get("filePath")) or ops[0].path)
+    op = call.files[0]._replace(path=display.name("filePath") or call.files[0].path)
     before = original(display, output)
     if op.op == "edit":  # both texts are stored with LF, whatever the file has
         return (op._replace(before=before, after=after),)
@@ -52,31 +57,30 @@ def done(tool: str | None, arguments: dict[str, Any], output: str, display: Any)
     snippet = output.partition(_SNIPPET)[2]
     written = FileOp("write", op.path, _crlf(after) if "\r\n" in (before or "") or _all_crlf(snippet) else after)
     if before is None:
-        return (written,)
+        return (written._replace(before="" if _is_new(display, output) else None),)
     if not snippet or "\ufffd" in before:
         return (written._replace(before=before),)
     return FileOp("backup", op.path, before.encode("utf-8", "surrogatepass")), written
 
 
-def original(display: Any, output: str) -> str | None:
+def original(display: Fields, output: str) -> str | None:
     """The text that a write or an edit replaced; None for a new file."""
-    before = obj(display).get("originalContent")
-    new = obj(display).get("isNewFile") or output.startswith(("Successfully created", "Created new file"))
-    return before if isinstance(before, str) and not new else None
+    before = display.get("originalContent")
+    return before if isinstance(before, str) and not _is_new(display, output) else None
 
 
-def _read(arguments: dict[str, Any], output: str) -> tuple[FileOp, ...]:
-    path = _path(arguments)
+def _is_new(display: Fields, output: str) -> bool:
+    return display.flag("isNewFile") or output.startswith(("Successfully created", "Created new file"))
+
+
+def _read(arguments: Fields, output: str) -> tuple[FileOp, ...]:
+    path = arguments.name("file_path") or arguments.name("absolute_path")
     if not path or _NOT_CONTENT.match(output):
         return ()
     excerpt, appended = _EXCERPT.match(output), _APPENDED.search(output)
     content = output[excerpt.end() if excerpt else 0 : appended.start() if appended else None]
     cut = excerpt or appended or "... [truncated]" in content or any(arguments.get(key) for key in _RANGE)
     return (FileOp("read", path, content, whole=not cut),)
-
-
-def _path(arguments: dict[str, Any]) -> str:
-    return string(arguments.get("file_path")) or string(arguments.get("absolute_path"))
 
 
 def _crlf(text: str) -> str:

@@ -17,8 +17,8 @@ from .values import name, obj, string
 class Backups:
     """Collects what the records say, since a snapshot can come before the record that gives the session's cwd."""
 
-    def __init__(self, session: Session) -> None:
-        self._folder = os.path.join(session.store.root, "file-history", session.id)
+    def __init__(self, session: Session, root: str | None = None) -> None:
+        self._folder = os.path.join(root or session.store.root, "file-history", session.id)
         self._entries: dict[tuple[str, str], tuple[dict[str, Any], Record, Marks]] = {}
 
     def note(self, record: Record, marks: Marks) -> None:
