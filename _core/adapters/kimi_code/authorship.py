@@ -2,18 +2,18 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ...model.events import Form, Kind
-from ..kit.pieces import Piece
-from ..kit.values import items, name, objects, string
+from ..kimi_cli.conversation import SUMMARY, WRAPPED
+from ..kit.fields import Fields
+from ..kit.thread import Thread
+from ..kit.values import items, name, objects
 
 _SHELL_LINE = re.compile(r"<bash-input>\n?(.*?)\n?</bash-input>", re.DOTALL)
 _MEDIA_NOTE = re.compile(
     r"<(image|video|audio)\b[^>]*>(?:</\1>)?|</(?:image|video|audio)>|<system>Image .*</system>", re.S
 )
-_REMINDER = re.compile(r"\s*<(system-reminder|system)>.*</\1>\s*", re.DOTALL)
 _SKILL_BODY = re.compile(r"^<(?:kimi-)?skill-loaded\b", re.MULTILINE)
 _ENTITIES = (("&lt;", "<"), ("&gt;", ">"), ("&quot;", '"'), ("&amp;", "&"))
 _KINDS: dict[str, Kind] = {"hook_result": "hook", "compaction_summary": "summary"}
@@ -23,46 +23,53 @@ def texts(content: Any) -> list[str]:
     return [content] if isinstance(content, str) else [p["text"] for p in objects(content) if name(p.get("text"))]
 
 
-def judge(content: Any, origin: dict[str, Any], form: Form, delegated: bool) -> Iterator[Piece]:
-    parts, kind = texts(content), string(origin.get("kind"))
+def judge(thread: Thread, content: Any, origin: Fields, form: Form, id: str | None) -> None:
+    """Emit a message's pieces. One with no origin is from an old protocol, or was migrated from Kimi CLI."""
+    parts, kind = texts(content), origin.string("kind")
     text, why = "\n".join(parts), f"its origin is {kind}"
-    if kind == "user" or not kind and not delegated and not _REMINDER.fullmatch(text):
-        yield from _typed(content, origin, form)
+    if not kind and text.startswith(SUMMARY):
+        thread.compaction(text)
+    elif not kind and parts and WRAPPED.fullmatch(parts[0]):
+        thread.injected(text, "it opens with one of the harness's wrappers")
+    elif kind == "user" or not kind and thread.agent is None:
+        _typed(thread, content, origin, form, id)
     elif kind == "shell_command" and (line := _SHELL_LINE.fullmatch(text)):
-        yield Piece("prompt", f"!{_unescaped(line[1])}", "it is a shell line that the person ran", "command", "local")
-    elif delegated and kind in ("system_trigger", ""):
-        yield Piece("task", text, why)
+        why = "it is a shell line that the person ran"
+        thread.prompt(f"!{_unescaped(line[1])}", why, "command", status="local", id=id)
+    elif thread.agent and kind in ("system_trigger", ""):
+        thread.emit("task", text, why=why)
     elif text:
         if origin.get("trigger") == "user-slash":
-            yield Piece("prompt", _slash_command(origin), "its origin says that the person invoked it", "command")
+            thread.prompt(_slash_command(origin), "its origin says that the person invoked it", "command", id=id)
         shown = _unescaped(text) if kind == "shell_command" else text
-        why = why if kind else "it is one of the harness's wrappers"
-        yield Piece(_KINDS.get(kind, "injected"), shown, why, skill=name(origin.get("skillName")))
+        thread.emit(_KINDS.get(kind, "injected"), shown, why=why, skill=origin.name("skillName"))
 
 
-def _typed(content: Any, origin: dict[str, Any], form: Form) -> Iterator[Piece]:
+def _typed(thread: Thread, content: Any, origin: Fields, form: Form, id: str | None) -> None:
     """Skills that a prompt invokes inline are loaded into its first blocks, one for each."""
-    parts, skills = texts(content), objects(origin.get("skillActivations"))
+    parts, skills = texts(content), origin.each("skillActivations")
     typed = parts[len(skills) :]
     if len(items(content)) > len(parts) or len(typed) > 1:
         typed = [part for part in typed if not _MEDIA_NOTE.fullmatch(part)]
     why = "its origin is the user" if origin else "it has the user's role and none of the harness's wrappers"
-    yield Piece("prompt", "\n".join(typed), why, form)
+    thread.prompt("\n".join(typed), why, form, id=id)
     for body, skill in zip(parts, skills, strict=False):
-        yield Piece("injected", body, "a skill that the prompt invokes", skill=name(skill.get("skillName")))
+        thread.injected(body, "a skill that the prompt invokes", skill=skill.name("skillName"))
 
 
-def undelivered(content: Any) -> Iterator[Piece]:
+def undelivered(thread: Thread, content: Any, id: str | None) -> None:
     """A steer that never reached the model. Its record has no origin, so a skill's body is told by its wrapper."""
     parts = texts(content)
     if typed := [part for part in parts if not _SKILL_BODY.search(part)]:
-        yield Piece("prompt", "\n".join(typed), "the person sent it into a running turn", "queued", "undelivered")
-    yield from (Piece("injected", part, "a skill's body") for part in parts if part not in typed)
+        thread.prompt("\n".join(typed), "the person sent it into a running turn", "queued", status="undelivered", id=id)
+    for part in parts:
+        if part not in typed:
+            thread.injected(part, "a skill's body")
 
 
-def _slash_command(origin: dict[str, Any]) -> str:
-    command = name(origin.get("skillName")) or f"{string(origin.get('pluginId'))}:{string(origin.get('commandName'))}"
-    return f"/{command} {string(origin.get('skillArgs')) or string(origin.get('commandArgs'))}".rstrip()
+def _slash_command(origin: Fields) -> str:
+    command = origin.name("skillName") or f"{origin.string('pluginId')}:{origin.string('commandName')}"
+    return f"/{command} {origin.string('skillArgs') or origin.string('commandArgs')}".rstrip()
 
 
 def _unescaped(text: str) -> str:

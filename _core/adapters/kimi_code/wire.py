@@ -1,245 +1,317 @@
 """One agent's wire as events. The context log is read; the journal adds only text that an interrupt cut off."""
 
+import os
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from ...base.times import epoch
-from ...model.events import Agent, Event, Form, Kind, Usage
-from ...model.evidence import Cite
-from ..kit.context import Context
-from ..kit.pieces import Piece
-from ..kit.values import blocks_text, decoded, flatten, integer, items, name, obj, objects, string
-from . import authorship
+from ...base import paths
+from ...containers import fs
+from ...model.events import Event, FileOp, Form
+from ...model.evidence import Record
+from ..kit.fields import Fields
+from ..kit.thread import Thread, handles
+from . import authorship, calls
 from .authorship import Copies, Copy
-from .backups import Backups
-from .tools import Call, spill_name
-from .turns import Outcome, Turns
 
 _BOOKKEEPING = re.compile(
-    r"metadata|context\.(?:undone|clear|update_token_count|mark_last_user_prompt_blocked)|agent\.(?:switched|turn\.\w+)"
+    r"context\.(?:undone|clear|update_token_count|mark_last_user_prompt_blocked)|agent\.(?:switched|turn\.\w+)"
     r"|(?:runtime|permission|llm|token_counting|plugin|prompt|subagent|full_compaction|micro_compaction|tools|mcp|task"
-    r"|plan|plan_mode|swarm_mode|tower_mode|goal|cron|interruptionReminder)\.\w+"
-).fullmatch
+    r"|plan|plan_mode|swarm_mode|tower_mode|goal|cron|interruptionReminder|staleGuard)\.\w+"
+)
 """State, built-in instructions, and mirror copies of what other records hold."""
-_OUTCOME = ("turn.ended", "turn.cancel", "turn.step.interrupted", "turn.step.retrying", "interaction.request",
-            "interaction.resolved")  # fmt: skip
-_SPILL = re.compile(r"^output_path: (.+)$", re.MULTILINE)
+_COUNTS = ("usage.inputOther", "usage.output", "usage.inputCacheRead", "usage.inputCacheCreation")
 
 
-class Wire:
-    """Reads the main agent's wire, or with `agent` a sub-agent's, where all before `forked_at` is a fork's copy."""
+class Wire(Thread):
+    """`turn.ended` decides how a turn ends. Older protocols, and a kill, leave only the signs before it."""
 
-    _cite: Cite
+    time_key = "time"
+    tools = calls.TOOLS
+    ignored = ("step.begin",)
 
-    def __init__(
-        self, context: Context, backups: Backups, agent: str | None, headless: bool, forked_at: float | None
-    ) -> None:
-        self.backups, self.forked_at = backups, forked_at
-        self.spills: dict[str, Event] = {}
-        """The result that names each spill file."""
-        self._context, self._facts, self._agent, self._headless = context, context.facts, agent, headless
-        self._turns, self._outcome, self._copies = Turns(), Outcome(self._event), Copies()
-        self._calls: dict[str | None, Call] = {}
+    def begin(self) -> None:
+        self.given: set[str] = self.parent.given if self.parent else set()
+        """The backups whose text was given."""
+        self._state = Fields()
+        for agent in filter(None, self.session.data.wires) if self.agent is None else ():
+            self.launched(agent)
+        self._copies = Copies()
+        self._standing: list[int] = []
+        """Where in `turns` each turn is that the person began and has not undone. Only those count in an undo."""
         self._steers: dict[str, list[Event]] = {}
-        self._given: set[str | None] = set()
+        self._dropped: set[str | None] = set()
+        self._decided: set[str | None] = set()
+        self._requests: dict[str, Record] = {}
+        self._sign: Event | None = None
         self._streamed: list[str] = []
-        self._prompted = False
-        self._model: str | None = None
-        self._time: float | None = None
+        self._headless = self._prompted = self._running = self._cancelled = False
 
-    def events(self, path: str) -> Iterator[Event]:
-        for data, cite in self._context.jsonl(path, lambda data: "type" in data and "time" in data):
-            self._cite, self._time = cite, epoch(data.get("time", data.get("created_at")))
-            if self._agent is None:
-                self._facts.saw(self._time)
-            yield from self._record(string(data.get("type")), data)
-        yield from self._settle()
+    @staticmethod
+    def is_record(data: dict[str, Any]) -> bool:
+        return "type" in data and "time" in data
 
-    def _event(self, kind: Kind, text: str, why: str | None = None, status: str | None = None) -> Event:
-        marks = self._turns.marks
-        return Event(kind, text, self._time, self._cite, why=why, status=status, agent=self._agent, marks=marks)
+    def unknown(self, label: str, data: Any) -> None:
+        if not _BOOKKEEPING.fullmatch(label):
+            super().unknown(label, data)
 
-    def _piece(self, piece: Piece, id: str | None) -> Event:
-        event = self._event(piece.kind, piece.text, piece.why, piece.status)
-        event.form, event.skill, event.id = piece.form, piece.skill, id if piece.kind == "prompt" else None
-        return event
+    def metadata(self, r: Fields) -> None:
+        """state.json. Any title but a custom one, a generated one or a fork's is the first prompt."""
+        facts, self._state = self.facts, r
+        self.describe(cwd=r.name("cwd") or r.name("workDir") or r.name("custom.cwd"))
+        facts.archived, facts.forked_from = r.flag("archived"), r.name("forkedFrom")
+        if r.get("titleKind") in ("custom", "generated") or r.flag("isCustomTitle") or facts.forked_from:
+            self.title(r.name("title"))
+        if r.value("custom.imported_from_kimi_cli"):
+            facts.extra["imported_from"] = f"kimi-cli:{r.string('custom.kimi_cli_session_id')}"
+        self._headless = r.get("version") == 2 and "lastPrompt" not in r and "imported_from" not in facts.extra
+        for agent in filter(None, self.session.data.wires):
+            self.launched(agent, type=r.at("agents").at(agent).name("labels.profileName"))
+        if self.session.gone and (last := r.name("lastPrompt")):
+            self.prompt(last, "state.json keeps it as the last prompt, possibly shortened", status="logged")
 
-    def _record(self, kind: str, data: dict[str, Any]) -> Iterator[Event]:
-        if kind == "context.append_loop_event":
-            yield from self._loop(obj(data.get("event")))
-        elif kind == "context.append_message":
-            yield from self._message(obj(data.get("message")))
-        elif kind in ("turn.prompt", "turn.steer"):
-            id = name(data.get("promptId")) or name(data.get("messageId"))
-            yield from self._input(kind, id, data.get("input"), obj(data.get("origin")), items(data.get("promptIds")))
-        elif kind == "prompt.steered":
-            id = name(data.get("messageId")) or string(next(iter(items(data.get("promptIds"))), ""))
-            self._steers[id] = [self._piece(piece, id or None) for piece in authorship.undelivered(data.get("content"))]
-        elif kind == "agent.message.appended":
-            yield from self._journal(obj(data.get("message")))
-        elif kind == "usage.record":
-            yield self._usage(data)
-        elif kind in _OUTCOME:
-            yield from self._outcome.see(kind, data)
-        elif kind in ("file_history.tracked", "file_history.checkpoint"):
-            yield from self.backups.noted(data, self._event("file", ""))
-        else:
-            yield from self._change(kind, data)
+    def conclude(self, indexed_cwd: str | None) -> None:
+        self.describe(cwd=indexed_cwd)
+        for key in ("createdAt", "updatedAt") if self.facts.started is None else ():
+            self.facts.saw(self._state.time(key))
 
-    def _change(self, kind: str, data: dict[str, Any]) -> Iterator[Event]:
-        facts = self._facts
-        if kind == "context.apply_compaction":
-            summary = data.get("summary")
-            if (
-                text := string(summary)
-                or blocks_text(obj(summary).get("content"))
-                or string(data.get("contextSummary"))
-            ):
-                yield self._event("summary", text)
-            yield self._event("compaction", "")
-        elif kind == "context.undo":
-            yield from self._settle()
-            self._turns.undo(integer(data.get("count")) or 0)
-            yield self._event("rewind", "", "Kimi Code recorded an undo")
-        elif kind == "forked":
-            yield from self._settle()
-            self._turns.fork()
-            self.forked_at = self._time
-        elif kind in ("profile.bind", "config.update", "llm.request"):
-            self._model = name(data.get("model")) or name(data.get("modelAlias")) or self._model
-            if self._agent is None:
-                facts.model = facts.model or self._model
-                facts.cwd = (
-                    facts.cwd or name(obj(data.get("environmentDisclosure")).get("cwd")) or name(data.get("cwd"))
-                )
-        elif kind == "subagent.spawned":
-            id = string(data.get("subagentId"))
-            if self._agent is None and id in facts.agents and facts.agents[id].call_id is None:
-                details = (name(data.get(key)) for key in ("description", "parentToolCallId", "subagentName"))
-                facts.agents[id] = Agent(id, *details)
-        elif not _BOOKKEEPING(kind):
-            yield self._context.unknown(kind or None, data, self._cite, self._time, self._agent)
-
-    def _settle(self) -> Iterator[Event]:
+    def end(self) -> None:
         """Close a turn: steers that it never took in, and how it ended if no record says so."""
         for id, events in self._steers.items():
-            self._given.add(id)
-            yield from events
-        self._steers = {}
-        yield from self._outcome.settle(self._calls)
+            self._dropped.add(id)
+            self.out += events
+        for request in self._requests.values():
+            self._unanswered(request)
+        if self._sign:
+            self.out.append(self._sign)
+        self._steers, self._requests, self._sign = {}, {}, None
 
-    def _input(
-        self, record: str, id: str | None, content: Any, origin: dict[str, Any], merged: list[Any]
-    ) -> Iterator[Event]:
-        text, kind = "\n".join(authorship.texts(content)), string(origin.get("kind"))
-        steers = self._claim([id, *merged], content)
-        if self._copies.is_second(Copy(record, id, text, kind)) or id in self._given and not steers:
+    def _unanswered(self, request: Record) -> None:
+        """A call is written only once it is decided, so until then its request stands for it."""
+        now = self.time, self.cite
+        r = self.at(request)
+        call_id, approval = r.name("toolCallId"), r["kind"] == "approval"
+        if approval and not self.asked(call_id).tool:
+            self.call(call_id, r.name("request.toolName"), r.at("request.display")).files = ()
+        why = f"the request for the person's {'approval' if approval else 'answer'} is open"
+        self.emit("turn_end", status="awaiting_user", why=why)
+        self.time, self.cite = now
+
+    # Settings and history
+
+    @handles("metadata")
+    def on_header(self, r: Fields) -> None:
+        self.saw(r.time("created_at"))
+
+    @handles("profile.bind", "config.update", "llm.request")
+    def on_settings(self, r: Fields) -> None:
+        cwd = self.cwd or r.name("environmentDisclosure.cwd") or r.name("cwd")
+        self.describe(cwd=cwd, model=r.name("model") or r.name("modelAlias"))
+
+    @handles("permission.set_mode")
+    def on_mode(self, r: Fields) -> None:
+        self.mode = r.name("mode")
+
+    @handles("subagent.spawned")
+    def on_spawn(self, r: Fields) -> None:
+        if (id := r.string("subagentId")) in self.facts.agents:
+            self.launched(id, r.name("parentToolCallId"), r.name("description"), r.name("subagentName"))
+
+    @handles("context.apply_compaction")
+    def on_compaction(self, r: Fields) -> None:
+        self.compaction(r.string("summary") or r.text("summary.content") or r.string("contextSummary"))
+
+    @handles("context.undo")
+    def on_undo(self, r: Fields) -> None:
+        self.end()
+        kept = max(len(self._standing) - max(r.integer("count") or 0, 0), 0)
+        self.rewind(next(iter(self._standing[kept:]), len(self.turns)), "Kimi Code recorded an undo")
+        del self._standing[kept:]
+
+    @handles("forked")
+    def on_fork(self, r: Fields) -> None:
+        self.end()
+        self.inherit()
+        self.forked_at = self.time
+        self.new_turn()
+
+    @handles("usage.record")
+    def on_usage(self, r: Fields) -> None:
+        """A request has no id, but a fork's copy keeps its time."""
+        counts = tuple(map(r.integer, _COUNTS))
+        id = None if self.time is None else f"{self.agent}/{self.time}/{counts}"
+        self.usage(id, counts[0], counts[1], counts[2], counts[3], model=r.name("model"))
+
+    @handles("file_history.tracked", "file_history.checkpoint")
+    def on_backups(self, r: Fields) -> None:
+        entries = Fields({r["path"]: r.get("entry")}) if r.name("path") else r.at("entries")
+        for path, entry in entries.items():
+            if isinstance(entry, dict):
+                self.later(self._backup(paths.join(self.facts.cwd, path), Fields(entry)))
+
+    def _backup(self, path: str, entry: Fields) -> Iterator[Event]:
+        """A byte-exact copy from before a turn's first change to a file, or from the turn's end."""
+        context, file = self.context, paths.base_name(entry.string("key"))
+        stored = os.path.join(os.path.dirname(self.session.data.wires[self.agent]), "file-history", file)
+        if entry.get("key", "") is None and not entry.get("oversize"):
+            self.emit("file", files=(FileOp("absent", path),))
+            yield self.out.pop()
+        elif file and not fs.exists(stored):
+            context.note(self.cite, f"the backup of {path} that this record names is no longer stored")
+        elif file:
+            for event in context.backup(stored, path, self.time, self.marks, self.agent):
+                if (entry.name("contentHash") or event.cite.sha256) != event.cite.sha256:
+                    context.note(event.cite.path, f"this backup of {path} differs from its recorded hash", "damaged")
+                    event.files = ()
+                if stored in self.given:  # the file still held these bytes later
+                    event.kind, event.text = "file", ""
+                self.given.add(stored)
+                yield event
+
+    # Input
+
+    @handles("prompt.steered")
+    def on_steer(self, r: Fields) -> None:
+        id, first = r.name("messageId") or next(iter(r.strings("promptIds")), None), len(self.out)
+        authorship.undelivered(self, r.get("content"), id)
+        self._steers[id or ""], self.out[first:] = self.out[first:], []
+
+    @handles("turn.prompt", "turn.steer")
+    def on_input(self, r: Fields) -> None:
+        self._input(r["type"], r.name("promptId") or r.name("messageId"), r.get("input"), r)
+
+    @handles("context.append_message")
+    def on_message(self, r: Fields) -> None:
+        """Replies and results are whole messages only in an imported session."""
+        message, role = r.at("message"), r.value("message.role")
+        if self.agent is not None and not self._prompted:
+            return  # a sub-agent that starts with its parent's context
+        if role == "assistant" and message.value("origin.kind") != "compaction_summary":
+            for part in message.blocks("content"):
+                self._part(part)
+            for call in message.each("toolCalls"):
+                given = call.at("function") or call
+                self.call(call.name("id"), given.name("name"), given.get("arguments"))
+        elif role == "tool":
+            calls.returned(self, message.name("toolCallId"), Fields(message, output=message.get("content")))
+        elif role != "system":
+            self._input(r["type"], message.name("id"), message.get("content"), message)
+
+    def _input(self, record: str, id: str | None, content: Any, r: Fields) -> None:
+        origin, parts, ids = r.at("origin"), authorship.texts(content), (id, *r.strings("promptIds"))
+        due = [key for key, events in self._steers.items() if key in ids or any(e.text in parts for e in events)]
+        steers = [event for key in due for event in self._steers.pop(key) if event.kind == "prompt"]
+        second = self._copies.is_second(Copy(record, id, "\n".join(parts), origin.string("kind")))
+        if second or id in self._dropped and not steers:
             return
-        steered = bool(steers) or record == "turn.steer" or origin.get("inTurn") is True
-        form: Form = "queued" if steered else "headless" if self._headless and self._agent is None else "prompt"
-        pieces = list(authorship.judge(content, origin, form, self._agent is not None))
-        anchor = origin.get("inTurn") is not True and any(p.kind == "prompt" and not p.status for p in pieces)
-        if record == "turn.prompt" or anchor and not steered:
-            yield from self._settle()
-            self._outcome.begin()
-            self._prompted, self._streamed, self._calls = True, [], {}
-        if record == "turn.prompt" or anchor:
-            copied = self._agent is not None and (self._time or 0) < (self.forked_at or 0)
-            self._turns.open(copied, anchor)
-        if len(steers) > 1 and kind == "user":  # several steers were merged into one message
+        steered = bool(steers) or record == "turn.steer" or origin.flag("inTurn")
+        form: Form = "queued" if steered else "headless" if self._headless else "prompt"
+        first = len(self.out)
+        authorship.judge(self, content, origin, form, id)
+        events, self.out[first:] = self.out[first:], []
+        typed = not origin.flag("inTurn") and any(event.kind == "prompt" and not event.status for event in events)
+        if record == "turn.prompt" or typed and not steered:
+            self.end()
+            self._prompted, self._running, self._cancelled, self._streamed = True, True, False, []
+        if record == "turn.prompt" or typed:
+            self.new_turn()
+        if typed:
+            self._standing.append(len(self.turns) - 1)
+        for event in events:
+            event.marks = self.marks
+        if len(steers) > 1 and origin.get("kind") == "user":  # several steers were merged into one message
             for event in steers:
                 event.status = None
-            yield from steers
-            pieces = [piece for piece in pieces if piece.kind != "prompt"]
-        yield from (self._piece(piece, id) for piece in pieces)
+            events = steers + [event for event in events if event.kind != "prompt"]
+        self.out += events
 
-    def _claim(self, ids: list[Any], content: Any) -> list[Event]:
-        """The prompts of the waiting steers that a message delivers."""
-        parts = authorship.texts(content)
-        due = [id for id, events in self._steers.items() if id in ids or any(event.text in parts for event in events)]
-        return [event for id in due for event in self._steers.pop(id) if event.kind == "prompt"]
+    # The model and its tools
 
-    def _message(self, message: dict[str, Any]) -> Iterator[Event]:
-        """Replies and results are whole messages only in an imported session."""
-        role, content, origin = message.get("role"), message.get("content"), obj(message.get("origin"))
-        if self._agent is not None and not self._prompted:
-            return  # a sub-agent that starts with its parent's context
-        if role == "assistant" and origin.get("kind") != "compaction_summary":
-            for part in [{"type": "text", "text": content}] if isinstance(content, str) else objects(content):
-                yield from self._part(part)
-            for call in objects(message.get("toolCalls")):
-                given = obj(call.get("function")) or call
-                yield self._call(name(call.get("id")), name(given.get("name")), given.get("arguments"), None)
-        elif role == "tool":
-            yield from self._result(name(message.get("toolCallId")), {**message, "output": content})
-        elif role != "system":
-            yield from self._input("context.append_message", name(message.get("id")), content, origin, [])
+    @handles("context.append_loop_event")
+    def on_loop(self, r: Fields) -> None:
+        self.dispatch(r.value("event.type"), r.at("event"))
 
-    def _loop(self, step: dict[str, Any]) -> Iterator[Event]:
-        kind, call_id = step.get("type"), name(step.get("toolCallId"))
-        if kind == "content.part":
-            yield from self._part(obj(step.get("part")))
-        elif kind == "tool.call":
-            yield self._call(
-                call_id, name(step.get("name")), step.get("args"), name(obj(step.get("display")).get("cwd"))
-            )
-        elif kind == "tool.result":
-            yield from self._result(call_id, obj(step.get("result")))
-        elif kind == "step.end":
-            self._outcome.step_ended(step)
-        elif kind != "step.begin":
-            yield self._context.unknown(f"loop/{kind}", step, self._cite, self._time, self._agent)
+    @handles("content.part")
+    def on_part(self, step: Fields) -> None:
+        self._part(step.at("part"))
 
-    def _part(self, part: dict[str, Any], salvaged: bool = False) -> Iterator[Event]:
-        text = string(part.get("text")) or string(part.get("think"))
-        if not text or salvaged and text.strip() in "".join(self._streamed):
+    @handles("agent.message.appended")
+    def on_journal(self, r: Fields) -> None:
+        for part in r.each("message.message.content") if r.value("message.meta.source") == "salvaged" else ():
+            self._part(part, salvaged=True)
+
+    def _part(self, part: Fields, salvaged: bool = False) -> None:
+        text = part.string("text") or part.string("think")
+        if salvaged and text.strip() in "".join(self._streamed):
             return
         self._streamed.append(text)
         if part.get("type") == "think":
-            yield self._event("thinking", text)
+            self.thinking(text)
         else:
-            yield self._event("assistant", text, status="partial" if salvaged or self._outcome.cancelled else None)
+            self.assistant(text, unfinished="the turn was cancelled" if salvaged or self._cancelled else None)
 
-    def _journal(self, entry: dict[str, Any]) -> Iterator[Event]:
-        if obj(entry.get("meta")).get("source") == "salvaged":
-            for part in objects(obj(entry.get("message")).get("content")):
-                yield from self._part(part, salvaged=True)
+    @handles("tool.call")
+    def on_call(self, step: Fields) -> None:
+        event = self.call(step.name("toolCallId"), step.name("name"), step.get("args"))
+        if cwd := step.name("display.cwd"):
+            event.files = tuple(op._replace(path=cwd) if op.op == "shell" else op for op in event.files)
 
-    def _call(self, call_id: str | None, tool: str | None, arguments: Any, cwd: str | None) -> Event:
-        arguments = decoded(arguments)
-        call = self._calls[call_id] = Call(tool, obj(arguments))
-        event = self._event("tool_call", flatten(arguments), status="question" if call.asks else None)
-        event.tool, event.call_id, event.files, event.todos = tool, call_id, call.files(cwd), call.todos
-        event.skill = name(call.arguments.get("skill")) if tool == "Skill" else None
-        return event
+    @handles("tool.result")
+    def on_result(self, step: Fields) -> None:
+        id = step.name("toolCallId")
+        self._requests = {key: record for key, record in self._requests.items() if record.data.get("toolCallId") != id}
+        calls.returned(self, id, step.at("result"))
 
-    def _result(self, call_id: str | None, result: dict[str, Any]) -> Iterator[Event]:
-        call, failed = self._calls.pop(call_id, Call()), result.get("isError") is True
-        output = blocks_text(result.get("output")) or flatten(obj(result.get("output")))
-        readable = flatten(decoded(output)) if call.tool == "AskUserQuestion" else output
-        text = "\n".join(filter(None, (readable, string(result.get("note")))))
-        event = self._event("tool_result", text, status=call.status(output, failed))
-        event.tool, event.call_id, event.files = call.tool, call_id, call.read(output, string(result.get("note")))
-        self._outcome.returned(call_id)
-        if self._context.deep and (spill := _SPILL.search(output)):
-            self.spills[spill_name(spill[1])] = event
-        yield event
-        for form, words, why in call.human_words(output, failed):
-            prompt = self._piece(Piece("prompt", words, why, form), None)
-            prompt.call_id = call_id
-            yield prompt
+    @handles("interaction.request")
+    def on_request(self, r: Fields) -> None:
+        if r.get("kind") in ("approval", "question"):
+            self._requests[r.string("id")] = Record(r, self.cite)
+        if r.get("kind") == "approval":
+            self.approval(r.name("toolCallId"), allowed=None, by=None)
 
-    def _usage(self, data: dict[str, Any]) -> Event:
-        counts = obj(data.get("usage"))
-        event = self._event("usage", "")
-        event.usage = Usage(
-            integer(counts.get("inputOther")),
-            integer(counts.get("output")),
-            integer(counts.get("inputCacheRead")),
-            integer(counts.get("inputCacheCreation")),
-            model=name(data.get("model")) or self._model,
-        )
-        if self._time is not None:  # a request has no id, but a fork's copy keeps its time
-            event.id = f"{self._agent}/{self._time}/{event.usage[:4]}"
-        return event
+    @handles("interaction.resolved", "permission.record_approval_result")
+    def on_decision(self, r: Fields) -> None:
+        """Both record it. Only a request shows that a person was asked: with no interface, all is approved."""
+        request = self._requests.pop(r.string("id"), None)
+        id = Fields(request.data if request else r).name("toolCallId")
+        decision = r.name("response.decision") or r.name("result.decision")
+        if decision and (request or id not in self._decided):
+            self._decided.add(id)
+            by_person = decision == "rejected" or decision == "approved" and request
+            self.approval(id, allowed=decision == "approved", by="person" if by_person else None)
+
+    # Endings
+
+    @handles("step.end")
+    def on_step_end(self, step: Fields) -> None:
+        self._running = step.get("finishReason") != "end_turn"
+
+    @handles("turn.cancel")
+    def on_cancel(self, r: Fields) -> None:
+        if self._running and r.get("target") != "queued":
+            self.emit("interrupt", why="the turn was cancelled")
+            self._cancelled, self._sign = True, self.out.pop()
+
+    @handles("turn.step.interrupted")
+    def on_step_failure(self, r: Fields) -> None:
+        if r.get("reason") == "error":
+            self.error(r.string("message"))
+            self._sign = self.out.pop()
+
+    @handles("turn.step.retrying")
+    def on_retry(self, r: Fields) -> None:
+        why = "a model request failed and was to be retried"
+        self.error(r.string("errorMessage"), r.integer("statusCode"), code=r.string("errorName"), why=why)
+
+    @handles("turn.ended")
+    def on_turn_end(self, r: Fields) -> None:
+        self._running, self._sign, self._requests = False, None, {}
+        reason, code = r.string("reason"), r.string("error.code")
+        if reason == "cancelled":
+            self.emit("interrupt", why="Kimi Code recorded the turn as cancelled")
+        elif reason == "failed" and not code.startswith("loop."):
+            status = r.integer("error.details.statusCode")
+            self.error(r.string("error.message"), status, code=f"{code} {r.string('error.name')}")
+        else:
+            why = f"Kimi Code recorded the turn as {reason or 'ended'} {code}".rstrip()
+            self.emit("turn_end", status="done" if reason == "completed" else "unknown", why=why)
