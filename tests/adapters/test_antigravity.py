@@ -63,7 +63,7 @@ def test_the_fixture_gives_each_event_once(full_home):
     events, reading = read("antigravity-cli:a9c10001")
     assert Counter(event.kind for event in events) == {
         "prompt": 2, "injected": 3, "thinking": 1, "tool_call": 4, "tool_result": 4, "summary": 1, "assistant": 3,
-        "usage": 4, "attachment": 1, "task": 1,
+        "usage": 4, "attachment": 1, "task": 1, "title": 1,
     }  # fmt: skip
     assert reading.problems == []
     assert sum("weight of a medlar" in event.text for event in events) == 1
@@ -170,7 +170,9 @@ def test_the_archive_state_is_read_from_the_full_text_table(root):
             "INSERT INTO conversations_fts VALUES('one', '1');"
         )
     answer = list_sessions(Scope())
-    assert [(row["title"], row["archived"]) for row in answer.results] == [("Greeting", True)]
+    assert [(row["title"], row["archived"], row["transcript_gone"]) for row in answer.results] == [
+        ("Greeting", True, False), ("Deleted", False, True),
+    ]  # fmt: skip
     assert answer.coverage.problems == []
 
 

@@ -10,11 +10,16 @@ from ...containers import fs
 from ...containers.reader import Reader
 from ...model.evidence import Record
 from ...model.stores import Session, Store
+from ..kit.ancestry import oldest_ancestor
+from ..kit.patterns import Finder
 from ..kit.values import string
 from . import index
 
 GENERATED = ".system_generated"
 FULL, CLIPPED = "transcript_full.jsonl", "transcript.jsonl"
+ARTEFACTS = "*.md"
+"""The plans, task lists and walkthroughs that the agent keeps beside its transcript."""
+OUTPUTS, LINKS = f"{GENERATED}/**/*.{{log,txt,md}}", f"{GENERATED}/subagents/*.json"
 SPAWNED = "Created the following subagents"
 CHILD_ID = re.compile(r'"conversationId":\s*"([\w-]+)"')
 
@@ -32,6 +37,9 @@ class Conversation(NamedTuple):
         log = [self.database + "-wal"] if self.database and fs.exists(self.database + "-wal") else []
         return [*self.transcripts, *filter(None, (self.database, self.encrypted)), *log]
 
+    def find(self, pattern: str, reader: Reader) -> list[str]:
+        return [path for path, _ in Finder(reader).find(self.brain, pattern)]
+
 
 class Parts(NamedTuple):
     main: Conversation
@@ -43,43 +51,38 @@ class Parts(NamedTuple):
 def sessions(store: Store, reader: Reader) -> Iterator[Session]:
     root = store.root
     entries = index.entries(root, reader) or {}
-    logged = index.history_by_id(root, reader)
+    logged = index.history(root, reader)
     found = _conversations(root, reader)
     parents = _parents(found, entries, reader)
     children = defaultdict(list)
     for id in parents:
-        children[_top(id, parents)].append(found[id])
+        children[oldest_ancestor(id, parents)].append(found[id])
     unattributed = len(logged.pop("", ()))
-    for id in dict.fromkeys([*found, *children, *logged]):
-        if id in parents and _top(id, parents) != id:
+    named = {id for id, entry in entries.items() if id not in found and not entry.nested}
+    named = {id for id in named if not _held_elsewhere(root, id)}
+    for id in dict.fromkeys([*found, *children, *logged, *sorted(named)]):
+        if id in parents and oldest_ancestor(id, parents) != id:
             continue
         main = found.get(id) or Conversation(id, os.path.join(root, "brain", re.sub(r"[^\w-]", "_", id)))
         family = tuple(child for child in children[id] if child.id != id)
         parts = Parts(main, family, entries.get(id, index.Entry()), tuple(logged.get(id, ())))
         files = [path for each in (main, *family) for path in each.files]
         typed = any(not record.data["display"].startswith("/") for record in parts.logged)
-        files = files or artefacts(main, reader) or [os.path.join(root, index.HISTORY)] * typed
-        if files:
+        files = files or main.find(ARTEFACTS, reader)
+        if files or typed or id in named:
+            path = files[0] if files else os.path.join(root, index.HISTORY if typed else index.INDEX)
             stamp = (tuple(parts.entry), [r.cite.offset for r in parts.logged], parts.entry.cwd or unattributed)
             archived, gone = parts.entry.archived, not main.files
-            yield Session(store, id, files[0], files, archived=archived, gone=gone, stamp=stamp, data=parts)
+            yield Session(store, id, path, files, archived=archived, gone=gone, stamp=stamp, data=parts)
 
 
-def artefacts(conversation: Conversation, reader: Reader) -> list[str]:
-    """The plans, task lists and walkthroughs that the agent keeps beside its transcript."""
-    folder = conversation.brain
-    return [os.path.join(folder, file) for file in reader.listing(folder).files if file.endswith(".md")]
-
-
-def outputs(conversation: Conversation, reader: Reader) -> list[str]:
-    found = reader.walk(os.path.join(conversation.brain, GENERATED))
-    return [path for path in found if path.endswith((".log", ".txt", ".md"))]
-
-
-def links(conversation: Conversation, reader: Reader) -> list[str]:
-    """Files named after its sub-agents."""
-    folder = os.path.join(conversation.brain, GENERATED, "subagents")
-    return [os.path.join(folder, file) for file in reader.listing(folder).files if file.endswith(".json")]
+def _held_elsewhere(root: str, id: str) -> bool:
+    """An index can name the conversations of the other product, whose root lies beside its own."""
+    places = (f"antigravity*/{folder}" for folder in ("brain", "conversations"))
+    folders = (
+        path for place in places for path, _ in Finder(Reader()).find(os.path.dirname(root), place, folders=True)
+    )
+    return any(fs.exists(os.path.join(folder, id + suffix)) for folder in folders for suffix in ("", ".db", ".pb"))
 
 
 def _conversations(root: str, reader: Reader) -> dict[str, Conversation]:
@@ -103,7 +106,7 @@ def _parents(found: dict[str, Conversation], entries: dict[str, index.Entry], re
     """Transcripts are searched for links only if the index leaves some conversation's place open."""
     parents = {id: entry.parent for id, entry in entries.items() if entry.parent}
     for id, conversation in found.items():
-        for path in links(conversation, reader):
+        for path in conversation.find(LINKS, reader):
             parents.setdefault(os.path.basename(path).removesuffix(".json"), id)
     readable = (id for id, each in found.items() if each.transcripts or each.database)
     unplaced = {id for id in readable if id not in parents and (id not in entries or entries[id].nested)}
@@ -125,14 +128,3 @@ def _spawned(conversation: Conversation) -> Iterator[str]:
 def spawned_in(kind: str, content: str) -> list[str]:
     invokes = kind == "INVOKE_SUBAGENT" or kind == "GENERIC" and f"\n{SPAWNED}" in f"\n{content[:160]}"
     return CHILD_ID.findall(content) if invokes else []
-
-
-def _top(id: str, parents: dict[str, str]) -> str:
-    """The topmost ancestor; of a cycle, its least id."""
-    trail = [id]
-    while trail[-1] in parents:
-        parent = parents[trail[-1]]
-        if parent in trail:
-            return min(trail[trail.index(parent) :])
-        trail.append(parent)
-    return trail[-1]

@@ -2,136 +2,121 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
-from ...base.times import epoch
-from ...model.events import Agent, Event, Marks, Usage
-from ..kit.context import Context
-from ..kit.failures import failure_ending
-from ..kit.pieces import Origin
-from ..kit.values import decoded, flatten, integer, items, name, obj, objects, string
+from ...model.events import Marks
+from ...model.evidence import Record
+from ..kit.fields import Fields
+from ..kit.thread import Thread, handles
+from ..kit.values import decoded, objects
 from . import tools
 from .database import BARE
 from .layout import spawned_in
 from .steps import Step
 
-_INJECTED = ("CONVERSATION_HISTORY", "EPHEMERAL_MESSAGE", "SYSTEM_MESSAGE", "KNOWLEDGE_ARTIFACTS")
 _OPENING = re.compile(r"^<USER_REQUEST>\n?", re.MULTILINE)
 _CLOSING = "</USER_REQUEST>"
 _MODEL = re.compile(r"`Model Selection` from .*? to (.+?)\.(?: No need|\n)")
 _OBJECTIVE = re.compile(r"^# USER Objective:\n(.+)", re.MULTILINE)
 _QUOTED_PROMPTS = re.compile(r"^# User Requests\n.*?(?=^# |^\*\*IMPORTANT|\Z)", re.DOTALL | re.MULTILINE)
+_INJECTED = ("CONVERSATION_HISTORY", "EPHEMERAL_MESSAGE", "SYSTEM_MESSAGE", "KNOWLEDGE_ARTIFACTS")
+_COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens")
 
 
-class Thread:
-    """`agent` is None on the main thread. `delegated` says that another agent wrote the first prompt."""
+class Steps(Thread):
+    time_key = "created_at"
+    tools = tools.TOOLS
 
-    def __init__(self, context: Context, agent: str | None, *, delegated: bool, counts_usage: bool) -> None:
-        self._context, self._agent, self._delegated, self._counts_usage = context, agent, delegated, counts_usage
+    def begin(self) -> None:
+        self.delegated = self.agent is not None or self.session.data.entry.nested
+        """Whether another agent wrote the next prompt."""
+        self.counts_usage = True
         self._waiting: list[tools.Call] = []
+        self._id, self._abandoned = "", False
 
-    def events(self, steps: Iterable[Step]) -> Iterator[Event]:
-        was_abandoned = False
-        for place, (data, cite), abandoned in steps:
-            origin = Origin(epoch(data.get("created_at")), cite, Marks(abandoned=abandoned), self._agent)
-            if was_abandoned and not abandoned:
-                yield origin.event("rewind", "", why="inferred: a new prompt took an earlier step's place")
-            was_abandoned = abandoned
-            if clipped := ", ".join(map(string, items(data.get("truncated_fields")))):
-                self._context.gap(cite, f"the harness clipped this step's {clipped}, and no whole copy is stored")
-            yield from self._step(f"{self._agent or 'step'}-{place}{'-rewound' * abandoned}", data, origin)
+    def records(self, steps: Iterable[Step]) -> Iterator[Record]:
+        for place, record, self._abandoned in steps:
+            self._id = f"{self.agent or 'step'}-{place}{'-rewound' if self._abandoned else ''}"
+            yield record
 
-    def _step(self, id: str, data: dict[str, Any], origin: Origin) -> Iterator[Event]:
-        kind, content = string(data.get("type")), string(data.get("content"))
-        if kind == "USER_INPUT" and data.get("source") in ("USER_EXPLICIT", None):
-            yield from self._input(data, content, origin)
-        elif kind == "PLANNER_RESPONSE":
-            yield from self._reply(id, data, origin)
-        elif kind == "CHECKPOINT":
-            yield from self._checkpoint(data, content, origin)
-        elif kind in ("USER_INPUT", *_INJECTED):
+    def take(self, r: Fields) -> None:
+        if self.marks.abandoned != self._abandoned:
+            self.marks = Marks(abandoned=self._abandoned)
+            if not self._abandoned:
+                self.emit("rewind", why="inferred: a new prompt took an earlier step's place")
+        if clipped := ", ".join(r.strings("truncated_fields")):
+            self.context.gap(self.cite, f"the harness clipped this step's {clipped}, and no whole copy is stored")
+        kind, content, source = r.string("type"), r.string("content"), r.string("source")
+        if kind in _INJECTED or kind == "USER_INPUT" and source not in ("USER_EXPLICIT", ""):
             if content:
-                yield origin.event("injected", content, why=f"the harness made this {kind} step")
+                self.injected(content, f"the harness made this {kind} step")
+        elif kind in ("USER_INPUT", "PLANNER_RESPONSE", "CHECKPOINT"):
+            self.dispatch(kind, r)
         elif kind == "ERROR_MESSAGE" and not self._waiting:
-            text = content or flatten(data.get("error"))
-            yield origin.event("error", text, status=failure_ending(text, integer(data.get("error_code"))))
-        elif string(data.get("source")).startswith("USER"):
-            yield origin.event("attachment", content, why=f"the person's own action made this {kind} step")
-        elif kind in tools.RESULTS or self._waiting and (data.get("source") != "SYSTEM" or kind == "ERROR_MESSAGE"):
-            yield from self._result(kind, data, content or flatten(data.get("error")), origin)
+            self.error(content or r.flat("error"), r.integer("error_code"))
+        elif source.startswith("USER"):
+            self.emit("attachment", content, why=f"the person's own action made this {kind} step")
+        elif kind in tools.RESULTS or self._waiting and (source != "SYSTEM" or kind == "ERROR_MESSAGE"):
+            self._result(kind, r, content or r.flat("error"))
         else:
-            yield self._context.unknown(kind, content if BARE in data else data, origin.cite, origin.time, self._agent)
+            self.unknown(kind, content if BARE in r else r)
 
-    def _input(self, data: dict[str, Any], content: str, origin: Origin) -> Iterator[Event]:
+    @handles("USER_INPUT")
+    def on_input(self, r: Fields) -> None:
         self._waiting = []
-        text, added = (content, "") if BARE in data else _unwrapped(content)
-        if self._delegated:
-            self._delegated = False
-            yield origin.event("task", text)
+        text, added = (r.string("content"), "") if BARE in r else _unwrapped(r.string("content"))
+        if self.delegated:
+            self.delegated = False
+            self.emit("task", text)
         elif text.strip():
             why = "it is a USER_INPUT step from the user"
-            if "content" in items(data.get("truncated_fields")):
+            if "content" in r.strings("truncated_fields"):
                 why += "; the harness clipped it, so it is not verbatim"
-            yield origin.event("prompt", text, form="prompt", why=why)
+            self.prompt(text, why)
         if added:
-            yield origin.event("injected", added, why="it lies outside <USER_REQUEST>")
-            if self._agent is None and (model := _MODEL.search(added)):
-                self._context.facts.model = model[1]
+            self.injected(added, "it lies outside <USER_REQUEST>")
+            self.describe(model=model[1] if (model := _MODEL.search(added)) else None)
 
-    def _reply(self, id: str, data: dict[str, Any], origin: Origin) -> Iterator[Event]:
-        state = data.get("status")
-        if thinking := string(data.get("thinking")).strip():
-            yield origin.event("thinking", thinking)
-        if content := name(data.get("content")):
-            yield origin.event("assistant", content, status=None if state in ("DONE", None) else "partial")
-        self._waiting = [
-            tools.Call(f"{id}.{at}", name(call.get("name")), obj(decoded(call.get("args"))))
-            for at, call in enumerate(objects(data.get("tool_calls")))
-        ]
-        for call in self._waiting:
-            yield origin.event(
-                "tool_call",
-                flatten(call.arguments),
-                tool=call.tool,
-                call_id=call.id,
-                status="question" if call.tool == "ask_question" else None,
-                files=tools.call_files(call),
-            )
-        if tools.status(data, "") == "interrupted":
-            yield origin.event("interrupt", "")
-        counts = [integer(data.get(key)) for key in ("input_tokens", "output_tokens", "cache_read_tokens")]
-        if self._counts_usage and any(counts):
-            yield origin.event("usage", "", usage=Usage(counts[0], counts[1], counts[2], model=name(data.get("model"))))
-        if self._agent is None:
-            self._context.facts.model = name(data.get("model")) or self._context.facts.model
+    @handles("PLANNER_RESPONSE")
+    def on_reply(self, r: Fields) -> None:
+        self.describe(model=r.name("model"))
+        self.thinking(r.string("thinking").strip())
+        state = r.name("status")
+        self.assistant(r.string("content"), unfinished=None if state in ("DONE", None) else f"its status is {state}")
+        self._waiting = []
+        for at, call in enumerate(r.each("tool_calls")):
+            id = self.call(f"{self._id}.{at}", call.name("name"), call.get("args")).call_id
+            self._waiting.append(tools.Call(id, *self.asked(id)[:2]))
+        if tools.status(r, "") == "interrupted":
+            self.emit("interrupt")
+        if self.counts_usage and any(counts := tuple(map(r.integer, _COUNTS))):
+            self.usage(None, counts[0], counts[1], counts[2])
 
-    def _result(self, kind: str, data: dict[str, Any], content: str, origin: Origin) -> Iterator[Event]:
-        call, status = tools.answered(self._waiting, kind, content), tools.status(data, content)
+    def _result(self, kind: str, r: Fields, content: str) -> None:
+        call, status = tools.answered(self._waiting, kind, content), tools.status(r, content)
+        id = call.id if call else None
         if call:
             self._waiting.remove(call)
         if status is None:
-            yield origin.event("notice", content, why="the step had not ended")
-        elif call is None:
-            yield origin.event("tool_result", content, status=status)
+            self.emit("notice", content, why="the step had not ended")
         else:
-            files = tools.result_files(call, content) if BARE not in data else ()
-            yield origin.event("tool_result", content, tool=call.tool, call_id=call.id, status=status, files=files)
-            for form, words in tools.answers(call, content):
-                yield origin.event("prompt", words, form=form, why="it answers a question", call_id=call.id)
-        specs = objects(decoded(call.arguments.get("Subagents"))) if call else []
-        for at, child in enumerate(spawned_in(kind, content)):
-            spec = specs[at] if at < len(specs) else {}
-            agent = Agent(child, name(spec.get("Role")), call.id if call else None, name(spec.get("TypeName")))
-            self._context.facts.agents[child] = agent
+            files = tools.viewed(call, content) if call and BARE not in r else ()
+            self.result(id, content, status=status, files=files, exit_code=tools.exit_code(content))
+            for form, words in tools.answers(call, content) if call else ():
+                self.prompt(words, "it answers a question", form, call_id=id)
+        specs = iter(objects(decoded(call.arguments.get("Subagents"))) if call else ())
+        for child in spawned_in(kind, content):
+            spec = Fields(next(specs, {}))
+            self.launched(child, id, spec.name("Role"), spec.name("TypeName"))
 
-    def _checkpoint(self, data: dict[str, Any], content: str, origin: Origin) -> Iterator[Event]:
+    @handles("CHECKPOINT")
+    def on_checkpoint(self, r: Fields) -> None:
         """It claims that the context was cut even after a one-word turn, so it is not taken for a compaction."""
+        content = r.string("content")
         objective = _OBJECTIVE.search(content)
-        if self._agent is None:
-            facts = self._context.facts
-            facts.title = facts.title or name(data.get("title")) or objective and objective[1]
-        if text := _QUOTED_PROMPTS.sub("", content, 1) or string(data.get("title")):
-            yield origin.event("summary", text)
+        if self.agent is None:
+            self.facts.title = self.facts.title or r.name("title") or (objective[1] if objective else None)
+        if text := _QUOTED_PROMPTS.sub("", content, 1) or r.string("title"):
+            self.emit("summary", text)
 
 
 def _unwrapped(content: str) -> tuple[str, str]:

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 from ...base.paths import base_name, from_uri
 from ...model.events import Edit, FileOp, Form
-from ..kit.values import decoded, flatten, name, objects, string
+from ..kit.fields import Fields
+from ..kit.tools import Ask, Delegate, Describer, Read, Search, Shell, Use, Web, changing
+from ..kit.values import decoded, flatten, objects
 
 _WRITES = ("write_to_file", "write_file")
 _EDITS = ("replace_file_content", "multi_replace_file_content", "edit_file")
@@ -26,20 +29,25 @@ RESULTS = {
 
 _CUT = re.compile(r"<truncated \d+ (?:bytes|lines)>")
 _TIMES = re.compile(r"(?:(?:Created|Completed) At: [^\n]*\n)*\s*")
-_FAILED = re.compile(r"The command (?:failed with exit code|exited with code [1-9])|Encountered error in ")
+_EXITED = re.compile(r"The command (?:(?:failed with exit code:|exited with code) (-?\d{1,10})|completed successfully)")
+_FAILED = re.compile(r"The command failed|Encountered error in ")
 _NUMBERED = re.compile(r"^\d+:(?: (.*))?$", re.MULTILINE)
 _WHOLE = "The above content shows the entire, complete file contents"
 
 
 class Call(NamedTuple):
-    id: str
+    id: str | None
     tool: str | None
-    arguments: dict[str, Any]
+    arguments: Fields
 
     @property
     def path(self) -> str:
-        path = next(filter(None, (name(self.arguments.get(key)) for key in ("TargetFile", "AbsolutePath", "Path"))), "")
-        return from_uri(path) or path
+        return _path(self.arguments)
+
+
+def _path(arguments: Fields) -> str:
+    path = arguments.name("TargetFile") or arguments.name("AbsolutePath") or arguments.string("Path")
+    return from_uri(path) or path
 
 
 def answered(waiting: list[Call], kind: str, content: str) -> Call | None:
@@ -52,9 +60,9 @@ def answered(waiting: list[Call], kind: str, content: str) -> Call | None:
     return next(iter(named or fitting), None)
 
 
-def status(step: dict[str, Any], content: str) -> str | None:
+def status(step: Fields, content: str) -> str | None:
     """None where the step does not show that the call has ended."""
-    state, body = string(step.get("status")), _body(content)
+    state, body = step.string("status"), _body(content)
     if state in ("CANCELED", "CANCELLED", "INTERRUPTED"):
         return "interrupted"
     if state == "ERROR" or step.get("type") == "ERROR_MESSAGE" or _FAILED.match(body):
@@ -63,29 +71,40 @@ def status(step: dict[str, Any], content: str) -> str | None:
     return "ok" if state == "DONE" or in_background else None
 
 
-def call_files(call: Call) -> tuple[FileOp, ...]:
-    arguments = call.arguments
-    if call.tool == "run_command" and name(arguments.get("CommandLine")):
-        return (FileOp("shell", string(arguments.get("Cwd")), arguments["CommandLine"]),)
-    if not call.path or call.tool not in (*_WRITES, *_EDITS):
-        return ()
-    unknown = (FileOp("write", call.path, None),)
-    if _CUT.search(flatten(arguments)):
-        return unknown
-    if call.tool in _WRITES:
-        content = arguments.get("CodeContent", "" if arguments.get("EmptyFile") is True else arguments.get("Content"))
-        return (FileOp("write", call.path, content),) if isinstance(content, str) else unknown
-    chunks = objects(decoded(arguments.get("ReplacementChunks"))) or [arguments]
-    if not all(name(chunk.get("TargetContent")) for chunk in chunks):
-        return unknown
+def exit_code(content: str) -> int | None:
+    match = _EXITED.match(_body(content))
+    return int(match[1] or 0) if match else None
+
+
+def _change(arguments: Fields, cwd: str | None, *, writes: bool) -> Use:
+    """One whose content is clipped or missing stops the replay."""
+    path, unknown = _path(arguments), bool(_CUT.search(flatten(arguments)))
+    content = arguments.get("CodeContent", "" if arguments.flag("EmptyFile") else arguments.get("Content"))
+    chunks = [Fields(chunk) for chunk in objects(decoded(arguments.get("ReplacementChunks")))] or [arguments]
     edits = tuple(
-        Edit(chunk["TargetContent"], string(chunk.get("ReplacementContent")), chunk.get("AllowMultiple") is True)
+        Edit(chunk.string("TargetContent"), chunk.string("ReplacementContent"), chunk.flag("AllowMultiple"))
         for chunk in chunks
     )
-    return (FileOp("edit", call.path, edits=edits),)
+    if not path:
+        return Use("write")
+    if writes or unknown or not all(edit.old for edit in edits):
+        return changing((FileOp("write", path, content if isinstance(content, str) and not unknown else None),))
+    return changing((FileOp("edit", path, edits=edits),))
 
 
-def result_files(call: Call, content: str) -> tuple[FileOp, ...]:
+TOOLS: dict[str, Describer] = {
+    "run_command": Shell("CommandLine", "Cwd"),
+    **dict.fromkeys(_WRITES, partial(_change, writes=True)),
+    **dict.fromkeys(_EDITS, partial(_change, writes=False)),
+    "view_file": Read("AbsolutePath"),
+    **dict.fromkeys(("grep_search", "find_by_name", "list_dir"), Search("Query|Pattern", "SearchPath|DirectoryPath")),
+    **dict.fromkeys(("search_web", "read_url_content"), Web("Url|query")),
+    "invoke_subagent": Delegate(),
+    "ask_question": Ask(),
+}
+
+
+def viewed(call: Call, content: str) -> tuple[FileOp, ...]:
     lines = _NUMBERED.findall(content) if call.tool == "view_file" and call.path else []
     if not lines:
         return ()
