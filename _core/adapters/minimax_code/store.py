@@ -1,42 +1,38 @@
 """A MiniMax Code data folder: the sessions of its database, joined with their history folders."""
 
-from __future__ import annotations
-
+import base64
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
 
 from ...containers import fs
 from ...containers.reader import Reader
+from ...model.events import Event
 from ...model.stores import Resume, Session, Store
-from ..kit.adapter import Adapter
+from ..kit.adapter import Adapter, Rows
 from ..kit.ancestry import oldest_ancestor
-from ..kit.overrides import pointing_at
+from ..kit.context import Context
+from ..kit.exclusions import METADATA, MIRROR, SHARED
+from ..kit.patterns import Finder
 from ..kit.values import name
+from .member import ARRAYS, MIGRATED, ROWS, SESSIONS, USAGE, Member, Reading
 
-if TYPE_CHECKING:
-    from ...model.events import Event
-    from ..kit.context import Context
-
-SESSIONS, ROWS, ARRAYS = "local_runtime_sessions", "local_runtime_message_rows", "local_runtime_messages"
-MIGRATED, USAGE = "local_runtime_message_row_migrations", "local_runtime_token_usage"
 _DATABASE = os.path.join("v2", "sqlite", "runtime-state.sqlite")
 _HISTORIES = os.path.join("v2", "sessions")
 _MESSAGE_BYTES = 4000
 
 
-class Member(NamedTuple):
-    """A session or a sub-agent."""
-
-    id: str
-    database: str | None
-    histories: list[str]
-    """The model's context before each rewrite, then as it is now."""
-
-
 class MiniMaxCode(Adapter):
     tables = dict.fromkeys((SESSIONS, ROWS, ARRAYS, MIGRATED, USAGE))
+    resume_command = ("mcode", "--session", "{id}")
+    root_variable = ("MINIMAX_DATA_DIR", "~/.minimax")
+    not_conversation = ("config.*", "*.md", "*{auth,credential,token}*", "{bin,logs,cache,skills,plugins,mcp.json}")
+    excluded = {
+        **dict.fromkeys((f"{SESSIONS}.title", f"{SESSIONS}.error_message", f"{SESSIONS}.record_json.title"), MIRROR),
+        **dict.fromkeys((SESSIONS, MIGRATED, USAGE, "manifest.json", "*.source$"), METADATA),
+        **SHARED,
+        "*": MIRROR,
+    }
 
     def recognises(self, root: str) -> bool:
         if os.path.basename(root) == ".minimax" and fs.is_folder(os.path.join(root, "sessions")):
@@ -51,7 +47,9 @@ class MiniMaxCode(Adapter):
         folders = dict(_folders(store.root, reader))
         families: dict[str, list[Member]] = defaultdict(list)
         for id in {**parents, **folders}:
-            member = Member(id, path if id in parents else None, _histories(folders.get(id), reader))
+            member = Member(
+                id, path if id in parents else None, _histories(folders[id], reader) if id in folders else []
+            )
             families[oldest_ancestor(id, parents)].append(member)
         for id, members in families.items():
             members.sort(key=lambda member: member.id != id)
@@ -64,9 +62,13 @@ class MiniMaxCode(Adapter):
                 yield Session(store, id, main, files, gone=gone, size=size if stored else None, data=members)
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from .session import events
+        for member in session.data:
+            yield from Reading(member, session, context).events()
 
-        return events(session, context)
+    def rows(self, session: Session, reader: Reader) -> Iterable[Rows]:
+        for id, database, _ in session.data:
+            for table in self.tables if database else ():
+                yield Rows(database, table, "id" if table in (ROWS, USAGE) else "session_id", "session_id = ?", [id])
 
     def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
         manifests = (os.path.join(folder, "manifest.json") for _, folder in _folders(store.root, reader))
@@ -79,9 +81,8 @@ class MiniMaxCode(Adapter):
         return {id for id, parent in _in_database(path, reader)[0].items() if not parent}
 
     def resume(self, session: Session) -> Resume | None:
-        root = session.store.root
-        environment = pointing_at(root, "MINIMAX_DATA_DIR", "~/.minimax")
-        return Resume(("mcode", "--session", session.id), environment, "this command is reported, and was not run")
+        resume = super().resume(session)
+        return resume and resume._replace(note="this command is reported, and was not run")
 
 
 def _in_database(path: str, reader: Reader) -> tuple[dict[str, str | None], dict[str, int]]:
@@ -107,23 +108,15 @@ def _in_database(path: str, reader: Reader) -> tuple[dict[str, str | None], dict
 
 def _folders(root: str, reader: Reader) -> Iterator[tuple[str, str]]:
     """Each session's id with its history folder. Folders that start with a dot are staging copies."""
-    folders = [os.path.join(root, _HISTORIES)]
-    for _ in ("year", "month", "day", "session"):
-        folders = [
-            os.path.join(folder, child)
-            for folder in folders
-            for child in reader.listing(folder).folders
-            if not child.startswith(".")
-        ]
-    for folder in folders:
+    for folder, _ in Finder(reader).find(root, "v2/sessions/*/*/*/*", folders=True):
+        if f"{os.sep}." in folder[len(root) :]:
+            continue
         label, manifest = os.path.basename(folder), os.path.join(folder, "manifest.json")
         id = _decoded(label.partition("-session_")[2]) or name(reader.settings(manifest).get("sessionId"))
         yield id or label, folder
 
 
 def _decoded(label: str) -> str | None:
-    import base64
-
     try:
         id = base64.urlsafe_b64decode(label + "==").decode("ascii")
     except ValueError:
@@ -131,9 +124,6 @@ def _decoded(label: str) -> str | None:
     return id if id.isprintable() else None
 
 
-def _histories(folder: str | None, reader: Reader) -> list[str]:
-    if not folder:
-        return []
-    snapshots = os.path.join(folder, "snapshots")
-    earlier = [os.path.join(snapshots, file) for file in reader.listing(snapshots).files if file.endswith(".jsonl")]
-    return [*earlier, *filter(fs.exists, [os.path.join(folder, "messages.jsonl")])]
+def _histories(folder: str, reader: Reader) -> list[str]:
+    finder = Finder(reader)
+    return [path for pattern in ("snapshots/*.jsonl", "messages.jsonl") for path, _ in finder.find(folder, pattern)]
