@@ -3,7 +3,7 @@
 # requires-python = ">=3.11"
 # dependencies = ["zstandard"]
 # ///
-"""Check again the citations in a saved --json result, the files of a recovery, or an archive."""
+"""Check again a saved --json result, a bundle, the files of a recovery, or an archive."""
 
 import _bootstrap
 from _core.frontends import cli

@@ -14,11 +14,11 @@ from .scoping import MASKING
 class Saved(NamedTuple):
     file: Annotated[
         str,
-        Arg("a saved result (- for stdin), a recovery's folder or manifest, or an archive", "FILE", reads_path=True),
+        Arg("a saved result (- for stdin), a bundle, a recovery, or an archive", "FILE", reads_path=True),
     ]
 
 
 @question(Saved, scoping=("home", "harness", "history_sources", "archived", *MASKING))
 def verify(catalog: Catalog, request: Saved, page: Page) -> Answer:
-    """Check again a saved result, a recovery or an archive. `passed` says whether all of it holds."""
+    """Check again a saved result, bundle, recovery or archive. `passed` says whether all of it holds."""
     return verdicts.verify(request.file, catalog.scope, page)

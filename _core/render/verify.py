@@ -19,5 +19,7 @@ def totals(answer: Answer) -> Iterator[str]:
         yield "Checked: " + ", ".join(f"{key} ({number:,})" for key, number in extra["checked"].items()) + "."
     if extra["unchecked"]:
         yield f"Not checked, in some rows or all: {', '.join(extra['unchecked'])}."
+    if extra["counts"].get("unchecked"):
+        yield "The unchecked rows can be checked only where their sessions' stores are."
     if extra["passed"]:
         yield "A hash shows that bytes have not changed since it was taken, not who wrote them."

@@ -41,12 +41,12 @@ class Catalog:
     their events (`each`, `reading`). Either way forks are marked, and `coverage` learns what could not be read.
     """
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, found: Discovery | None = None) -> None:
         self.close()
         if scope.since is not None and scope.until is not None and scope.since > scope.until:
             raise Refusal("--since is later than --until, so nothing can match; swap them")
         self.scope = scope
-        self.found = Discovery(scope)
+        self.found = found or Discovery(scope)
         self.summaries: dict[str, Summary] = {}
         """Of every session that has been asked about, by ref."""
         self.selected: list[Session] = []

@@ -59,7 +59,8 @@ def range_cite(path, offset=0, length=None):
 def test_a_row_says_what_was_and_was_not_checked(session, tmp_path):
     row = verified(prompts(), tmp_path).results[1]
     assert (row["status"], row["at"], row["found_in"]) == ("holds", "results[1].cite", str(session.path))
-    assert row["checked"] == ["bytes", "ref", "text", "kind", "time"] and "inherited" in row["unchecked"]
+    assert row["checked"] == ["bytes", "ref", "text", "kind", "time", "inherited", "abandoned", "delivered"]
+    assert "why" in row["unchecked"]
 
 
 def test_one_flipped_byte_fails_the_citation_that_covers_it(session, tmp_path):

@@ -6,7 +6,7 @@ UNQUOTED = r"[!#-&(-\[\]-_a-~]"
 """A character of an unquoted value: any visible ASCII but quotes and the backslash."""
 _PIECE = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+"
 _TEMPLATE = (
-    r"^(?:[<\[{(*#•]{2}|[<\[{(].*[>\]})]$|\[REDA|\$[A-Za-z_][A-Za-z_:]*\d?$|\$[A-Z_0-9]+$|%\w+%$|%\(?\w*\)?[sv]$|<\w+$)"
+    r"^(?:[<\[{(*#•]{2}|[<\[{(].*[>\]})]$|\[REDA|\$[A-Za-z_][A-Za-z_:]*\d?$|\$[A-Z_0-9]+$|%\w+%$|(?:%\(?\w*\)?[sv]:?)+$|<\w+$)"
     r"|[$#%]\{|\{\{|\$\(|\{\w*\}|\.\.\.|\*\*\*|•••|[xX]{5}|0{16}|\[REDACTED"
 )
 _STAND_INS = frozenset((

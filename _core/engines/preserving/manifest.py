@@ -1,5 +1,6 @@
 """The whole manifest: a head, one line for each file, and a last line that holds the hash of the others."""
 
+import codecs
 import hashlib
 import json
 import os
@@ -46,7 +47,9 @@ class Manifest:
             raise DamagedManifest(self.archive, reason(error)) from None
         head, mirrors = parse_head(self.archive, lines[0])
         if lines[-1] != _seal(lines[:-1]):
-            raise DamagedManifest(self.archive, "it does not match the hash on its last line")
+            resaved = lines[0].startswith(codecs.BOM_UTF8) or lines[0].endswith(b"\r\n")
+            cause = ", because it was saved again with a byte order mark or CRLF line ends" if resaved else ""
+            raise DamagedManifest(self.archive, f"it does not match the hash on its last line{cause}")
         try:
             for data in map(json.loads, lines[1:-1]):
                 self.files[data["name"]] = Entry(**{key: data[key] for key in Entry._fields if key in data})

@@ -1,18 +1,23 @@
 """Whether what a row says is true of an event."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...base import paths
 from ...base.secrets import KINDS as SECRET_KINDS
+from ...base.secrets import Known
 from ...base.times import iso
 from ...model.answer import Row
 from ...model.events import Event
 from ...model.rows import WHERE_OF_KIND, where
 from .claims import QUOTES, Claim
-from .quotes import is_quoted
+from .quotes import is_quoted, is_same
+from .stored import texts_in
 
+_NOT_ASCII = r"[^\0-\x7f]|\?"
+"""A shell writes a question mark for a character that its encoding lacks."""
 _FOLDED = ("snippet", "command")
 _PROMPT_ROLES = ("goal", "later_prompt", "latest_request", "undelivered", "undelivered_prompts", "last_prompt", "wait")
 _CALL_ROLES = ("unresolved_call", "unresolved_calls", "question")
@@ -33,9 +38,9 @@ class Agreement(NamedTuple):
     denied: tuple[str, ...]
 
 
-def compare(claim: Claim, event: Event, cwd: str | None) -> Agreement:
+def compare(claim: Claim, event: Event, cwd: str | None, known: Known) -> Agreement:
     """The row's keys that the event bears out, and those that it contradicts."""
-    answers = dict(_answers(claim, event, cwd))
+    answers = dict(_answers(claim, event, cwd, known))
     return Agreement(*(tuple(key for key, agrees in answers.items() if agrees is side) for side in (True, False)))
 
 
@@ -46,13 +51,43 @@ def quotes(row: Row) -> list[tuple[str, str, bool]]:
     return [(key, str(row[key]), key in _FOLDED) for key in QUOTES if row.get(key) not in (None, "")]
 
 
-def _answers(claim: Claim, event: Event, cwd: str | None) -> Iterator[tuple[str, bool]]:
+def quotes_in(row: Row, record: bytes) -> dict[str, bool]:
+    """For each of a row's quotations, whether the record's own bytes hold it."""
+    texts = texts_in(record)
+
+    def holds(quote: str) -> bool:
+        if any(is_quoted(quote, text, folded=True, whole=False) for text in texts):
+            return True
+        lines = [line for line in quote.split("\n") if line.strip()] if _is_of_a_call(row) else []
+        return bool(lines) and all(_has_argument(line, texts) for line in lines)
+
+    return {key: holds(quote) for key, quote, _ in quotes(row)}
+
+
+def _is_of_a_call(row: Row) -> bool:
+    return row.get("tool") is not None or row.get("kind") == "unresolved_call" or "ending" in row
+
+
+def _has_argument(line: str, texts: list[str]) -> bool:
+    """A call's input is shown as a `name: value` line for each argument."""
+    parts = (line, line.partition(": ")[2] or line)
+    return any(is_quoted(part, text, folded=True, whole=False) for part in parts for text in texts)
+
+
+def is_garbled(row: Row, text: str) -> bool:
+    """Whether a quotation differs from the text only as reading it in the wrong encoding would make it."""
+    plain = re.sub(_NOT_ASCII, "", text)
+    others = [quote for _, quote, folded in quotes(row) if not is_quoted(quote, text, folded=folded)]
+    return any(re.search(_NOT_ASCII, quote) and re.sub(_NOT_ASCII, "", quote).strip() in plain for quote in others)
+
+
+def _answers(claim: Claim, event: Event, cwd: str | None, known: Known) -> Iterator[tuple[str, bool]]:
     row = claim.row
     for key, quote, folded in quotes(row):
         yield (
             key,
             any(
-                is_quoted(quote, text, folded=folded, whole=_is_whole(row, key))
+                is_quoted(quote, text, folded=folded, whole=_is_whole(row, key), known=known)
                 for text in _texts(row, key, event, cwd)
             ),
         )
@@ -94,11 +129,9 @@ def _event_answers(row: Row, event: Event) -> Iterator[tuple[str, bool]]:
     if row.get("time") is not None:
         yield "time", row["time"] == iso(event.time)
     if "agent" in row:
-        yield "agent", row["agent"] == event.agent
+        yield "agent", is_same(row["agent"], event.agent)
     if row.get("tool") is not None and event.kind == "tool_call":
-        yield "tool", row["tool"] in (event.tool or "unnamed", event.skill)
-    if "n" in row and "status" in row and event.kind == "tool_result":
-        yield "status", row["status"] == event.status
+        yield "tool", any(is_same(row["tool"], name) for name in (event.tool or "unnamed", event.skill))
 
 
 def _file_answers(row: Row, event: Event, cwd: str | None) -> Iterator[tuple[str, bool]]:

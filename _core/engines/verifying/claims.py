@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ...model.answer import Row
 
 QUOTES = ("text", "snippet", "input", "command", "detail")
+Status = Literal["holds", "changed", "missing", "unchecked"]
+"""Unchecked is for a row of a bundle that cannot be checked without its store."""
 
 
 class Claim(NamedTuple):
     at: str
     """Where in the file the citation is, as in results[3].last_prompt.cite."""
     cite: Any
+    """None for token counts, which cite nothing."""
     ref: str | None
     row: Row
     """The object that holds it; empty if that says nothing about the cited record."""
@@ -21,11 +24,15 @@ class Claim(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    status: str
-    """holds, changed or missing."""
+    status: Status
     detail: str | None = None
     checked: tuple[str, ...] = ()
     found_in: str | None = None
+
+
+NOT_IN_SCOPE = Verdict(
+    "missing", "its session is not in scope; if its store was moved or archived, give it with --home"
+)
 
 
 def claims(saved: Any) -> Iterator[Claim]:

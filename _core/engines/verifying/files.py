@@ -1,9 +1,9 @@
-"""Checking files against the hashes in a manifest: an archive's, or a recovery's."""
+"""Checking files against the hashes in a manifest: an archive's, a recovery's or a bundle's."""
 
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from ...base.errors import Refusal, reason
@@ -23,7 +23,7 @@ _Outcome = tuple[str, str | None]
 _HOLDS: _Outcome = ("holds", None)
 
 
-def _row(what: str, at: str, path: str | None, outcome: _Outcome, ref: Any = None) -> Row:
+def file_row(what: str, at: str, path: str | None, outcome: _Outcome, ref: Any = None) -> Row:
     status, detail = outcome
     return {
         "ref": ref if isinstance(ref, str) else None,
@@ -43,7 +43,7 @@ def check_archive(archive: str) -> tuple[list[Row], list[Problem]]:
         try:
             manifest = Manifest(archive).load()
         except layout.DamagedManifest as damage:
-            return [_row("manifest", MANIFEST, os.path.join(archive, MANIFEST), ("changed", damage.why))], []
+            return [file_row("manifest", MANIFEST, os.path.join(archive, MANIFEST), ("changed", damage.why))], []
         if not manifest.files:
             raise Refusal(f"{archive} holds no file, so there is nothing to verify; preserve.py {archive} fills it")
         rows = []
@@ -64,7 +64,7 @@ def _kept_file(archive: str, name: str, entry: Entry) -> Row:
         path, outcome = waiting, ("holds", "a run was interrupted; the next one moves this file into place")
     if path and outcome[0] == "holds" and _content_hash(path) != entry.sha256:
         outcome = ("changed", "its content does not have the manifest's hash")
-    return _row("archived file", name + fs.KEPT, path, outcome)
+    return file_row("archived file", name + fs.KEPT, path, outcome)
 
 
 def _content_hash(path: str) -> str:
@@ -82,20 +82,42 @@ def _compare(path: str | None, expected: Any) -> _Outcome:
     if path is None:
         return "changed", "its name, or a link, leads out of the folder, so it was not read"
     try:
-        return _HOLDS if file_hash(path) == expected else ("changed", "it does not have the manifest's hash")
+        if file_hash(path) == expected:
+            return _HOLDS
+        cause = ", because its line ends were changed to CRLF" if _line_ends_differ(path, expected) else ""
+        return "changed", f"it does not have the manifest's hash{cause}"
     except OSError as error:
         return "missing", reason(error)
 
 
+def _line_ends_differ(path: str, expected: Any) -> bool:
+    """An editor, or git on Windows, can turn each LF into CRLF."""
+    digest = hashlib.sha256()
+    with open(fs.open_regular(path), "rb") as stream:
+        while piece := stream.readline(1 << 20):
+            digest.update(piece.replace(b"\r\n", b"\n"))
+    return bool(digest.hexdigest() == expected)
+
+
+def check_listed(what: str, folder: str, name: str, expected: str) -> Row:
+    path = layout.inside(folder, name)
+    return file_row(what, name, path, _compare(path, expected))
+
+
 def _strays(manifest: Manifest) -> Iterator[Row]:
-    """Files that the manifest does not vouch for, and that would be read as history all the same."""
+    """Files that the manifest does not vouch for would be read as history all the same."""
     known = {name + fs.KEPT for name in (*manifest.files, *manifest.discard)}
     for top in (layout.CURRENT, layout.EARLIER):
-        for folder, folders, files in os.walk(os.path.join(manifest.archive, top)):
-            links = [name for name in folders if os.path.islink(os.path.join(folder, name))]
-            for path in (os.path.join(folder, file) for file in (*files, *links) if file not in _CLUTTER):
-                if (name := os.path.relpath(path, manifest.archive).replace(os.sep, "/")) not in known:
-                    yield _row("archived file", name, path, ("changed", "it is not in the manifest"))
+        yield from unlisted("archived file", manifest.archive, top, known)
+
+
+def unlisted(what: str, root: str, top: str, known: Collection[str]) -> Iterator[Row]:
+    """The files and links under one of a root's folders that its manifest does not name."""
+    for folder, folders, files in os.walk(os.path.join(root, top)):
+        links = [name for name in folders if os.path.islink(os.path.join(folder, name))]
+        for path in (os.path.join(folder, file) for file in (*files, *links) if file not in _CLUTTER):
+            if (name := os.path.relpath(path, root).replace(os.sep, "/")) not in known:
+                yield file_row(what, name, path, ("changed", "it is not in the manifest"))
 
 
 def check_recovered(manifest: Row, folder: str) -> Iterator[Row]:
@@ -105,6 +127,6 @@ def check_recovered(manifest: Row, folder: str) -> Iterator[Row]:
             entry = file if isinstance(file, dict) else {}
             path = layout.inside(folder, entry.get("destination"))
             outcome = _compare(path, entry.get("sha256"))
-            yield _row(
+            yield file_row(
                 "recovered file", f"files[{position}] {entry.get('destination')}", path, outcome, entry.get("ref")
             )

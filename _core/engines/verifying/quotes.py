@@ -30,6 +30,13 @@ def is_quoted(quote: str, text: str, *, folded: bool, whole: bool = True, known:
     return False
 
 
+def is_same(claimed: object, actual: str | None) -> bool:
+    """For a name, of which a part may have been masked."""
+    if isinstance(claimed, str) and actual is not None and re.search(MASK, claimed):
+        return is_quoted(claimed, actual, folded=False)
+    return claimed == actual
+
+
 def _fits(quote: str, text: str, open_start: bool, open_end: bool) -> bool:
     """A shortened text's start and end must both be there, and in that order."""
     if _end_of(quote, text, open_start, open_end) is not None:

@@ -1,21 +1,23 @@
-"""Checking every citation in a saved result."""
+"""Checking every claim of a saved result against the stores."""
 
 import os
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from ...adapters import adapter_of, harnesses
 from ...base.text import count
 from ...base.workers import spread
 from ...containers import archive_layout as layout
-from ...containers import sqlite_snapshots
-from ...model.answer import Coverage, Row
+from ...model.answer import Row
 from ...model.evidence import Problem
 from ...model.scope import Scope
 from ...model.stores import Session, Store
+from ...sessions.catalog import Catalog
 from ...sessions.discovery import Discovery
 from .citations import SessionCheck, holding
-from .claims import Claim, Verdict, claims, is_citation, uncited
+from .claims import NOT_IN_SCOPE, Claim, Verdict, claims, is_citation, uncited
+from .spending import check_totals, check_usage, usage_claims
 
 _NOT_CLAIMS = ("cite", "chars", "cut")
 _RANK = ("holds", "changed", "missing")
@@ -49,37 +51,50 @@ def _is_local(path: str) -> bool:
     return os.path.isabs(path) and "\0" not in path and path.replace("\\", "/")[:2] != "//"
 
 
-def check_citations(saved: Any, scope: Scope) -> tuple[list[Row], Coverage]:
-    found = list(claims(saved))
-    sqlite_snapshots.release()
-    stores = _Stores(scope, _sources(saved))
+def with_sources(scope: Scope, results: Sequence[Any]) -> Catalog:
+    """The stores against which to check these saved results."""
+    stores = _Stores(scope, [source for saved in results for source in _sources(saved)])
+    catalog = Catalog(scope, stores)
+    if stores.borrowed:
+        roots = ", ".join(store.root for store in stores.borrowed[:3]) + (", …" if len(stores.borrowed) > 3 else "")
+        catalog.notes.append(f"the file itself named stores outside the default scope, and they were read: {roots}")
+    return catalog
+
+
+def check_claims(saved: Any, catalog: Catalog) -> list[tuple[Claim, Verdict]]:
+    """A verdict on each citation and each session's token counts. The catalog gains the sessions that were read."""
+    cited, spent = list(claims(saved)), usage_claims(saved)
+    checked = list(zip(cited, _check_citations(cited, catalog), strict=True))
+    if spent:
+        checked += (*zip(spent, check_usage(saved, spent, catalog), strict=True), *check_totals(saved, spent))
+    read = (session for claim, _ in checked for session in _sessions(claim, catalog.found))
+    catalog.selected = list(dict.fromkeys((*catalog.selected, *read)))
+    if number := uncited(saved):
+        catalog.notes.append(f"{count(number, 'result')} with text and no citation could not be checked")
+    return checked
+
+
+def _check_citations(found: list[Claim], catalog: Catalog) -> list[Verdict]:
     verdicts = [_unplaced(claim) for claim in found]
-    groups: dict[str, list[int]] = defaultdict(list)
+    groups: dict[Session, list[int]] = defaultdict(list)
     for at, claim in enumerate(found):
-        for session in _sessions(claim, stores):
-            groups[session.ref].append(at)
-    problems, judged = list(stores.problems), set()
-    jobs = [(stores.sessions[ref], [found[at] for at in group]) for ref, group in groups.items()]
-    for (session, _), (results, trouble) in spread(_check, jobs, [_size(job[0]) for job in jobs], "verifying"):
-        problems += trouble
-        for at, verdict in zip(groups[session.ref], results, strict=True):
+        for session in _sessions(claim, catalog.found) if is_citation(claim.cite) else ():
+            groups[session].append(at)
+    marked = [session for session, group in groups.items() if any("inherited" in found[at].row for at in group)]
+    catalog.summarise(marked)
+    checks = [SessionCheck(s, [found[at] for at in group], catalog.copied(s)) for s, group in groups.items()]
+    judged = set()
+    for check, (results, problems) in spread(_run, checks, list(map(catalog.size, groups)), "verifying"):
+        catalog.report(problems)
+        for at, verdict in zip(groups[check.session], results, strict=True):
             if at not in judged or _RANK.index(verdict.status) < _RANK.index(verdicts[at].status):
                 verdicts[at] = verdict
             judged.add(at)
-    sources = [{"harness": store.harness.name, "path": store.root, "archive": store.archive} for store in stores.stores]
-    coverage = Coverage(len(groups), sources, list(dict.fromkeys(problems)), notes=_notes(saved, stores))
-    return [_row(claim, verdict) for claim, verdict in zip(found, verdicts, strict=True)], coverage
+    return verdicts
 
 
-def _check(job: tuple[Session, list[Claim]]) -> tuple[list[Verdict], list[Problem]]:
-    check = SessionCheck(*job)
+def _run(check: SessionCheck) -> tuple[list[Verdict], list[Problem]]:
     return check.verdicts(), check.problems
-
-
-def _size(session: Session) -> int:
-    from ...sessions.stamps import fingerprint
-
-    return fingerprint(session).size
 
 
 def _sources(saved: Any) -> list[Row]:
@@ -89,10 +104,8 @@ def _sources(saved: Any) -> list[Row]:
 
 
 def _sessions(claim: Claim, stores: Discovery) -> list[Session]:
-    if not is_citation(claim.cite):
-        return []
     if claim.ref is None:
-        return holding(claim.cite["path"], list(stores.sessions.values()))
+        return holding(claim.cite["path"], list(stores.sessions.values())) if is_citation(claim.cite) else []
     return [stores.sessions[claim.ref]] if claim.ref in stores.sessions else []
 
 
@@ -100,26 +113,16 @@ def _unplaced(claim: Claim) -> Verdict:
     """The verdict if no session is found to check a claim against."""
     if not is_citation(claim.cite):
         return Verdict("changed", "it does not have the form of a citation")
-    return Verdict("missing", "its session is not in scope; if the store was moved or archived, give it with --home")
+    return NOT_IN_SCOPE
 
 
-def _notes(saved: Any, stores: _Stores) -> list[str]:
-    notes = []
-    if number := uncited(saved):
-        notes.append(f"{count(number, 'result')} with text and no citation could not be checked")
-    if stores.borrowed:
-        roots = ", ".join(store.root for store in stores.borrowed[:3]) + ", …" * (len(stores.borrowed) > 3)
-        notes.append(f"the file itself named stores that are outside the default scope, and they were read: {roots}")
-    return notes
-
-
-def _row(claim: Claim, verdict: Verdict) -> Row:
+def claim_row(claim: Claim, verdict: Verdict) -> Row:
     checked = [key for key in verdict.checked if key != "ref" or claim.ref]
     said = (key for key, value in claim.row.items() if isinstance(value, str | int | float) and key not in _NOT_CLAIMS)
     return {
         "ref": claim.ref,
         "status": verdict.status,
-        "what": "citation",
+        "what": "citation" if claim.cite is not None else "token counts",
         "at": claim.at,
         "detail": verdict.detail,
         "checked": checked,

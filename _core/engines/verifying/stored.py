@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from ...adapters import adapter_of
 from ...base import limits, paths
@@ -12,6 +11,7 @@ from ...containers.archive_layout import earlier_states
 from ...containers.reader import Reader
 from ...containers.sqlite import stored_bytes
 from ...containers.streams import open_stream
+from ...containers.strings import leaves
 from ...model.answer import Row
 from ...model.stores import Session
 from ..preserving.databases import quoted
@@ -71,19 +71,13 @@ def _is_database(path: str) -> bool:
 
 
 def texts_in(raw: bytes) -> list[str]:
-    """Stored bytes as text, and each string in them if they are JSON."""
+    """Stored bytes as text, and if they are JSON each string in them, after its key."""
     text = raw.decode("utf-8", "replace")
     found = [text]
     for piece in dict.fromkeys((text, *text.split("\n"))):
         try:
-            found += _strings(json.loads(piece, strict=False))
+            value = json.loads(piece, strict=False)
         except (ValueError, RecursionError):
             continue
+        found += (f"{key}: {string}" if key else string for _, key, string, _ in leaves(value, "", ()))
     return found
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _strings(item)

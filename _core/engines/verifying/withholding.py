@@ -2,13 +2,13 @@
 
 import contextlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ...base.secrets import hide, spans
-from ...containers.strings import leaves
 from ...model.scope import Scope
 from ...model.stores import Session
 from ...sessions.masking import known_values
+from .stored import texts_in
 
 
 def to_withhold(session: Session, records: Sequence[bytes], scope: Scope) -> dict[bytes, str]:
@@ -26,15 +26,8 @@ def to_withhold(session: Session, records: Sequence[bytes], scope: Scope) -> dic
 
 
 def _texts(record: bytes) -> list[str]:
-    """The bytes as text, and each string in them with its key. Some stores keep JSON in hexadecimal."""
+    """A file backup can be UTF-16, and some stores keep JSON in hexadecimal."""
     text = record.decode(json.detect_encoding(record), "replace")
     with contextlib.suppress(ValueError):
         text = bytes.fromhex(text).decode()
-    return [text, *(string for piece in dict.fromkeys((text, *text.split("\n"))) for string in _strings(piece))]
-
-
-def _strings(text: str) -> Iterable[str]:
-    try:
-        return [f"{key}: {string}" for _, key, string, role in leaves(json.loads(text), "", ()) if role == "value"]
-    except (ValueError, RecursionError):
-        return []
+    return texts_in(text.encode("utf-8", "replace"))
