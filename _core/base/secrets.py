@@ -152,6 +152,8 @@ def masked_forms(texts: Iterable[str], known: Known | None = None) -> dict[str, 
 
 def hide(text: str, chosen: Sequence[str]) -> str:
     """The text with the user's chosen texts masked in any letter case, also where a cut has left part of one."""
+    if not chosen:
+        return text
     taken = [Span(*match.span(), match[1]) for match in re.finditer(MASK, text)]
     lowered = "".join(char.lower()[0] for char in text) if not text.isascii() else text.lower()
     found = _repeats(lowered, dict.fromkeys((each.strip().lower() for each in chosen if each.strip()), CHOSEN))

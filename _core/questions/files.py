@@ -1,6 +1,5 @@
 """Which files can be had back, what was one file's history, and how do two of its versions differ?"""
 
-import difflib
 import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -8,10 +7,11 @@ from typing import Annotated, NamedTuple
 
 from ..base import limits
 from ..base.errors import Refusal, reason
-from ..base.secrets import spans
+from ..base.secrets import hide
 from ..base.text import count
 from ..base.times import parse_moment
 from ..containers import fs
+from ..engines.diffs import unified
 from ..engines.output_files import store_holding
 from ..engines.recovery.destinations import MANIFEST
 from ..engines.recovery.forms import Form, plain
@@ -25,6 +25,7 @@ from ..engines.recovery.writer import check_folder, write_plan
 from ..model.answer import Answer, Coverage, Row
 from ..model.scope import Page
 from ..sessions.catalog import Catalog
+from ..sessions.masking import mask_lines
 from .fields import Arg, Refs
 from .question import question
 
@@ -136,7 +137,7 @@ def file_diff(catalog: Catalog, request: Comparison, page: Page) -> Answer:
 
     There is one result, whose `diff` is a page of the lines of a unified diff.
     """
-    path, old, new, scope = request.path, _number(request.old), _number(request.new), catalog.scope
+    path, old, new = request.path, _number(request.old), _number(request.new)
     with _open(catalog, request.refs, (path,)) as ledger:
         histories = [history for history in ledger.histories if history.versions]
         if not histories:
@@ -146,7 +147,7 @@ def file_diff(catalog: Catalog, request: Comparison, page: Page) -> Answer:
         if old is None:
             old = max(new - 1, 1) if isinstance(new, int) else len(history.versions)
         (before, old_row), (after, new_row) = _side(ledger, history, old), _side(ledger, history, new)
-        lines = _diff(before, after, scope.redact)
+        lines, masked = _diff(before, after, ledger.catalog, history)
         shown = page.cut(lines)
         end = page.offset + len(shown)
         cited = new_row if new != DISK else old_row
@@ -154,6 +155,7 @@ def file_diff(catalog: Catalog, request: Comparison, page: Page) -> Answer:
             "ref": cited.get("ref"), "path": recorded_path(history), "from": old_row, "to": new_row,
             "same": before == after, "binary": _is_binary(before) or _is_binary(after),
             "form_differs": Form.of(before) != Form.of(after), "diff": shown, "diff_lines": len(lines),
+            "masked": masked,
             "next_line_offset": end if end < len(lines) else None, "cite": cited.get("cite"),
         }  # fmt: skip
         return Answer([row], 1, ledger.catalog.coverage())
@@ -236,24 +238,16 @@ def _is_binary(data: bytes) -> bool:
     return "\0" in plain(data[:8192])
 
 
-def _diff(before: bytes, after: bytes, redact: bool) -> list[str]:
+def _diff(before: bytes, after: bytes, catalog: Catalog, history: History) -> tuple[list[str], bool]:
+    """The lines, and whether masking changed any. Whole files are masked: one line of a key is not known for one."""
     if _is_binary(before) or _is_binary(after):
-        return []
-    old, new = (lines_of(_masked(plain(data)) if redact else plain(data)) for data in (before, after))
-    lines = []
-    for line in list(difflib.unified_diff(old, new))[2:]:
-        lines += [line[:-1]] if line.endswith("\n") else [line, "\\ No newline at end of file"]
-    return lines
-
-
-def _masked(text: str) -> str:
-    """Secrets are masked before the comparison, since one line of a key is not known for one. Line numbers hold."""
-    parts, at = [], 0
-    for span in spans(text):
-        parts += [
-            text[at : span.start],
-            span.label,
-            "\n" * text.count("\n", span.start, span.end),
-        ]
-        at = span.end
-    return "".join(parts) + text[at:]
+        return [], False
+    scope, texts = catalog.scope, [plain(before), plain(after)]
+    sessions = {catalog.found.sessions[version.origin.ref] for version in history.versions}
+    shown = mask_lines(sessions, texts) if scope.redact else texts
+    (old, new), (shown_old, shown_new) = map(lines_of, texts), map(lines_of, shown)
+    lines = [hide(line, scope.masks) for line in unified(old, new, shown_old, shown_new)]
+    masked = (shown != texts or bool(scope.masks)) and lines != unified(old, new, old, new)
+    if masked:
+        catalog.notes.append("masking changed this diff, so it will not apply as a patch; a recovery keeps every byte")
+    return lines, masked

@@ -47,8 +47,7 @@ def redacted(answer: Answer, catalog: Catalog) -> Answer:
     def show(text: str, key: str, ref: str | None) -> str:
         for owner in (ref, None) if key != "cite" else ():
             text = forms.get(owner, {}).get(text, text)
-        if scope.masks:
-            text = hide(text, scope.masks)
+        text = hide(text, scope.masks)
         if "[REDACTED:" in text:
             counts.update(re.findall(MASK, text))
         return text
@@ -81,8 +80,7 @@ def hides_secrets(answer: Answer) -> bool:
 
 def redacted_message(text: str, scope: Scope) -> str:
     """An error message can quote a path or a record."""
-    text = mask(text) if scope.redact else text
-    return hide(text, scope.masks) if scope.masks else text
+    return hide(mask(text) if scope.redact else text, scope.masks)
 
 
 def for_sharing(answer: Answer) -> Answer:
@@ -132,7 +130,7 @@ class _Texts:
 
     def masked_forms(self, catalog: Catalog) -> ByRef:
         """By ref, the strings that masking changes. Labels and notes lose the secrets of every session shown."""
-        shown = [(self._sessions[ref], texts) for ref, texts in self._by_ref.items() if ref in self._sessions]
+        shown = [(self._sessions[ref], texts) for ref, texts in self._by_ref.items() if ref and ref in self._sessions]
         known = _known(catalog, [(session, texts) for session, texts in shown if clues("\0".join(texts))])
         known[None] = {value: kind for values in known.values() for value, kind in values.items()}
         return {ref: masked_forms(texts, known.get(ref)) for ref, texts in self._by_ref.items()}

@@ -66,7 +66,7 @@ def diff(answer: Answer) -> Iterator[str]:
         elif row["form_differs"]:
             yield "# Their line ends, byte order mark or encoding differ, which the lines do not show."
         elif not row["diff_lines"]:
-            yield "# They differ only in line ends, in bytes that are not text, or in what was masked."
+            yield "# They differ only in line ends, or in bytes that are not text."
         if row["next_line_offset"]:
             yield f"# Cut from {row['diff_lines']:,} lines; next: --offset {row['next_line_offset']}; all: --limit 0"
 

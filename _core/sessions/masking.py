@@ -41,7 +41,8 @@ def mask_lines(sessions: Iterable[Session], texts: Sequence[str]) -> list[str]:
 
 
 def _in_place(text: str, known: dict[str, str]) -> str:
-    parts, at = [], 0
+    parts: list[str] = []
+    at = 0
     for span in spans(text, known):
         parts += (text[at : span.start], span.label, "\n" * text.count("\n", span.start, span.end))
         at = span.end

@@ -10,6 +10,7 @@ from _core.base.times import parse_moment
 from _core.model.answer import Answer, Coverage
 from _core.model.evidence import Problem
 from _core.model.scope import Page, Scope
+from _core.questions.files import Comparison, file_diff
 from _core.questions.listing import list_sessions
 from _core.questions.prompts import extract_prompts
 from _core.questions.redaction import for_sharing, hides_secrets, redacted
@@ -18,6 +19,7 @@ from _core.render.secrets import findings
 from _core.sessions.catalog import Catalog
 from archive_support import failures, verified
 from claude_store import ClaudeSession
+from recovery_support import FileSession
 from secret_samples import GITHUB, PASSWORD, PEM
 from support import cited_bytes, write_jsonl
 
@@ -59,6 +61,17 @@ def test_a_value_is_masked_on_a_page_that_does_not_hold_its_name(home, tmp_path)
     answer = extract_prompts(Scope())
     assert answer.results[0]["text"] == "why does [REDACTED:password] fail?"
     assert failures(verified(answer.as_json(), tmp_path)) == []
+
+
+def test_a_masked_diff_shows_that_a_key_changed_and_says_that_it_will_not_apply(home):
+    session = FileSession(home).write("a.env", f"{PEM}\nA=1\nDB_PASSWORD=first-9-try\n")
+    session.write("a.env", f"{PEM}\nA=1\nDB_PASSWORD={PASSWORD}\n").write("b", "1\n").write("b", "2\n").save()
+    answer = file_diff(Scope(), Comparison("a.env"))
+    changed = ["-DB_PASSWORD=[REDACTED:password]", "+DB_PASSWORD=[REDACTED:password]"]
+    assert answer.results[0]["diff"][1:] == [" ", " ", " A=1", *changed] and answer.results[0]["masked"]
+    assert "will not apply" in answer.coverage.notes[0]
+    assert not file_diff(Scope(), Comparison("b")).results[0]["masked"]
+    assert file_diff(Scope(redact=False, masks=("2",)), Comparison("b")).results[0]["masked"]
 
 
 def test_a_page_to_pass_on_shows_the_home_folder_as_a_tilde(home):

@@ -51,7 +51,7 @@ def hits(visit: Visit) -> Shown:
     if visit.text("ref"):
         visit.session()
     query = visit.request(Query, terms=terms, context=CONTEXT, include_asker=True)
-    answer = search(visit.scope(), query, visit.page(_PAGE))
+    answer: Answer = search(visit.scope(), query, visit.page(_PAGE))
     rows = [row | {"hit": hit_name(row["snippet"])} for row in answer.results]
     return Shown("search", values | {"answer": answer._replace(results=rows)})
 
@@ -70,7 +70,7 @@ def spending(visit: Visit) -> Shown:
     by, measure = visit.text("by") or "day", visit.text("measure") or "tokens"
     if measure not in charts.MEASURES:
         raise Refusal(f"there is no measure {measure!r}; choose from: {', '.join(charts.MEASURES)}")
-    answer = usage(visit.scope(), Spending(by), visit.page(_DAYS if by == "day" else _PAGE))
+    answer: Answer = usage(visit.scope(), Spending(by), visit.page(_DAYS if by == "day" else _PAGE))
     amounts = charts.MEASURES[measure]
     most = max((charts.total(row, amounts) for row in answer.results), default=0)
     values = {
