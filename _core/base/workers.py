@@ -109,14 +109,22 @@ def _in_workers(work: Callable[[T], R], items: Sequence[T], batches: list[list[i
 def _serve(connection: Connection, work: Callable[[T], R], items: Sequence[T]) -> None:
     """A worker's life. It leaves Ctrl-C to the parent and dies quietly: the parent redoes the work and reports."""
     import gc
-    import multiprocessing
     import signal
+    import threading
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.freeze()
     gc.set_threshold(50_000)
-    parent = multiprocessing.parent_process()
     with contextlib.suppress(Exception):
-        while parent and parent.is_alive():
-            if connection.poll(1):
-                connection.send([work(items[index]) for index in connection.recv()])
+        threading.Thread(target=_end_with_parent, daemon=True).start()
+        while True:
+            connection.send([work(items[index]) for index in connection.recv()])
+
+
+def _end_with_parent() -> None:
+    """A worker that outlived a killed run would hold its stdout open, and whatever reads that would never return."""
+    import multiprocessing
+
+    if parent := multiprocessing.parent_process():
+        parent.join()
+    os._exit(1)

@@ -64,13 +64,15 @@ class Coverage(NamedTuple):
 
 
 class Answer(NamedTuple, Generic[Result]):
-    results: list[Result]
-    """The page that was asked for."""
+    results: Sequence[Result]
+    """The page that was asked for: a list, or for a long one perhaps a Streamed."""
     total: int
     coverage: Coverage
     page: Page = EVERYTHING
     extra: Row = {}
     """Further top-level keys."""
+    from_digests: bool = False
+    """All that it quotes of a session comes from digests, whose secrets were masked when they were made."""
 
     @property
     def exit_code(self) -> int:
@@ -82,6 +84,10 @@ class Answer(NamedTuple, Generic[Result]):
         return end if self.results and end < self.total else None
 
     def as_json(self) -> Row:
+        return {**self.streaming_json(), "results": list(self.results)}
+
+    def streaming_json(self) -> Row:
+        """`as_json`, for a writer that takes the results one at a time."""
         return {
             "schema": SCHEMA,
             "total": self.total,

@@ -3,6 +3,7 @@
 from ..base.text import count
 from ..model.answer import Answer
 from ..model.scope import Page
+from ..model.streamed import rows_of
 from ..model.summary import SessionRow, session_row
 from ..sessions.catalog import Catalog
 from .fields import Nothing
@@ -17,5 +18,5 @@ def list_sessions(catalog: Catalog, request: Nothing, page: Page) -> Answer[Sess
     sessions = catalog.listed(selected)
     if empty := len(selected) - len(sessions):
         catalog.notes.append(f"not listed: {count(empty, 'session')} with no conversation")
-    rows = [session_row(session, summaries[session.ref]) for session in page.cut(sessions)]
-    return Answer(rows, len(sessions), catalog.coverage(), page)
+    rows = rows_of(lambda session: session_row(session, summaries[session.ref]), page.cut(sessions))
+    return Answer(rows, len(sessions), catalog.coverage(), page, from_digests=True)

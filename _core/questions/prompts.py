@@ -11,6 +11,7 @@ from ..model.answer import Answer
 from ..model.events import Form
 from ..model.scope import Page
 from ..model.stores import Session
+from ..model.streamed import rows_of
 from ..sessions.catalog import Catalog
 from ..sessions.parts import Prompt, Prompts
 from .fields import Arg, Refs
@@ -87,7 +88,8 @@ def extract_prompts(catalog: Catalog, selection: Selection, page: Page) -> Answe
     shown = page.cut(entries)
     titles = {ref: summaries[ref].shown_title for ref in dict.fromkeys(session.ref for _, session, _, _ in shown)}
     extra = {"group_by": selection.group_by, "order": selection.order, "titles": titles}
-    return Answer(list(map(row, shown)), len(entries), catalog.coverage(needs_sessions=True), page, extra)
+    coverage = catalog.coverage(needs_sessions=True)
+    return Answer(rows_of(row, shown), len(entries), coverage, page, extra, from_digests=True)
 
 
 def within_reach(answer: Answer[PromptRow]) -> Answer[PromptRow]:

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from ..base.clues import clues
@@ -11,6 +12,7 @@ from ..base.secrets import MASK, hide, mask, masked_forms
 from ..model.answer import Answer, Row
 from ..model.scope import Scope
 from ..model.stores import Session
+from ..model.streamed import Streamed, rows_of
 from ..sessions.catalog import Catalog
 
 _OURS = frozenset((
@@ -54,6 +56,8 @@ def redacted(answer: Answer, catalog: Catalog) -> Answer:
 
     if scope.masks or any(forms.values()) or texts.hold_masks():
         answer = _changed(answer, show)
+        if isinstance(answer.results, Streamed):
+            deque(answer.results, maxlen=0)  # the counts stand before the rows, so all are made once to be counted
     if not scope.redact:
         answer = answer._replace(extra={**answer.extra, "secrets_shown": True})
     return _noted(answer, counts)
@@ -98,8 +102,13 @@ class _Texts:
 
     def __init__(self, answer: Answer, sessions: Mapping[str, Session]) -> None:
         self._sessions = sessions
+        self._dropped_masks = False
         self._by_ref: defaultdict[str | None, set[str]] = defaultdict(set)
-        self._gather([answer.results, answer.extra], _ref(answer.extra, None))
+        ref = _ref(answer.extra, None)
+        for value in chain(answer.results, [answer.extra]):
+            self._gather(value, ref)
+            if answer.from_digests:
+                self._drop_quotations()
         self._by_ref[None].update(answer.coverage.notes, (problem.problem for problem in answer.coverage.problems))
 
     def _gather(self, value: Any, ref: str | None) -> None:
@@ -125,8 +134,14 @@ class _Texts:
             elif isinstance(item, dict | list | tuple) and not _is_cite(key) and not _is_ours(key, item):
                 self._gather(item, None if key in _LABELS else ref)
 
+    def _drop_quotations(self) -> None:
+        """Those that digests gave need no second look, and a long answer's would not fit in memory."""
+        for ref in self._by_ref.keys() - {None}:
+            if any("[REDACTED:" in text for text in self._by_ref.pop(ref)):
+                self._dropped_masks = True
+
     def hold_masks(self) -> bool:
-        return any("[REDACTED:" in text for texts in self._by_ref.values() for text in texts)
+        return self._dropped_masks or any("[REDACTED:" in text for texts in self._by_ref.values() for text in texts)
 
     def masked_forms(self, catalog: Catalog) -> ByRef:
         """By ref, the strings that masking changes. Labels and notes lose the secrets of every session shown."""
@@ -159,7 +174,7 @@ def _changed(answer: Answer, change: Change) -> Answer:
     ]
     lists = {key: _walk(getattr(coverage, key), change) for key in ("sources", "filters", "looked", "notes")}
     return answer._replace(
-        results=_walk(answer.results, change, ref=ref),
+        results=rows_of(lambda row: _walk(row, change, ref=ref), answer.results),
         extra=_walk(answer.extra, change, ref=ref),
         coverage=coverage._replace(problems=problems, **lists),
     )

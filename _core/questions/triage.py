@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple, TypedDict, cast
 from ..model.answer import Answer
 from ..model.scope import Page
 from ..model.stores import Session
+from ..model.streamed import rows_of
 from ..model.summary import SessionRow, session_row
 from ..sessions.catalog import Catalog
 from ..sessions.endings import ENDINGS
@@ -70,7 +71,7 @@ def triage(catalog: Catalog, request: Triage, page: Page) -> Answer[EndingRow]:
         )
 
     extra = {"counts": {ending: counts[ending] for ending in ENDINGS if counts[ending]}}
-    return Answer(list(map(row, shown)), len(sessions), catalog.coverage(), page, extra)
+    return Answer(rows_of(row, shown), len(sessions), catalog.coverage(), page, extra, from_digests=True)
 
 
 def _continuations(unfinished: Sequence[Session], catalog: Catalog) -> dict[str, list[str]]:

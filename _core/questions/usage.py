@@ -88,7 +88,7 @@ def usage(catalog: Catalog, request: Spending, page: Page) -> Answer[UsageRow]:
     rows = [_row(group, by, catalog) for group in page.cut(groups)]
     unpriced = sorted(sums.unpriced, key=str)
     extra = {"by": ",".join(by), "totals": totals, "prices": {**prices.sources(), "unpriced_models": unpriced}}
-    return Answer(rows, len(groups), catalog.coverage(), page, extra)
+    return Answer(rows, len(groups), catalog.coverage(), page, extra, from_digests=True)
 
 
 class _Part(NamedTuple):

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -83,7 +83,7 @@ def _groups(answer: Answer) -> list[Group]:
     return groups
 
 
-def _amount(rows: list[Row]) -> str:
+def _amount(rows: Sequence[Row]) -> str:
     return f"{count(len(rows), 'prompt')} from {count(len({row['ref'] for row in rows}), 'session')}"
 
 

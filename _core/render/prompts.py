@@ -14,8 +14,9 @@ def prompts(answer: Answer) -> Iterator[str]:
     group = source = None
     for row in answer.results:
         if row["group"] != group:
+            if group is not None:
+                yield ""
             group, source = row["group"], row["cite"]["path"] if by_session else None
-            yield from [""] * (row is not answer.results[0])
             yield one_line(f"== {heading(row, answer)} (times in {zone()})")
             yield from [one_line(f"source: {source}")] if source else []
         at = place(row["cite"], source)

@@ -1,31 +1,35 @@
-"""The file that keeps digests between runs. It is only a shortcut: any doubt about a row, or the file, is a miss."""
+"""The files that keep digests between runs. They are only a shortcut: any doubt about an entry or a file is a miss.
 
-from __future__ import annotations
+Each store has one file, which is replaced whole, so it never holds a part of a session that its other parts lack.
+It is a run of blocks, each with its length and checksum: whose file it is, and then the name and entries of each part.
+"""
 
 import contextlib
+import marshal
 import os
 import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import Any, BinaryIO
 
 from ..base.paths import own_folder
 from ..containers import fs
-from ..model.stores import Session, Store
+from ..model.stores import Session
 from .stamps import code_version
 
-if TYPE_CHECKING:
-    import sqlite3
-
-FILE = "digests.db"
 ROOT = "root"
-"""The part that is stored with every other, so its rows list the sessions that the file holds."""
+"""The part that is stored with every other, so it lists the sessions that a file holds."""
+SUFFIX = ".digests"
 
+_UNFINISHED = ".digests-unfinished"
 _OLD_FILES = ("summaries.cache", "endings.cache", "trails.cache", "prompts-to-find.cache")
-_LOCK_SECONDS = 0.05
-_SCHEMA = """CREATE TABLE IF NOT EXISTS digests
-    (store BLOB, ref BLOB, part TEXT, stamp BLOB, checksum INTEGER, value BLOB, UNIQUE (store, ref, part))"""
+_DAMAGE = (OSError, ValueError, EOFError, TypeError, OverflowError, MemoryError)
+
+Place = tuple[str, str]
+"""A harness's name, and a store's root."""
+Entries = dict[str, tuple[bytes, Any]]
+"""By ref, a stamp and a value."""
 
 
 def cache_folder() -> str:
@@ -35,123 +39,134 @@ def cache_folder() -> str:
 
 
 class Cache:
-    """Parts of digests, as bytes. They hold titles and prompts, so the folder and the file are owner-only."""
+    """Parts of digests, as plain values. They hold titles and prompts, so the folder and the files are owner-only."""
 
     def __init__(self, stamps: Mapping[Session, bytes | None]) -> None:
         """`stamps` has every session that was found. One whose stamp is None is neither read nor stored."""
-        self._path = os.path.join(cache_folder(), FILE)
-        version = code_version()
-        self._stamps = {session: version + stamp for session, stamp in stamps.items() if stamp is not None}
-        self._sessions: dict[bytes, dict[bytes, Session]] = {}
-        for store, sessions in _by_store(self._stamps).items():
-            self._sessions[_store_key(store)] = {_encoded(session.ref): session for session in sessions}
+        self._folder = cache_folder()
+        self._stamps = {
+            place: {session.ref: stamps[session] for session in sessions}
+            for place, sessions in _by_place(stamps).items()
+        }
 
-    def sweep(self, searched: Iterable[tuple[str, str]]) -> dict[str, bytes]:
+    def sweep(self, searched: Iterable[Place]) -> dict[str, Any]:
         """Delete what is held of vanished and changed sessions, and give the ROOT part of the others, by ref.
 
-        `searched` has each harness and root that this run looked at. Any other store is swept only if it is gone.
+        `searched` has each place that this run looked at. The file of any other is deleted only if the store is gone.
         """
-        for name in _OLD_FILES:
-            with contextlib.suppress(OSError):
-                os.unlink(os.path.join(cache_folder(), name))
-        listed = {_encoded(f"{harness} {root}") for harness, root in searched}
-        roots: dict[str, bytes] = {}
-
-        def sweep(database: sqlite3.Connection) -> None:
-            for (store,) in database.execute("SELECT DISTINCT store FROM digests").fetchall():
-                if store in listed or not _still_there(store):
-                    stale = [(store, ref) for ref in self._read(database, store, ROOT, roots)]
-                    if stale:
-                        database.executemany("DELETE FROM digests WHERE store = ? AND ref = ?", stale)
-
-        self._transact(sweep)
+        roots: dict[str, Any] = {}
+        ours = {_file_name(place): place for place in self._stamps}
+        emptied = set(searched) - self._stamps.keys()
+        for name in fs.listing(self._folder, []).files:
+            path = os.path.join(self._folder, name)
+            if place := ours.get(name):
+                held = self._load(place, ROOT)
+                current = self._current(place, held)
+                roots.update((ref, root) for ref, (_, root) in current.items())
+                if not current or len(current) < len(held) and not self._rewrite(place, {}):
+                    _remove(path)
+            elif _is_left_over(path, emptied):
+                _remove(path)
         return roots
 
-    def get(self, part: str, sessions: Sequence[Session]) -> dict[str, bytes]:
-        """What is held of one part, by ref. It may hold more sessions than were asked for."""
-        values: dict[str, bytes] = {}
+    def get(self, part: str, sessions: Sequence[Session]) -> dict[str, Any]:
+        """What is held of one part of these sessions, and of others in their stores, by ref."""
+        places = (place for place in _by_place(sessions) if place in self._stamps)
+        return {
+            ref: entry[1] for place in places for ref, entry in self._current(place, self._load(place, part)).items()
+        }
 
-        def read(database: sqlite3.Connection) -> None:
-            for store, wanted in _by_store(sessions).items():
-                only = _encoded(wanted[0].ref) if len(wanted) == 1 else None
-                self._read(database, _store_key(store), part, values, only)
+    def put(self, digests: Mapping[Session, Mapping[str, Any]]) -> None:
+        """Store some parts of each session."""
+        for place, sessions in _by_place(digests).items():
+            added: dict[str, Entries] = {}
+            for session in sessions:
+                if stamp := self._stamps.get(place, {}).get(session.ref):
+                    for part, value in digests[session].items():
+                        added.setdefault(part, {})[session.ref] = stamp, value
+            if added:
+                self._rewrite(place, added)
 
-        self._transact(read)
-        return values
+    def _current(self, place: Place, entries: Entries) -> Entries:
+        stamp_of = self._stamps[place].get
+        return {ref: entry for ref, entry in entries.items() if entry[0] == stamp_of(ref)}
 
-    def _read(
-        self, database: sqlite3.Connection, store: bytes, part: str, values: dict[str, bytes], only: bytes | None = None
-    ) -> list[bytes]:
-        """Add the rows that hold to `values`, and give the refs of those that do not."""
-        query = "SELECT ref, stamp, checksum, value FROM digests WHERE store = ?1 AND part = ?2"
-        rows = database.execute(f"{query} AND (?3 IS NULL OR ref = ?3)", (store, part, only))
-        sessions, stale = self._sessions.get(store, {}), []
-        for ref, stamp, checksum, value in rows:
-            session = sessions.get(ref)
-            if session and self._stamps[session] == stamp and type(value) is bytes and zlib.crc32(value) == checksum:
-                values[session.ref] = value
-            else:
-                stale.append(ref)
-        return stale
+    def _load(self, place: Place, part: str) -> Entries:
+        return next((entries for _, entries in self._parts(place, part)), {})
 
-    def put(self, digests: Iterable[tuple[Session, Mapping[str, bytes]]]) -> None:
-        """Store some parts of each session, in one transaction."""
-        rows = [
-            (_store_key(session.store), _encoded(session.ref), part, self._stamps[session], zlib.crc32(value), value)
-            for session, parts in digests
-            if session in self._stamps
-            for part, value in parts.items()
-        ]
-        if not rows:
-            return
-        rows.sort(key=lambda row: row[2])  # a question reads one part, so its rows should share pages
+    def _parts(self, place: Place, only: str | None = None) -> Iterator[tuple[str, Entries]]:
+        """The parts in a store's file, as far as it is whole. It has none if other code wrote it."""
+        path = os.path.join(self._folder, _file_name(place))
+        with contextlib.suppress(*_DAMAGE), open(fs.open_regular(path), "rb") as file:
+            ours = _read_block(file) == (place, code_version())
+            while ours:
+                part = _read_block(file)
+                if only is None or part == only:
+                    yield part, _read_block(file)
+                else:
+                    file.seek(int.from_bytes(file.read(8)) + 4, os.SEEK_CUR)
 
-        def write(database: sqlite3.Connection) -> None:
-            current = ((store, ref, stamp) for store, ref, part, stamp, *_ in rows if part == ROOT)
-            database.executemany("DELETE FROM digests WHERE store = ? AND ref = ? AND stamp != ?", current)
-            database.executemany("INSERT OR REPLACE INTO digests VALUES (?, ?, ?, ?, ?, ?)", rows)
-
-        with contextlib.suppress(OSError):
-            os.makedirs(os.path.dirname(self._path), 0o700, exist_ok=True)
-            os.close(os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-        self._transact(write)
-
-    def _transact(self, work: Callable[[sqlite3.Connection], None]) -> None:
-        """Do some work in one transaction, if there is a file. One that is damaged is removed, to be made again."""
-        if not os.path.isfile(self._path):
-            return
-        import sqlite3
-
+    def _rewrite(self, place: Place, added: dict[str, Entries]) -> bool:
+        """Replace a store's file by one with its current entries and these. Gives whether that could be done."""
+        path = os.path.join(self._folder, _file_name(place))
+        temporary = os.path.join(self._folder, os.urandom(8).hex() + _UNFINISHED)
         try:
-            with contextlib.closing(sqlite3.connect(self._path, timeout=_LOCK_SECONDS)) as database, database:
-                database.execute("PRAGMA secure_delete = ON")
-                database.execute("PRAGMA synchronous = OFF")  # after a power cut, a damaged file is only a miss
-                database.execute(_SCHEMA)
-                work(database)
-        except (sqlite3.Error, UnicodeError, MemoryError) as error:
-            damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-            if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF in damage:
-                with contextlib.suppress(OSError):
-                    os.unlink(self._path)
+            os.makedirs(self._folder, 0o700, exist_ok=True)
+            with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                _write_block(file, (place, code_version()))
+                for part, entries in self._merged(place, added):
+                    _write_block(file, part)
+                    _write_block(file, entries)
+            os.replace(temporary, path)
+        except _DAMAGE:
+            return False
+        finally:
+            _remove(temporary)
+        return True
+
+    def _merged(self, place: Place, added: dict[str, Entries]) -> Iterator[tuple[str, Entries]]:
+        """One part at a time, so that a large file is never all in memory."""
+        left = dict(added)
+        for part, entries in self._parts(place):
+            yield part, self._current(place, entries) | left.pop(part, {})
+        yield from left.items()
 
 
-def _by_store(sessions: Iterable[Session]) -> dict[Store, list[Session]]:
-    groups: dict[Store, list[Session]] = {}
+def _by_place(sessions: Iterable[Session]) -> dict[Place, list[Session]]:
+    groups: dict[Place, list[Session]] = {}
     for store, members in groupby(sessions, attrgetter("store")):
-        groups.setdefault(store, []).extend(members)
+        groups.setdefault((store.harness.name, store.root), []).extend(members)
     return groups
 
 
-def _store_key(store: Store) -> bytes:
-    return _encoded(f"{store.harness.name} {store.root}")
+def _file_name(place: Place) -> str:
+    harness, root = place
+    return f"{harness}-{zlib.crc32(root.encode('utf-8', 'surrogatepass')):08x}{SUFFIX}"
 
 
-def _still_there(store: object) -> bool:
-    try:
-        return isinstance(store, bytes) and fs.exists(store.partition(b" ")[2].decode("utf-8", "surrogatepass"))
-    except UnicodeError:
-        return False
+def _is_left_over(path: str, emptied: set[Place]) -> bool:
+    """Whether a file is an earlier release's, a killed run's, or that of a store which no longer holds sessions."""
+    if not path.endswith(SUFFIX):
+        return path.endswith(_UNFINISHED) or os.path.basename(path).startswith(_OLD_FILES)
+    with contextlib.suppress(*_DAMAGE), open(fs.open_regular(path), "rb") as file:
+        (harness, root), _ = _read_block(file)
+        return (harness, root) in emptied or not fs.exists(root)
+    return True
 
 
-def _encoded(text: str) -> bytes:
-    return text.encode("utf-8", "surrogatepass")
+def _read_block(file: BinaryIO) -> Any:
+    length, checksum = int.from_bytes(file.read(8)), file.read(4)
+    body = file.read(min(length, os.fstat(file.fileno()).st_size))
+    if zlib.crc32(body).to_bytes(4) != checksum:
+        raise ValueError("the block is damaged")
+    return marshal.loads(body)
+
+
+def _write_block(file: BinaryIO, value: Any) -> None:
+    body = marshal.dumps(value)
+    file.writelines((len(body).to_bytes(8), zlib.crc32(body).to_bytes(4), body))
+
+
+def _remove(path: str) -> None:
+    with contextlib.suppress(OSError):
+        os.unlink(path)

@@ -40,7 +40,7 @@ class Digests:
         if self.may_cache:
             self._cache = Cache({session: self.fingerprint(session).stamp for session in found.sessions.values()})
             searched = [*found.looked, *((store.harness.name, store.root) for store in found.stores)]
-            self._roots = {ref: marshal.loads(root) for ref, root in self._cache.sweep(searched).items()}
+            self._roots = self._cache.sweep(searched)
 
     def fingerprint(self, session: Session) -> Fingerprint:
         """As it was when first asked for, which is before the session is read."""
@@ -55,7 +55,7 @@ class Digests:
         """One part of each of these sessions' digests, and perhaps of others, by ref."""
         digests = self._outlines if part == "outline" else {}
         wanted = [session for session in sessions if session.ref not in digests]
-        stored = self._cache.get(_row_name(part, skim), wanted) if wanted and self._cache else {}
+        stored = self._cache.get(_stored_name(part, skim), wanted) if wanted and self._cache else {}
         for session in wanted:
             if value := stored.pop(session.ref, None):
                 masked, *values = marshal.loads(value)
@@ -73,19 +73,19 @@ class Digests:
         from .digesting import make
 
         sizes = [_ROOT_BYTES if part == "root" else self.fingerprint(session).size for session in sessions]
-        values, rows = {}, []
+        values, storable = {}, {}
         for session, made in spread(partial(make, part, skim, self._scope.redact), sessions, sizes, "reading sessions"):
             self._roots[session.ref] = made.root
             values[session.ref] = made.parts.get(part, b"")
             if made.storable:
-                parts = {_row_name(name, skim): value for name, value in made.parts.items()}
-                rows.append((session, {ROOT: marshal.dumps(made.root), **parts}))
+                parts = {_stored_name(name, skim): value for name, value in made.parts.items()}
+                storable[session] = {ROOT: made.root, **parts}
         if self._cache:
-            self._cache.put(rows)
+            self._cache.put(storable)
         return values
 
 
-def _row_name(part: Part, skim: bool) -> str:
+def _stored_name(part: Part, skim: bool) -> str:
     return f"{part}, skimmed" if skim else part
 
 

@@ -9,7 +9,7 @@ from .catalog import Catalog
 from .parts import Requests, Tally, id_checksum
 
 _CHECKSUMS = 1 << 32
-_COMPARED_AT_ONCE = 200_000
+_COMPARED_AT_ONCE, _MOST_RANGES = 50_000, 8
 
 
 class Ownership:
@@ -47,13 +47,14 @@ def _has_lost_its_parent(session: Session, catalog: Catalog) -> bool:
 
 
 def _repeated(lists: Sequence[Sequence[int]]) -> set[int]:
-    """The checksums that are in more than one of these sorted lists, found one range of values at a time."""
-    step = _CHECKSUMS // (sum(map(len, lists)) // _COMPARED_AT_ONCE + 1)
+    """The checksums that are in more than one of these sorted lists, and some others, a range of values at a time."""
+    step = _CHECKSUMS // min(sum(map(len, lists)) // _COMPARED_AT_ONCE + 1, _MOST_RANGES)
     repeated: set[int] = set()
     for low in range(0, _CHECKSUMS, step):
         seen: set[int] = set()
         for values in lists:
-            part = set(values[bisect_left(values, low) : bisect_left(values, low + step)])
-            repeated |= seen & part
-            seen |= part
+            part, before = values[bisect_left(values, low) : bisect_left(values, low + step)], len(seen)
+            seen.update(part)
+            if len(seen) < before + len(part):
+                repeated.update(part)
     return repeated

@@ -15,7 +15,7 @@ from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.search import Query, search
 from _core.questions.triage import triage
 from _core.questions.usage import usage
-from _core.sessions.cache import FILE, cache_folder
+from _core.sessions.cache import cache_folder
 from claude_store import ClaudeSession
 from support import comparable
 
@@ -118,6 +118,11 @@ def test_a_dead_worker_loses_nothing(monkeypatch):
     assert len({pid for _, pid in results}) > 1
 
 
+def cache_file():
+    (name,) = os.listdir(cache_folder())
+    return os.path.join(cache_folder(), name)
+
+
 @pytest.fixture
 def cached(home):
     session = ClaudeSession(home).prompt("alpha").reply("ok").save()
@@ -129,7 +134,7 @@ def cached(home):
 def test_the_cache_is_used_and_owner_only(cached, monkeypatch):
     monkeypatch.setattr("_core.sessions.digesting.make", None)
     assert list_sessions(Scope()).results[0]["title"] == "alpha"
-    files = [cache_folder(), os.path.join(cache_folder(), FILE)]
+    files = [cache_folder(), cache_file()]
     assert [stat.S_IMODE(os.stat(path).st_mode) for path in files] == [0o700, 0o600]
 
 
@@ -143,7 +148,7 @@ def test_the_cache_notices_a_change_that_keeps_size_and_mtime(cached):
 
 @pytest.mark.parametrize("spoil", [lambda raw: raw[:30], lambda raw: raw.replace(b"alpha", b"omega"), lambda raw: b""])
 def test_a_corrupt_cache_is_a_miss(cached, spoil):
-    with open(os.path.join(cache_folder(), FILE), "r+b") as file:
+    with open(cache_file(), "r+b") as file:
         raw = spoil(file.read())
         file.seek(0)
         file.write(raw)

@@ -11,6 +11,7 @@ from typing import Any, TextIO
 
 from ...base.text import inert, one_line
 from ...model.answer import Answer
+from ...model.streamed import Streamed
 
 Renderer = Callable[[Answer], Iterable[str]]
 
@@ -24,7 +25,7 @@ def show(
     """Print an answer and give its exit code. A piped `table` keeps stdout for its rows; coverage goes to stderr."""
     try:
         if args.json:
-            print_json(answer.as_json())
+            print_json(answer.streaming_json())
         else:
             _print_text(answer, render, table, totals)
     except BrokenPipeError:  # the reader has had enough, which changes nothing about the answer
@@ -54,7 +55,7 @@ def _json_pieces(value: dict[str, Any], encode: Callable[[Any], str]) -> Iterato
     yield "{"
     for position, (key, item) in enumerate(value.items()):
         yield f"{', ' * bool(position)}{encode(key)}: "
-        if isinstance(item, list | dict):
+        if isinstance(item, list | dict | Streamed):
             kind: type = dict if isinstance(item, dict) else list
             members, separator = iter(item.items() if isinstance(item, dict) else item), ""
             yield "{" if kind is dict else "["

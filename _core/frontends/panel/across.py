@@ -1,5 +1,7 @@
 """The pages that look across sessions."""
 
+from collections.abc import Sequence
+
 from ...base.errors import Refusal
 from ...engines.finding import words
 from ...model.answer import Answer, Row
@@ -32,7 +34,7 @@ def sessions(visit: Visit) -> Shown:
     return Shown("sessions", {"answer": answer, "endings": ENDINGS, "terms": keyword.split()})
 
 
-def _by_keyword(catalog: Catalog, keyword: str, rows: list[Row]) -> list[Row]:
+def _by_keyword(catalog: Catalog, keyword: str, rows: Sequence[Row]) -> list[Row]:
     """Ranked as by find_session.py."""
     scope, listed = catalog.scope, {row["ref"]: row for row in rows}
     found = {c.session.ref: c for c in matching(words.Query(keyword), keyword, False, catalog, catalog.select())}
