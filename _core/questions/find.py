@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Annotated, Any, NamedTuple
 
 from ..engines.finding import candidates
-from ..engines.finding.candidates import Candidate
+from ..engines.finding.candidates import Candidate, Card, is_of_project
 from ..engines.finding.hints import current_project, period
 from ..engines.finding.names import by_name
 from ..engines.finding.ranking import Clues, ranked
@@ -18,7 +18,6 @@ from ..model.scope import Page
 from ..model.stores import Session
 from ..sessions.catalog import Catalog
 from ..sessions.parts import Prompts
-from ..sessions.selection import in_project
 from .fields import Arg
 from .question import question
 
@@ -30,7 +29,8 @@ Around = Annotated[
     str | None, Arg("lift sessions near a day, a month (2026-03) or a time; none is left out", metavar="DATE")
 ]
 Here = Annotated[
-    str | None, Arg("the current project's folder, which wins ties; by default the working one", only=("mcp", "python"))
+    str | None,
+    Arg("the current project's folder or name, which wins ties; by default the working one", only=("mcp", "python")),
 ]
 
 
@@ -38,15 +38,13 @@ class Memory(NamedTuple):
     words: Annotated[
         str, Arg("keywords, or part of an id or path; none lists this project's sessions", "WORDS", "WORDS")
     ] = ""
-    deep: Annotated[bool, Arg("look in replies, tool calls and all other text even if a title or prompt matches")] = (
-        False
-    )
+    deep: Annotated[bool, Arg("look in replies, tool calls and all other text, even if prompts match")] = False
     around: Around = None
     project: Here = None
 
 
 @question(Memory, limit=8)
-def find_sessions(catalog: Catalog, request: Memory, page: Page) -> Answer:
+def find_sessions(catalog: Catalog, request: Memory, page: Page) -> Answer[Card]:
     """Ranked candidates from a vague memory, by id, path, title and prompts, and failing those by all the text.
 
     If the scope's harnesses have no good candidate, the others are tried.
@@ -67,7 +65,7 @@ def _recent(project: str | None, dated: bool, catalog: Catalog, sessions: Sequen
     """This project's sessions. Other projects' follow if it has none, or if the person gave a time instead."""
     summaries = catalog.summarise(sessions)
     listed = catalog.listed(sessions)
-    is_here = cache(lambda cwd: project is not None and in_project(cwd, project))
+    is_here = cache(partial(is_of_project, project))
     here = {session.ref for session in listed if is_here(summaries[session.ref].cwd)}
     if here and not dated and len(here) < len(listed):
         catalog.notes.append(f"only sessions of {project} are listed; give words, or use list_history.py, for the rest")

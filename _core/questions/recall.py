@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 
 from ..base.errors import Refusal
 from ..engines.finding import candidates
-from ..engines.finding.candidates import Candidate
+from ..engines.finding.candidates import Candidate, Card
 from ..engines.finding.hints import current_project, period
 from ..engines.finding.words import Query
 from ..engines.recall import database
@@ -50,7 +50,7 @@ class Building(NamedTuple):
 
 
 @question(Recollection, limit=8)
-def recall(catalog: Catalog, request: Recollection, page: Page) -> Answer:
+def recall(catalog: Catalog, request: Recollection, page: Page) -> Answer[Card]:
     """Rank sessions by words (BM25) and, with a model, by meaning, from the index that history_index.py builds. It
     proposes, and never shows absence."""
     (text, mode, around, project), scope = request, catalog.scope

@@ -72,9 +72,9 @@ class _Watching(Context):
             self._note("line", record.data)
         return records
 
-    def document(self, path: str, lists: Collection[str] = (), *, required: bool = True) -> Record | None:
+    def document(self, path: str, lists: Collection[str] | None = (), *, required: bool = True) -> Record | None:
         record = super().document(path, lists, required=required)
-        for key in lists if record else ():
+        for key in lists if record and lists else ():
             for item in record.data.get(key, ()) if record else ():
                 self._note("item", item.data)
         if record and lists:

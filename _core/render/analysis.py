@@ -1,6 +1,9 @@
 """Search hits, usage and tool calls as text."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ..base.text import count, one_line
 from ..base.times import local, zone
@@ -8,11 +11,14 @@ from ..model.answer import Answer, Row
 from .quoting import bracketed, flags
 from .table import place, session_marks, table
 
+if TYPE_CHECKING:
+    from ..engines.search.hits import Hit
+
 _OTHER_SESSIONS = 10
 _TOOLS_COUNTED = 15
 
 
-def hits(answer: Answer) -> Iterator[str]:
+def hits(answer: Answer[Hit]) -> Iterator[str]:
     if not answer.total:
         return
     sessions = {session["ref"]: session for session in answer.extra["sessions"]}
@@ -25,7 +31,7 @@ def hits(answer: Answer) -> Iterator[str]:
             shown.add(row["ref"])
             yield from ("", _session(session), one_line(f"source: {session['path']}"))
         at = place(cite, session["path"])
-        label = " ".join(part for part in (row["where"], row["tool"]) if part)
+        label = " ".join(part for part in (row["where"], row["tool"], row["field"]) if part)
         yield "  " + one_line(f"{local(row['time'])} {label}{bracketed(flags(row))} ({at})")
         yield f"    {one_line(row['snippet'])}"
     if others := [session for ref, session in sessions.items() if ref not in shown][:_OTHER_SESSIONS]:

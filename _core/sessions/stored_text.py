@@ -4,11 +4,9 @@ Search, the secrets scan, find and verify all look through `matches`, so that th
 by a second pass over the session's files and rows, so it does not depend on what an adapter knows of or skips.
 """
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from functools import cache, lru_cache
-from itertools import accumulate
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..adapters import adapter_of
@@ -18,9 +16,10 @@ from ..base.media import without_media
 from ..base.times import epoch
 from ..containers import fs
 from ..containers.strings import Leaf, leaves
-from ..model.events import UNMARKED, Event, Kind, Marks
+from ..model.events import Event, Kind
 from ..model.evidence import Cite, RowCite
 from ..model.stores import Session
+from .cited_places import Origins, Place, Ranges, place_of
 from .reading import Reading
 from .stored_records import MayMatch, Records, SharedFiles, Stored, format_of, own_files
 
@@ -28,6 +27,9 @@ K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 Watch = Callable[[Event], None]
 """It is shown every event, whether or not that holds anything."""
+
+STORED_STRING = "stored_string"
+"""The status of an event that only stands for a stored string. Its `why` is the string's path."""
 
 _TIME_KEYS = ("timestamp", "time", "ts", "created_at", "createdAt")
 _WHOLE_FILES = ("spill", "snapshot")
@@ -68,7 +70,7 @@ class Wanted(Generic[K, V]):
 
 class Match(NamedTuple, Generic[K, V]):
     event: Event
-    """For a stored string it is of kind "unknown", "builtin" or "metadata", and `why` gives the string's path."""
+    """For a stored string it is of kind "unknown", "builtin" or "metadata", or that of the side file that holds it."""
     found: Mapping[K, V]
     start: int = 0
     """Where the text that `find` was given starts in the event's."""
@@ -81,67 +83,8 @@ def matches(reading: Reading, wanted: Wanted[K, V], watch: Watch | None = None) 
 
 def cited_texts(reading: Reading, accepts: Callable[[Cite], bool], watch: Watch | None = None) -> Iterator[Event]:
     """Every event and stored string of some records: all that a match could have quoted from them."""
-    wanted = Wanted(lambda text: {hash(text): None}, accepts=accepts)
+    wanted = Wanted(lambda text: {object(): None}, accepts=accepts)  # each holds a new thing, so none is passed over
     return (match.event for match in matches(reading, wanted, watch))
-
-
-class _Place(NamedTuple):
-    """A range of a file, or a whole row."""
-
-    container: Hashable
-    start: int
-    end: int
-
-
-def _place(cite: Cite) -> _Place:
-    if isinstance(cite, RowCite):
-        return _Place((cite.path, cite.table, cite.key), 0, 0)
-    return _Place(cite.path, cite.offset, cite.offset + cite.length)
-
-
-class _Ranges:
-    """Ranges of one container. All are added before the first question."""
-
-    def __init__(self) -> None:
-        self.ranges: list[tuple[int, int]] = []
-        self._starts: list[int] = []
-        self._reach: list[int] = []
-
-    def cover(self, start: int, end: int) -> bool:
-        if not self._starts:
-            self.ranges.sort()
-            self._starts = [first for first, _ in self.ranges]
-            self._reach = list(accumulate((last for _, last in self.ranges), max))
-        at = bisect_right(self._starts, start)
-        return at > 0 and self._reach[at - 1] >= end
-
-
-class _Origins:
-    """What the events say of the places that they cite, for a stored string there to take over."""
-
-    def __init__(self) -> None:
-        self.first: dict[Hashable, Event] = {}
-        """Of each container, without its text."""
-        self._marked: dict[Hashable, list[tuple[int, int, Marks]]] = defaultdict(list)
-
-    def see(self, event: Event, place: _Place) -> None:
-        container, start, end = place
-        first = self.first.get(container)
-        if first is None:
-            cite = Cite(event.cite.path, 0, 0, b"")
-            self.first[container] = Event(event.kind, "", event.time, cite, agent=event.agent, call_id=event.call_id)
-        elif first.agent != event.agent:
-            first.agent = None
-        if event.marks is not UNMARKED:
-            runs = self._marked[container]
-            if runs and runs[-1][2] is event.marks and runs[-1][0] <= start:
-                start, end = runs[-1][0], max(runs.pop()[1], end)
-            runs.append((start, end, event.marks))
-
-    def marks(self, place: _Place) -> Marks:
-        runs = self._marked.get(place.container, [])
-        at = bisect_right(runs, place.start, key=lambda run: run[0])
-        return runs[at - 1][2] if at and place.end <= runs[at - 1][1] else UNMARKED
 
 
 class _Accounts(Generic[K, V]):
@@ -149,8 +92,8 @@ class _Accounts(Generic[K, V]):
         self._reading, self._wanted = reading, wanted
         self._adapter = adapter_of(reading.session.store.harness)
         self._in_structure = lru_cache(_NAMES_REMEMBERED)(lambda name: not wanted.with_keys and wanted.find(name))
-        self._origins = _Origins()
-        self._held: dict[tuple[Hashable, K], _Ranges] = defaultdict(_Ranges)
+        self._origins = Origins()
+        self._held: dict[tuple[Hashable, K], Ranges] = defaultdict(Ranges)
         """Where events hold each thing."""
         self._given: set[K] = set()
         """What has been found in conversation."""
@@ -168,11 +111,11 @@ class _Accounts(Generic[K, V]):
         copies = {copy: self._records(copy) for copy in (session, *session.copies)}
         files = {copy: own_files(copy, records.reader, shared[copy.store]) for copy, records in copies.items()}
         own = {fs.stored(path) for paths in files.values() for path in paths}
-        elsewhere: dict[_Place, Cite] = {}
+        elsewhere: dict[Place, Cite] = {}
         for event in self._reading:
             if watch:
                 watch(event)
-            place = _place(event.cite)
+            place = place_of(event.cite)
             self._origins.see(event, place)
             if accepts and not accepts(event.cite):
                 continue
@@ -201,7 +144,7 @@ class _Accounts(Generic[K, V]):
     def _records(self, copy: Session) -> Records:
         return Records(copy.store, self._wanted.may_match, self._is_settled, self._wanted.ascii_only)
 
-    def _hold(self, event: Event, place: _Place, found: Mapping[K, V]) -> None:
+    def _hold(self, event: Event, place: Place, found: Mapping[K, V]) -> None:
         self._given.update(found)
         if not self._shown.issuperset(found) and self._wanted.shown(event):
             self._shown.update(found)
@@ -236,7 +179,6 @@ class _Accounts(Generic[K, V]):
                 text = stored if isinstance(stored, str) else stored.decode("utf-8", "replace")
                 if found := self._wanted.find(text):
                     earlier = Event("snapshot", text, event.time, event.cite, agent=event.agent, marks=event.marks)
-                    self._texts.add(hash(text))
                     self._repeat(Match(earlier, found))
 
     def _repeat(self, match: Match[K, V]) -> None:
@@ -260,7 +202,7 @@ class _Accounts(Generic[K, V]):
 
     def _rest(self, stored: Stored, is_copy: bool) -> Iterator[Match[K, V]]:
         """What a record's strings add to its events: for each thing, its first match of each kind."""
-        place = _place(stored.cite)
+        place = place_of(stored.cite)
         given: set[tuple[Kind, K]] = set()
         for leaf in leaves(stored.value, stored.root, self._adapter.type_keys, self._holds_any, self._in_structure):
             why = exclusion(self._adapter, leaf)
@@ -284,10 +226,10 @@ class _Accounts(Generic[K, V]):
     def _holds_any(self, key: str, text: str) -> object:
         return self._wanted.find(f"{key}: {text}" if key and self._wanted.with_keys else text)
 
-    def _match(self, stored: Stored, place: _Place, leaf: Leaf, why: Exclusion | None) -> Match[K, V]:
+    def _match(self, stored: Stored, place: Place, leaf: Leaf, why: Exclusion | None) -> Match[K, V]:
         path, key, text, _ = leaf
         label, text = f"{key}: " if key else "", without_media(text)
-        event = Event("unknown", label + text, _time(stored.value), stored.cite, why=path)
+        event = Event("unknown", label + text, _time(stored.value), stored.cite, why=path, status=STORED_STRING)
         event.marks = self._origins.marks(place)
         if first := self._origins.first.get(place.container):
             event.agent = first.agent

@@ -1,22 +1,41 @@
 """From a ranker's candidates to an answer: their order, their tiers, and the rows that cards are made from."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Final, Literal, NamedTuple
 
 from ...base.times import iso, local, zone
 from ...model.answer import Answer, Row
 from ...model.scope import Page
 from ...model.stores import Session
-from ...model.summary import newest_first, session_row
+from ...model.summary import SessionRow, newest_first, session_row
 from ...sessions.catalog import Catalog, without_foreign_exclusions
 from ...sessions.live import current_endings
-from ...sessions.selection import in_project
+from ...sessions.selection import in_project, is_called
 from ..reopen import reopening
 from .excerpts import Excerpt
 from .hints import Period, ago
 
-MOST, POSSIBLY = "most relevant", "possibly related"
+MOST: Final = "most relevant"
+POSSIBLY: Final = "possibly related"
+
+
+class Card(SessionRow):
+    """A result of find or recall."""
+
+    tier: Literal["most relevant", "possibly related"]
+    match_via: str
+    score: float
+    why: str
+    snippet: str | None
+    where: str | None
+    time: str | None
+    cite: Row | None
+    current_project: bool
+    updated_ago: str | None
+    updated_local: str | None
+    resume: Row
+    ending: str
 
 
 class Candidate(NamedTuple):
@@ -34,10 +53,10 @@ Ranker = Callable[[Catalog, Sequence[Session]], list[Candidate]]
 """Gives the candidates among the selected sessions, and leaves each one's summary in the catalog."""
 
 
-def answer(rank: Ranker, catalog: Catalog, page: Page, around: Period | None, project: str | None) -> Answer:
+def answer(rank: Ranker, catalog: Catalog, page: Page, around: Period | None, project: str | None) -> Answer[Card]:
     catalog, found, notice = _gather(rank, catalog)
     summaries = catalog.summaries
-    is_here = cache(lambda cwd: project is not None and in_project(cwd, project))
+    is_here = cache(partial(is_of_project, project))
 
     def score(candidate: Candidate) -> float:
         return round(candidate.score + (around.lift(summaries[candidate.session.ref]) if around else 0), 2)
@@ -52,15 +71,18 @@ def answer(rank: Ranker, catalog: Catalog, page: Page, around: Period | None, pr
         )
 
     shown = page.cut(sorted(found, key=order))
-    rows = [
-        _row(candidate._replace(score=score(candidate)), catalog, around, is_here(summaries[candidate.session.ref].cwd))
-        for candidate in shown
-    ]
     sessions = [candidate.session for candidate in shown]
     endings = current_endings(sessions, catalog.endings(sessions))
-    for row in rows:
-        row["ending"] = endings[row["ref"]]
+    rows = [
+        _row(each._replace(score=score(each)), catalog, around, is_here(summaries[s.ref].cwd), endings[s.ref])
+        for each, s in zip(shown, sessions, strict=True)
+    ]
     return Answer(rows, len(found), catalog.coverage(needs_sessions=True), page, {"notice": notice})
+
+
+def is_of_project(project: str | None, cwd: str | None) -> bool:
+    """A project is given by its folder, or by its name."""
+    return project is not None and cwd is not None and (in_project(cwd, project) or is_called(cwd, project))
 
 
 def _gather(rank: Ranker, catalog: Catalog) -> tuple[Catalog, list[Candidate], str | None]:
@@ -83,7 +105,7 @@ def _gather(rank: Ranker, catalog: Catalog) -> tuple[Catalog, list[Candidate], s
     return wider, own + others, f"{notice} Sessions of other harnesses are included, as only possibly related."
 
 
-def _row(candidate: Candidate, catalog: Catalog, around: Period | None, here: bool) -> Row:
+def _row(candidate: Candidate, catalog: Catalog, around: Period | None, here: bool, ending: str) -> Card:
     session, excerpt = candidate.session, candidate.excerpt()
     summary = catalog.summaries[session.ref]
     days = around.days_from(summary) if around else None
@@ -94,12 +116,13 @@ def _row(candidate: Candidate, catalog: Catalog, around: Period | None, here: bo
         "match_via": candidate.via,
         "score": candidate.score,
         "why": candidate.why + timing,
-        "snippet": excerpt and excerpt.snippet(catalog.scope.redact),
-        "where": excerpt and excerpt.where,
-        "time": excerpt and iso(excerpt.time),
-        "cite": excerpt and excerpt.cite,
+        "snippet": excerpt.snippet(catalog.scope.redact) if excerpt else None,
+        "where": excerpt.where if excerpt else None,
+        "time": iso(excerpt.time) if excerpt else None,
+        "cite": excerpt.cite if excerpt else None,
         "current_project": here,
         "updated_ago": ago(summary.updated),
-        "updated_local": summary.updated and f"{local(summary.updated)} {zone()}",
+        "updated_local": f"{local(summary.updated)} {zone()}" if summary.updated else None,
         "resume": reopening(session, summary).as_json(),
+        "ending": ending,
     }

@@ -15,7 +15,7 @@ from ...model.scope import Scope
 from ...model.summary import newest_first
 from ...sessions.reading import Reading
 from ...sessions.stored_records import MayMatch
-from ...sessions.stored_text import Match, Wanted, matches
+from ...sessions.stored_text import STORED_STRING, Match, Wanted, matches
 from .matcher import Matcher, Span
 
 LeftOut = Literal["agent_prompt", "builtin", "metadata", "other_title"]
@@ -36,6 +36,8 @@ class Hit(TypedDict):
     time: str | None
     tool: str | None
     agent: str | None
+    field: str | None
+    """The path of a stored string that no event shows."""
     cite: Row
     inherited: bool
     abandoned: bool
@@ -159,6 +161,7 @@ class SessionSearch:
             time=iso(event.time),
             tool=event.tool,
             agent=event.agent,
+            field=event.why if event.status == STORED_STRING else None,
             cite=event.cite.as_json(),
             inherited=False,
             abandoned=False,
