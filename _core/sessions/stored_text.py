@@ -248,11 +248,11 @@ def exclusion(adapter: Adapter, leaf: Leaf) -> Exclusion | None:
     """Why a stored string is not conversation; None if no table names it."""
     path, _, text, role = leaf
     table = _exclusions(adapter)
+    if role == "json" and any(table.of(inner[0]) == CREDENTIAL for inner in leaves(text, path, adapter.type_keys)):
+        return CREDENTIAL
     why = table.of(path)
     if role == "value" or why in (CREDENTIAL, BUILTIN) or role == "json" and why in (MEDIA, MIRROR):
         return why
-    if role == "json" and any(table.of(inner[0]) == CREDENTIAL for inner in leaves(text, path, adapter.type_keys)):
-        return CREDENTIAL
     return METADATA
 
 

@@ -95,7 +95,10 @@ def test_the_names_of_keys_and_numbers_are_metadata(home, each_path, term):
     assert (ask(term).exit_code, ask(term, where=["metadata"]).total) == (3, 1)
 
 
-@pytest.mark.parametrize("fields", [{"auth": {"key": "plover"}}, {"sound": "plover"}, {"raw": '{"auth": "plover"}'}])
+@pytest.mark.parametrize(
+    "fields",
+    [{"auth": {"key": "plover"}}, {"sound": "plover"}, {"raw": '{"auth": "plover"}'}, {"copy": '{"auth": "plover"}'}],
+)
 def test_credentials_and_media_are_neither_shown_nor_counted(home, each_path, table, fields):
     talk(home, **fields)
     for answer in (ask("plover"), ask("plover", where=["unknown", "builtin", "metadata"])):

@@ -37,6 +37,7 @@ class Logs:
         """`known` is every session that was found, in scope or not."""
         self.shared = SharedFiles()
         self._known = known
+        self._divided: dict[Store, set[str]] = {}
 
     @cached_property
     def _copies(self) -> dict[Store, dict[str, Session]]:
@@ -109,8 +110,10 @@ class Logs:
         database = reader.database(path) if fs.exists(path) and not path.endswith(("-wal", "-shm")) else None
         if not database:
             return
-        divided = {rows.table for copy in self._copies[store].values() for rows in adapter.rows(copy, reader)}
-        for table in sorted(database.tables & adapter.tables.keys() - divided):
+        if store not in self._divided:
+            copies = self._copies[store].values()
+            self._divided[store] = {rows.table for copy in copies for rows in adapter.rows(copy, reader)}
+        for table in sorted(database.tables & adapter.tables.keys() - self._divided[store]):
             for row in database.rows(f'SELECT * FROM "{table}" WHERE {adapter.tables[table] or 1}'):
                 if may_match(b"\n".join(map(stored_bytes, row))):
                     cells = (cell.decode("utf-8", "replace") if isinstance(cell, bytes) else cell for cell in row)
