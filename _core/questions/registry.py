@@ -18,6 +18,7 @@ MODULES = {
     "triage": "triage",
     "usage": "usage",
     "tools": "tools",
+    "timeline": "timeline",
     "audit": "audit",
     "last_tests": "last_tests",
     "secrets": "secrets",
