@@ -1,8 +1,9 @@
-"""Write the reference pages that are made from the code: python tests/generate_references.py"""
+"""Write the files that are made from the code: python tests/generate_references.py"""
 
 import re
 import subprocess
 import sys
+from typing import get_args, get_type_hints, is_typeddict
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -25,7 +26,7 @@ def harnesses_page():
     lines = ["# Harnesses", "", NOTE, "", LEGEND, ""]
     lines += [f"| Harness | How the format is known | {' | '.join(FEATURES)} |", "|---" * (len(FEATURES) + 2) + "|"]
     for name, harness in harnesses().items():
-        page = harness.adapter.split(".")[0].replace("_", "-")
+        page = re.split("[.:]", harness.adapter)[0].replace("_", "-")
         known = KNOWN[harness.evidence].format(harness.versions).rstrip(": ")
         marks = " | ".join("yes" if feature in harness.supports else "" for feature in FEATURES)
         lines.append(f"| [`{name}`](formats/{page}.md) | {known} | {marks} |")
@@ -58,7 +59,7 @@ def commands_page():
     ]
     for script in scripts:
         top = help_of(script)
-        commands = re.findall(r"^    ([a-z]+)\s", top.partition("positional arguments:")[2], re.MULTILINE)
+        commands = re.findall(r"^  ([a-z]+)  ", top.partition("\ncommands:")[2].partition("\n\n")[0], re.MULTILINE)
         for command in [[name] for name in commands] or [[]]:
             text = help_of(script, *command) if command else top
             own = {flag: words for flag, words in flags(text).items() if flag not in shared}
@@ -78,7 +79,54 @@ def commands_page():
                 "",
                 *table(own),
             ]
-    return "\n".join(lines)
+    return "\n".join([*lines, *questions_table()])
+
+
+def questions_table():
+    from _core.questions import registry
+    from _core.questions.fields import fields
+
+    lines = ["## MCP tools and Python functions", "", "| Name | Its own arguments | Answers |", "|---|---|---|"]
+    for question in map(registry.load, registry.MODULES):
+        names = " ".join(field.name for field in fields(question.request, "mcp"))
+        lines.append(f"| `{question.name}` | {names and f'`{names}`'} | {question.about} |")
+    return [*lines, ""]
+
+
+def python_stub():
+    """The types of `import session_forensics`, whose functions are made when they are first used."""
+    from _core.frontends.api import TYPES, Asking
+    from _core.questions import registry
+    from _core.questions.fields import fields
+    from _core.questions.scoping import Scoping
+
+    def shared(name, without):
+        own = [f for request in (Scoping, Asking) for f in fields(request, "python") if f.name not in without]
+        return ["", f"class {name}(TypedDict, total=False):", *(f"    {f.name}: {hint(f)}" for f in own)]
+
+    imports = {f"from .skill.{kind.__module__} import {name} as {name}" for name, kind in TYPES.items()}
+    classes, functions = shared("_Shared", ()), []
+    for question in map(registry.load, registry.MODULES):
+        own = fields(question.request, "python")
+        rest = "_Shared"
+        if shadowed := sorted({field.name for field in own} & set(Scoping._fields)):
+            rest = "_SharedBut" + "".join(map(str.title, shadowed))
+            classes += shared(rest, shadowed) if f"class {rest}(TypedDict, total=False):" not in classes else []
+        (row,) = get_args(get_type_hints(question.ask)["return"]) or [None]
+        if is_typeddict(row):
+            imports.add(f"from .skill.{row.__module__} import {row.__name__} as {row.__name__}")
+        arguments = [f"    {f.name}: {hint(f)}{'' if f.required else ' = ...'}," for f in own]
+        functions += [f"def {question.name}(", *(["    *,", *arguments] if own else []), f"    **shared: Unpack[{rest}],"]
+        functions.append(f") -> Answer[{row.__name__ if is_typeddict(row) else 'dict[str, Any]'}]: ...")
+    head = [f"# {NOTE[5:-4]}", "from collections.abc import Sequence", "from os import PathLike"]
+    head += ["from typing import Any, TypedDict, Unpack", "", *sorted(imports)]
+    return "\n".join([*head, *classes, "", *functions, ""])
+
+
+def hint(field):
+    is_path = field.arg.reads_path or field.arg.metavar in ("DIR", "PATH", "FILE")
+    kind = "str | PathLike[str]" if is_path else field.kind.__name__
+    return f"Sequence[{kind}]" if field.many else f"{kind} | None" if field.optional else kind
 
 
 def flags(text):
@@ -94,9 +142,13 @@ def table(entries):
     return ["| Argument | Meaning |", "|---|---|", *rows, ""] if entries else []
 
 
-PAGES = {"harnesses.md": harnesses_page, "commands.md": commands_page}
+PAGES = {
+    "references/harnesses.md": harnesses_page,
+    "references/commands.md": commands_page,
+    "_core/frontends/python_package/__init__.pyi": python_stub,
+}
 
 if __name__ == "__main__":
     sys.path.insert(0, str(ROOT))
     for name, make in PAGES.items():
-        (ROOT / "references" / name).write_text(make(), "utf-8")
+        (ROOT / name).write_text(make(), "utf-8")

@@ -68,4 +68,4 @@ def test_the_readme_lists_every_page():
 
 @pytest.mark.parametrize("name", PAGES)
 def test_generated_pages_are_current(name):
-    assert (ROOT / "references" / name).read_text("utf-8") == PAGES[name](), "run tests/generate_references.py"
+    assert (ROOT / name).read_text("utf-8") == PAGES[name](), "run tests/generate_references.py"
