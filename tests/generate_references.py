@@ -3,8 +3,8 @@
 import re
 import subprocess
 import sys
-from typing import get_args, get_type_hints, is_typeddict
 from pathlib import Path
+from typing import get_args, get_type_hints, is_typeddict
 
 ROOT = Path(__file__).resolve().parent.parent
 NOTE = "<!-- Made by tests/generate_references.py. Change the code, and run that. -->"
@@ -116,7 +116,11 @@ def python_stub():
         if is_typeddict(row):
             imports.add(f"from .skill.{row.__module__} import {row.__name__} as {row.__name__}")
         arguments = [f"    {f.name}: {hint(f)}{'' if f.required else ' = ...'}," for f in own]
-        functions += [f"def {question.name}(", *(["    *,", *arguments] if own else []), f"    **shared: Unpack[{rest}],"]
+        functions += [
+            f"def {question.name}(",
+            *(["    *,", *arguments] if own else []),
+            f"    **shared: Unpack[{rest}],",
+        ]
         functions.append(f") -> Answer[{row.__name__ if is_typeddict(row) else 'dict[str, Any]'}]: ...")
     head = [f"# {NOTE[5:-4]}", "from collections.abc import Sequence", "from os import PathLike"]
     head += ["from typing import Any, TypedDict, Unpack", "", *sorted(imports)]

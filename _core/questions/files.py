@@ -9,7 +9,7 @@ from ..base import limits
 from ..base.errors import Refusal, reason
 from ..base.secrets import hide
 from ..base.text import count
-from ..base.times import parse_moment
+from ..base.typed_times import parse_moment
 from ..containers import fs
 from ..engines.diffs import unified
 from ..engines.output_files import store_holding

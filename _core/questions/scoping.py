@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from ..adapters import harnesses
-from ..base.times import parse_moment
+from ..base.typed_times import EXAMPLES, parse_moment
 from ..model.scope import Scope
 from .fields import Arg, Frontend, checked
 
@@ -24,7 +24,7 @@ class Scoping(NamedTuple):
     project: Annotated[str | None, Arg("only sessions started in a folder of this name", metavar="NAME")] = None
     since: Annotated[
         str | None,
-        Arg("not before this: 7d, 12h, yesterday, a date or an ISO time, on the local clock", metavar="TIME"),
+        Arg(f"not before this, on the local clock: {EXAMPLES}", metavar="TIME"),
     ] = None
     until: Annotated[str | None, Arg("not after this; a date includes that whole day", metavar="TIME")] = None
     archived: Annotated[bool, Arg("include archived sessions and archives")] = True

@@ -159,6 +159,11 @@ EFFECTS = {
         {"refs": ["mail"], "tools": ["Write"], "categories": ["hook"], "statuses": ["error"]}
         | {"contains": "two", "width": 3, "actions": ["read"]},
     ),
+    "timeline": (
+        {"refs": ["shop"]},
+        {"refs": ["mail"], "kinds": ["prompt"], "actions": ["read"], "statuses": ["error"], "paths": ["a.txt"]}
+        | {"order": "newest", "width": 5},
+    ),
     "audit": (
         {"refs": ["risky"]},
         {"refs": ["mail"], "risks": ["publish"], "severity": "high", "statuses": ["error"], "width": 9},

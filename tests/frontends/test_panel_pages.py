@@ -7,7 +7,7 @@ import string
 
 import pytest
 
-from _core.base.times import parse_moment
+from _core.base.typed_times import parse_moment
 from _core.frontends.panel import charts, records
 from _core.frontends.panel.app import Panel
 from _core.frontends.panel.files import numbered

@@ -4,7 +4,7 @@ import zlib
 
 import pytest
 
-from _core.base.times import parse_moment
+from _core.base.typed_times import parse_moment
 from _core.model.scope import Page, Scope
 from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.tools import ToolFilter, tools

@@ -2,7 +2,7 @@
 
 import pytest
 
-from _core.base.times import parse_moment
+from _core.base.typed_times import parse_moment
 from _core.model.scope import Page, Scope
 from _core.questions.handoff import Continuing, handoff, tokens
 from _core.questions.listing import list_sessions

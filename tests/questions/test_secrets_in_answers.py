@@ -6,7 +6,7 @@ import json
 import pytest
 
 from _core.base.errors import Refusal
-from _core.base.times import parse_moment
+from _core.base.typed_times import parse_moment
 from _core.model.answer import Answer, Coverage
 from _core.model.evidence import Problem
 from _core.model.scope import Page, Scope

@@ -8,7 +8,7 @@ import pytest
 
 from _core.base import paths
 from _core.base.errors import Refusal
-from _core.base.times import parse_moment
+from _core.base.typed_times import parse_moment
 from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.prompts import Selection, extract_prompts

@@ -1,13 +1,11 @@
 """What lifts a candidate without filtering any out: the current project, and a remembered time."""
 
 import os
-import re
 import time
 from typing import NamedTuple
 
-from ...base.errors import Refusal
 from ...base.text import count
-from ...base.times import parse_moment
+from ...base.typed_times import parse_moment
 from ...model.summary import Summary
 
 _DAY = 86400
@@ -31,16 +29,8 @@ class Period(NamedTuple):
 
 
 def period(text: str | None) -> Period | None:
-    """A day, a month such as 2026-03, or any other time that --since takes."""
-    if text is None:
-        return None
-    if match := re.fullmatch(r"(\d{4})-(0[1-9]|1[0-2])", text.strip()):
-        year, month = int(match[1]), int(match[2])
-        return Period(parse_moment(f"{match[0]}-01"), parse_moment(f"{year + month // 12:04}-{month % 12 + 1:02}-01"))
-    try:
-        return Period(parse_moment(text), parse_moment(text, end=True))
-    except Refusal as refusal:
-        raise Refusal(f"{refusal}; --around also takes a month, such as 2026-03") from None
+    """Any time that --since takes. A day or a month is taken whole."""
+    return None if text is None else Period(parse_moment(text), parse_moment(text, end=True))
 
 
 def current_project() -> str | None:

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from ...adapters import harnesses
 from ...base.errors import Refusal
-from ...base.times import parse_moment
+from ...base.typed_times import parse_moment
 from ...model.scope import Page, Scope
 from ...model.stores import Session
 from ...questions.fields import fields
