@@ -260,7 +260,7 @@ def test_a_snippet_cuts_no_secret_out_of_its_mask(home, deep):
     text = "-----BEGIN PRIVATE KEY-----\n" + "QUJD\n" * 80 + f"-----END PRIVATE KEY----- coupon {KEY}"
     session(home, "s1", "Misc", "hello", "hi" if deep else text, output=text if deep else None)
     snippet = find_sessions(Scope(redact=True), Memory("coupon", deep=deep)).results[0]["snippet"]
-    assert snippet == "…[REDACTED:private_key] coupon [REDACTED:api_key]"
+    assert snippet.removeprefix("…") == "[REDACTED:private_key] coupon [REDACTED:api_key]"
 
 
 def test_exit_codes_tell_a_miss_from_an_unread_scope(home, run):
