@@ -204,3 +204,18 @@ def test_a_migrated_session_is_one_session(home):
 )
 def test_workspace_uris(uri, path):
     assert paths.from_uri(uri) == path
+
+
+@pytest.mark.parametrize(
+    ("words", "outcome"), [("failed with exit code: 2", ("error", 2)), ("completed successfully.", ("ok", 0))]
+)
+def test_exit_codes(root, words, outcome):
+    transcript(root, calls(0, ("run_command", {"CommandLine": "make"})), step(1, "RUN_COMMAND", f"The command {words}"))
+    result = read("one")[0][-1]
+    assert (result.status, result.exit_code) == outcome
+
+
+def test_a_first_prompt_whose_conversation_is_gone_survives_in_the_log(root):
+    transcript(root, user(0, "kept"))
+    write_jsonl(root / "history.jsonl", [{"display": "kept"}, {"display": "lost"}])
+    assert texts("prompt", "input-history") == ["lost"]

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 from collections import Counter
 
 import pytest
@@ -11,8 +12,10 @@ from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.triage import triage
 from _core.sessions.catalog import Catalog
+from _core.sessions.endings import EndingTracker
+from opencode_store import git_object, git_tree
 from recovery_support import states
-from support import prompts, read, write_jsonl
+from support import of, prompts, read, write_jsonl
 
 ID = "aaaaaaaa-1111-4111-8111-111111111111"
 REF = f"gemini-cli:{ID}"
@@ -284,3 +287,80 @@ def test_retention(project, home, policy, days):
     session = Catalog(Scope()).resolve(REF)
     retention = adapter_of(session.store.harness).retention(session.store, Reader())
     assert (retention and retention.days) == days
+
+
+def test_retention_by_count_in_settings_with_comments_under_a_system_policy(project, home, tmp_path, monkeypatch):
+    (home / ".gemini" / "settings.json").write_text('{"general": {"sessionRetention": {"maxCount": 2}}} // "mine"')
+    (tmp_path / "system.json").write_text('{"general": {"sessionRetention": {"maxAge": "7d"}}}')
+    monkeypatch.setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", str(tmp_path / "system.json"))
+    for age, (folder, id) in enumerate([("shop", "new"), ("shop", "mid"), ("shop", "old"), ("other", "alone")]):
+        path = write_jsonl(project.parent / folder / "chats" / f"session-{id}.jsonl", [HEADER | {"sessionId": id}])
+        os.utime(path, (1e9 - age,) * 2)
+    store = Catalog(Scope()).resolve("gemini-cli:new").store
+    retention = adapter_of(store.harness).retention(store, Reader())
+    assert (retention.days, retention.surplus) == (7, {"old"})
+
+
+@pytest.mark.parametrize(
+    ("output", "code"),
+    [
+        ("Output: Exit Code: 9\nok\nProcess Group PGID: 5", 0),
+        ("Output: x\nSignal: 9\nProcess Group PGID: 5", None),
+        ("Stdout: x\nExit Code: 2\nSignal: (none)\nBackground PIDs: (none)\nProcess Group PGID: 5", 2),
+        ("Command moved to background (PID: 5).", None),
+    ],
+)
+def test_only_the_lines_after_the_output_give_the_exit_code(project, output, code):
+    ran = call("run_shell_command", {"command": "x"}, {"output": output})
+    assert chat(project, reply(1, "", ran))[-1].exit_code == code
+
+
+@pytest.mark.parametrize(("error", "by"), [("denied by policy.", "rule"), ("blocked: no", "hook")])
+def test_a_denial_names_its_source(project, error, by):
+    denied = call("run_shell_command", {"command": "x"}, {"error": f"Tool execution {error}"}, "error")
+    assert chat(project, reply(1, "", denied))[-2].call.approval[:2] == (False, by)
+
+
+def test_what_a_hook_or_a_background_command_sends_is_not_typed(project):
+    shown = {"displayContent": [{"text": "fix it"}]}
+    finished = "Background execution update:\n<background_output>\nbuilt\n</background_output>"
+    events = chat(project, user(1, "fix it"), reply(2, "ok"), user(3, "Run the linter.", **shown), user(4, finished))
+    assert prompts(events) == [("prompt", "fix it")]
+
+
+def test_a_prompt_that_the_transcript_lost_from_its_end_is_no_command(project):
+    log(project, (ID, 1, "one"), (ID, 60, "two"))
+    assert prompts(chat(project, user(1, "one"), reply(2, "1"))) == [("prompt", "one"), ("prompt", "two")]
+
+
+def test_a_sub_agent_that_completes_its_task_is_done(full_home):
+    events, reading = read("gemini-cli:69189fa5")
+    tracker = EndingTracker(*reading.facts.agents)
+    for event in events:
+        tracker.see(event)
+    assert tracker.final.ending == "done"
+
+
+@pytest.mark.parametrize("described", [True, False])
+def test_a_checkpoint_gives_the_bytes_before_an_edit(project, home, tmp_path, described):
+    git = home / ".gemini" / "history" / "shop" / ".git"
+    tree = git_tree(git / "objects", {"a": b"quince\r\n", "other": b"not this session's"})
+    commit = git_object(git / "objects", "commit", f"tree {tree}\n".encode())
+    arguments = {"file_path": "a", "old_string": "quince", "new_string": "fig"}
+    if described:
+        saved = {"toolCall": {"name": "replace", "args": arguments}, "commitHash": commit, "messageId": f"{ID}####0"}
+        write_jsonl(project / "checkpoints" / "a-replace.json", [saved])
+    else:
+        (git / "logs").mkdir()
+        (git / "logs" / "HEAD").write_text(
+            f"{'0' * 40} {commit} G <g> 1772438402 +0000\tcommit: Snapshot for replace\n"
+        )
+    chat(project, user(1, "go"), reply(2, "", call("replace", arguments, {"output": "ok"}, timestamp=at(9))))
+    assert states(tmp_path / "out", REF)[0] == (b"quince\r\n", "exact")
+    assert of(read(REF)[0], "snapshot") == ["quince\r\n"]
+
+
+def test_a_plan_is_a_stored_copy(project):
+    (project / ID / "plans").mkdir(parents=True)
+    (plan := project / ID / "plans" / "vat.md").write_text("# Raise it")
+    assert chat(project, user(1, "plan"))[-1].files == (FileOp("backup", str(plan), b"# Raise it"),)

@@ -132,3 +132,39 @@ def test_a_fork_shares_its_parents_times(home):
         "kimi-cli:s",
         1,
     ]
+
+
+def test_wake_ups_imports_and_uploads_are_not_typed(home):
+    uploaded = '<uploaded_files>\n1. a.txt\n</uploaded_files>\n\n<document path="a.txt">\nx\n</document>\n\n\nread it'
+    inputs = (
+        "<system-reminder>Background tasks have completed.</system-reminder>",
+        "[Imported context from a]",
+        uploaded,
+    )
+    events, _ = played(home, *(message for text in inputs for message in (*K.begin(text), *K.finish("ok"))))
+    assert prompts(events) == [("prompt", "read it")]
+
+
+def test_feedback_on_a_plan(home):
+    output = "User wants to revise the plan. Stay in plan mode.\n\nUser feedback: fewer\nsteps"
+    events, _ = played(home, K.call("a", "ExitPlanMode", {}), K.result("a", "Plan revision requested", output))
+    assert (prompts(events), events[1].status) == ([("feedback", "fewer\nsteps")], "rejected")
+
+
+def test_an_approved_command_that_fails(home):
+    write_json(home / WORKSPACE / "s/state.json", {"approval": {"yolo": True}})
+    events, _ = played(
+        home,
+        K.call("a", "Shell", {"command": "make"}),
+        K.message("ApprovalRequest", id="r", tool_call_id="a"),
+        K.message("ApprovalResponse", request_id="r", response="approve"),
+        K.result("a", "Command failed with exit code: 2.", failed=True),
+    )
+    call = events[0].call
+    assert (call.approval[:2], call.permission_mode, events[1].exit_code) == ((True, "person"), "yolo", 2)
+
+
+def test_the_input_log_gives_what_no_session_holds(home):
+    played(home, *K.begin("kept"))
+    write_jsonl(home / f".kimi/user-history/{'0' * 32}.jsonl", [{"content": "kept"}, {"content": "lost"}])
+    assert prompts(read(f"kimi-cli:input-{'0' * 32}")[0]) == [("prompt", "lost")]

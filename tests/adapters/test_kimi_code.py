@@ -367,3 +367,61 @@ def test_a_fork_counts_the_requests_of_a_parent_that_is_gone(full_home):
     shutil.rmtree(next(folder for folder in Path(parent["path"]).parents if folder.name == parent["id"]))
     after = {row["ref"]: row["output"] for row in usage(scope).results}
     assert after[fork["ref"]] == before[fork["ref"]] + before[parent["ref"]] > before[fork["ref"]]
+
+
+@pytest.mark.parametrize(
+    ("between", "others", "listed"),
+    [([], [], {ID}), (["/exit"], [], {ID, "input"}), ([], ["session_2"], {ID, "input", "session_2"})],
+)
+def test_input_that_was_never_sent_goes_to_its_session_if_no_other_can_have_had_it(home, between, others, listed):
+    root = home / ".kimi-code"
+    store(root, turn("sent"))
+    write_jsonl(root / "session_index.jsonl", [{"sessionId": id, "workDir": CWD} for id in (ID, *others)])
+    log(root, "sent", *between, "and then this")
+    rows = {row["id"].partition("-")[0]: row for row in list_sessions(Scope()).results}
+    assert (set(rows), {row["title_from"] for row in rows.values()} & {"harness"}) == (listed, set())
+    assert all(row["transcript_gone"] for id, row in rows.items() if id != ID)
+    unsent = [] if "input" in listed else [("and then this", "queued", "undelivered")]
+    assert of(read(ID)[0], "prompt", "text", "form", "status")[1:] == unsent
+    assert search(Scope(), Query(["and then"])).total == 1
+
+
+def test_a_logged_command_is_found_and_lists_no_session(home):
+    store(home / ".kimi-code", turn("sent"))
+    log(home / ".kimi-code", "sent", "/export-md medlar.md")
+    assert (search(Scope(), Query(["medlar"])).total, len(list_sessions(Scope()).results)) == (1, 1)
+
+
+def test_a_migrated_session_keeps_kimi_cli_s_authors_and_failures(home):
+    asked = [{"id": "c1", "function": {"name": "Shell", "arguments": '{"command": "make"}'}}]
+    records = [
+        appended("<system>Previous context has been compacted. Here:</system>", "We built it.", origin=None),
+        appended('<notification id="n">\nBuilt\n</notification>', origin=None),
+        appended("again", origin=None),
+        appended(role="assistant", origin=None, toolCalls=asked),
+        appended("<system>ERROR: Command failed with exit code: 2.</system>", role="tool", toolCallId="c1"),
+    ]
+    store(home / ".kimi-code", records, custom={"imported_from_kimi_cli": True})
+    events = read(ID)[0]
+    assert [event.kind for event in events[:4]] == ["compaction", "summary", "injected", "prompt"]
+    assert of(events, "tool_result", "status", "exit_code") == [("error", 2)]
+
+
+def test_a_call_that_awaits_approval_is_known_from_its_request(home):
+    request = {"toolName": "Bash", "display": {"kind": "command", "command": "rm -r build"}}
+    (event,) = [event for event in events_of(home, *prompt("a"), APPROVAL | {"request": request}) if event.call]
+    assert (event.call.targets, event.call.approval.allowed, event.files) == (("rm -r build",), None, ())
+
+
+def test_queued_goals_plans_and_the_older_task_folder(home):
+    folder = store(home / ".kimi-code", turn("a")).parent.parent
+    write_jsonl(folder / "upcoming-goals.json", [{"goals": [{"objective": "Ship it"}]}])
+    for name, text in (("tasks/t/output.log", "built"), ("agents/main/plans/p.md", "a plan")):
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).write_text(text)
+    events = read(ID)[0]
+    assert [of(events, kind)[-1] for kind in ("prompt", "spill", "snapshot")] == ["Ship it", "built", "a plan"]
+
+
+def test_the_words_that_goal_resume_sends_are_not_typed(home):
+    assert of(events_of(home, *turn("ship it"), *turn("Resume the active goal.")), "prompt") == ["ship it"]

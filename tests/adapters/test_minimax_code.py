@@ -99,3 +99,18 @@ def test_a_prompt_that_only_the_files_have(store, home):
 def test_the_undescribed_layout_is_a_gap(home):
     (home / ".minimax/sessions/one").mkdir(parents=True)
     assert [problem.gap for problem in list_sessions(Scope()).coverage.problems] == [True]
+
+
+@pytest.mark.parametrize(("confirmed", "words"), [("true", ["rye", "salt & seeds"]), ("false", [])])
+def test_a_questionnaire_s_answers_are_the_person_s_unless_it_timed_out(store, confirmed, words):
+    answer = (
+        "<answer><selectedOptions><item>rye</item></selectedOptions><otherText>salt &amp; seeds</otherText></answer>"
+    )
+    confirmation = f"<explicitUserConfirmation>{confirmed}</explicitUserConfirmation>"
+    store.say("user", f"<questionnaire-response>{confirmation}{answer}</questionnaire-response>")
+    assert said("prompt") == words
+
+
+def test_a_failed_command_has_its_exit_code(store):
+    store.say("assistant", "", tool_calls=[call("bash", "c", {"command": "make"}, "no\nCommand exited with code 2", 3)])
+    assert [(event.status, event.exit_code) for event in read("s")[0] if event.kind == "tool_result"] == [("error", 2)]

@@ -145,3 +145,44 @@ def test_archived_deleted_and_first_release_sessions(home):
         (f"qwen:{ID}", "kept", True, False), ("qwen:swept", "lost", False, True), ("qwen:first", "early", False, False),
     }  # fmt: skip
     assert ({row["cwd"] for row in answer.results}, answer.coverage.problems) == ({"/home/dev/shop"}, [])
+
+
+@pytest.mark.parametrize(
+    "origin", [system("parent_session", parentSessionId="p"), system("session_source", sourceType="scheduled_task")]
+)
+def test_the_first_prompt_of_a_spawned_or_scheduled_session_is_a_task(home, origin):
+    assert prompts(chat(home, origin, user("Audit the logs."), reply("Done."), user("thanks"))) == [
+        ("prompt", "thanks")
+    ]
+
+
+def test_an_acceptance_is_not_credited_to_the_person_where_a_hook_may_have_given_it(home):
+    records = reply({"id": "c1", "name": "edit"}), telemetry("tool_call", call_id="c1", decision="accept")
+    assert chat(home, *records)[-1].call.approval[:2] == (True, "person")
+    (home / ".qwen" / "settings.json").write_text('{"hooks": {"PermissionRequest": [{}]}}')
+    assert chat(home, *records)[-1].call.approval[:2] == (True, None)
+
+
+def test_a_notebook_edit_stops_the_replay(home):
+    events = chat(home, reply({"id": "c1", "name": "notebook_edit", "args": {"notebook_path": "/p/a.ipynb"}}))
+    assert events[-1].files == (FileOp("edit", "/p/a.ipynb"),)
+
+
+def test_transcripts_that_a_setting_moved_keep_the_backups_and_plan_left_behind(home):
+    snapshot = {"trackedFileBackups": {"a": {"backupFileName": "x@v1"}}}
+    chat(home, user("go"), system("file_history_snapshot", snapshots=[snapshot]))
+    root = home / ".qwen"
+    (home / "out").mkdir()
+    (root / "projects").rename(home / "out" / "projects")
+    files = {"settings.json": '{"advanced": {"runtimeOutputDir": "~/out"}}', f"file-history/{ID}/x@v1": "old"}
+    for name, text in {**files, f"plans/{ID}.md": "plan"}.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    copies = {op.content: op.path for event in read(f"qwen:{ID}", homes=(str(home),))[0] for op in event.files}
+    assert copies == {b"old": "/home/dev/shop/a", b"plan": str(root / "plans" / f"{ID}.md")}
+
+
+def test_a_runtime_folder_inside_each_project_is_a_gap(home):
+    chat(home, user("go"))
+    (home / ".qwen" / "settings.json").write_text('{"advanced": {"runtimeOutputDir": ".qwen-out"}}')
+    assert [problem.gap for problem in list_sessions(Scope()).coverage.problems] == [True]

@@ -15,6 +15,7 @@ from ..kit.patterns import Finder
 from ..kit.values import string
 from . import index
 
+LOG_ID = "input-history"
 GENERATED = ".system_generated"
 FULL, CLIPPED = "transcript_full.jsonl", "transcript.jsonl"
 ARTEFACTS = "*.md"
@@ -48,6 +49,13 @@ class Parts(NamedTuple):
     logged: tuple[Record, ...]
 
 
+class FirstPrompts(NamedTuple):
+    """The `data` of the remains that stand for logged prompts with no id; listed if one is held nowhere else."""
+
+    logged: tuple[Record, ...]
+    conversations: tuple[Conversation, ...]
+
+
 def sessions(store: Store, reader: Reader) -> Iterator[Session]:
     root = store.root
     entries = index.entries(root, reader) or {}
@@ -57,7 +65,12 @@ def sessions(store: Store, reader: Reader) -> Iterator[Session]:
     children = defaultdict(list)
     for id in parents:
         children[oldest_ancestor(id, parents)].append(found[id])
-    unattributed = len(logged.pop("", ()))
+    unattributed = tuple(logged.pop("", ()))
+    if unattributed:
+        path, stamp = os.path.join(root, index.HISTORY), [(id, *map(_size, own.files)) for id, own in found.items()]
+        yield Session(
+            store, LOG_ID, path, gone=True, stamp=stamp, data=FirstPrompts(unattributed, tuple(found.values()))
+        )
     named = {id for id, entry in entries.items() if id not in found and not entry.nested}
     named = {id for id in named if not _held_elsewhere(root, id)}
     for id in dict.fromkeys([*found, *children, *logged, *sorted(named)]):
@@ -71,9 +84,14 @@ def sessions(store: Store, reader: Reader) -> Iterator[Session]:
         files = files or main.find(ARTEFACTS, reader)
         if files or typed or id in named:
             path = files[0] if files else os.path.join(root, index.HISTORY if typed else index.INDEX)
-            stamp = (tuple(parts.entry), [r.cite.offset for r in parts.logged], parts.entry.cwd or unattributed)
+            stamp = (tuple(parts.entry), [r.cite.offset for r in parts.logged], parts.entry.cwd or len(unattributed))
             archived, gone = parts.entry.archived, not main.files
             yield Session(store, id, path, files, archived=archived, gone=gone, stamp=stamp, data=parts)
+
+
+def _size(path: str) -> int | None:
+    status = fs.status(path)
+    return status and status.st_size
 
 
 def _held_elsewhere(root: str, id: str) -> bool:

@@ -1,6 +1,7 @@
 """A conversation's steps in order, each from the best of the three places that may hold it."""
 
 import json
+import re
 from typing import Any, NamedTuple
 
 from ...model.evidence import Record
@@ -9,6 +10,8 @@ from ..kit.values import integer, items, obj, objects, string
 from .database import Trajectory
 from .layout import CLIPPED, Conversation
 
+_OPENING = re.compile(r"^<USER_REQUEST>\n?", re.MULTILINE)
+_CLOSING = "</USER_REQUEST>"
 _SPOKEN = ("USER_INPUT", "PLANNER_RESPONSE")
 
 
@@ -36,6 +39,27 @@ def ordered(conversation: Conversation, trajectory: Trajectory, context: Context
     for step in missing:
         steps.insert(_position(steps, step.place), step)
     return steps
+
+
+def first_request(conversation: Conversation, context: Context) -> str:
+    """Of a transcript only the start is read, unless that is clipped. Damage is reported when its session is read."""
+    stored = (record for path in conversation.transcripts for record in context.jsonl(path))
+    first = next((data for data, _ in stored if data.get("type") == "USER_INPUT"), {})
+    if not first or first.get("step_index") or first.get("truncated_fields"):
+        found = ordered(conversation, Trajectory(conversation.database, context), context)
+        first = next((step.record.data for step in found if step.record.data.get("type") == "USER_INPUT"), {})
+    return unwrapped(string(first.get("content")))[0]
+
+
+def unwrapped(content: str) -> tuple[str, str]:
+    """The request, and what lies around it. The request may quote its own tags, and a clipped one may not close."""
+    opening = _OPENING.search(content)
+    if opening is None:
+        return content, ""
+    before, rest = content[: opening.start()], content[opening.end() :]
+    ends = (rest.rfind(f"{_CLOSING}\n<ADDITIONAL_METADATA>"), rest.rfind(_CLOSING), len(rest))
+    end = next(end for end in ends if end >= 0)
+    return rest[:end].removesuffix("\n"), f"{before}\n{rest[end + len(_CLOSING) :]}".strip()
 
 
 def _position(steps: list[Step], place: int) -> int:

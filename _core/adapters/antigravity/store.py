@@ -10,6 +10,7 @@ from ...model.evidence import Record
 from ...model.stores import Resume, Session, Store
 from ..kit import todo_lists
 from ..kit.adapter import Adapter, Rows
+from ..kit.commands import is_command
 from ..kit.context import Context
 from ..kit.exclusions import METADATA, MIRROR, SHARED
 from ..kit.fields import Fields
@@ -51,6 +52,9 @@ class Antigravity(Adapter):
         return layout.sessions(store, reader)
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
+        if session.id == layout.LOG_ID:
+            yield from _first_prompts(session.data)
+            return
         parts: layout.Parts = session.data
         main, root, first = Steps(session, context), session.store.root, None
         main.describe(cwd=parts.entry.cwd)
@@ -71,13 +75,13 @@ class Antigravity(Adapter):
             yield from _conversation(main.child(child.id), child)
 
     def side_files(self, session: Session, reader: Reader) -> Iterable[str]:
-        for conversation in (session.data.main, *session.data.children):
+        for conversation in _conversations(session):
             for pattern in (layout.ARTEFACTS, layout.OUTPUTS, layout.LINKS):
                 yield from (path for path in conversation.find(pattern, reader) if path not in session.files)
 
     def rows(self, session: Session, reader: Reader) -> Iterable[Rows]:
         summaries = os.path.join(session.store.root, index.INDEX)
-        for own in (session.data.main, *session.data.children):
+        for own in _conversations(session):
             yield from (Rows(own.database, table, "rowid", "1") for table in _TABLES if own.database)
             if fs.exists(summaries):
                 yield Rows(summaries, index.SUMMARIES, "conversation_id", "conversation_id = ?", [own.id])
@@ -92,6 +96,22 @@ class Antigravity(Adapter):
     def resume(self, session: Session) -> Resume | None:
         is_cli = session.store.harness.name == "antigravity-cli"
         return Resume(("agy", "--conversation", session.id)) if is_cli else None
+
+
+def _conversations(session: Session) -> tuple[layout.Conversation, ...]:
+    return () if session.id == layout.LOG_ID else (session.data.main, *session.data.children)
+
+
+def _first_prompts(log: layout.FirstPrompts) -> Iterator[Event]:
+    """The logged prompts that no conversation opens with, because theirs is deleted or encrypted."""
+    held = {" ".join(steps.first_request(own, Context(_TABLES)).split()) for own in log.conversations}
+    for data, cite in log.logged:
+        text, time = data["display"], Fields(data).time("timestamp")
+        if is_command(text):  # searched, but no sign of a conversation
+            yield Event("notice", text, time, cite, why="it is a command in the input log")
+        elif " ".join(text.split()) not in held:
+            why = "it is in the input log, and no readable conversation opens with it"
+            yield Event("prompt", text, time, cite, form="prompt", status="logged", why=why)
 
 
 def _conversation(thread: Steps, own: layout.Conversation) -> Iterator[Event]:

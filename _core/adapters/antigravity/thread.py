@@ -11,10 +11,8 @@ from ..kit.values import decoded, objects
 from . import tools
 from .database import BARE
 from .layout import spawned_in
-from .steps import Step
+from .steps import Step, unwrapped
 
-_OPENING = re.compile(r"^<USER_REQUEST>\n?", re.MULTILINE)
-_CLOSING = "</USER_REQUEST>"
 _MODEL = re.compile(r"`Model Selection` from .*? to (.+?)\.(?: No need|\n)")
 _OBJECTIVE = re.compile(r"^# USER Objective:\n(.+)", re.MULTILINE)
 _QUOTED_PROMPTS = re.compile(r"^# User Requests\n.*?(?=^# |^\*\*IMPORTANT|\Z)", re.DOTALL | re.MULTILINE)
@@ -63,7 +61,7 @@ class Steps(Thread):
     @handles("USER_INPUT")
     def on_input(self, r: Fields) -> None:
         self._waiting = []
-        text, added = (r.string("content"), "") if BARE in r else _unwrapped(r.string("content"))
+        text, added = (r.string("content"), "") if BARE in r else unwrapped(r.string("content"))
         if self.delegated:
             self.delegated = False
             self.emit("task", text)
@@ -117,14 +115,3 @@ class Steps(Thread):
             self.facts.title = self.facts.title or r.name("title") or (objective[1] if objective else None)
         if text := _QUOTED_PROMPTS.sub("", content, 1) or r.string("title"):
             self.emit("summary", text)
-
-
-def _unwrapped(content: str) -> tuple[str, str]:
-    """The request, and what lies around it. The request may quote its own tags, and a clipped one may not close."""
-    opening = _OPENING.search(content)
-    if opening is None:
-        return content, ""
-    before, rest = content[: opening.start()], content[opening.end() :]
-    ends = (rest.rfind(f"{_CLOSING}\n<ADDITIONAL_METADATA>"), rest.rfind(_CLOSING), len(rest))
-    end = next(end for end in ends if end >= 0)
-    return rest[:end].removesuffix("\n"), f"{before}\n{rest[end + len(_CLOSING) :]}".strip()

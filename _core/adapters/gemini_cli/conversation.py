@@ -38,10 +38,9 @@ _SPILL = re.compile(
 
 class Conversation(Thread):
     tools = {
-        "run_shell_command": files.shell,
+        **dict.fromkeys(("run_shell_command", "monitor"), files.shell),
         "write_file": Write(files.PATH),
-        "replace": files.replace,
-        "edit": files.replace,
+        **dict.fromkeys(("replace", "edit"), files.replace),
         "notebook_edit": Change("notebook_path"),
         "read_file": Read(files.PATH),
         "read_many_files": Read("include|paths"),

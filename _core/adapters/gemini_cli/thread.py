@@ -221,6 +221,8 @@ class Chat(Conversation):
             )
             if agent := call.name("agentId"):
                 self.launched(agent, id, call.name("args.prompt"), call.name("args.agent_name") or call.name("name"))
+            if call.get("status") == "awaiting_approval" and id in self.waiting:
+                self.approval(id, allowed=None, by=None)
             if finished and (id is None or id in self.waiting):
                 self._answered.add(id)
                 self.time = call.time("timestamp") or begun

@@ -39,7 +39,7 @@ def _patch(arguments: Fields, cwd: str | None) -> Use:
 
 
 class Conversation(Thread):
-    """What both of a thread's logs hold."""
+    """What both of a thread's logs hold, and so does a session that was migrated to Kimi Code."""
 
     tools = {
         **dict.fromkeys(("Shell", "Bash", "CMD"), Shell()),
@@ -53,6 +53,12 @@ class Conversation(Thread):
         **dict.fromkeys(("AskUserQuestion", "ExitPlanMode", "EnterPlanMode"), Ask()),
         "SetTodoList": Todos(text="title", done="done"),
     }
+
+    def tool_message(self, id: str | None, text: str) -> None:
+        """A result as the model was given it."""
+        head = _RESULT.match(text)
+        failed, message, output = (bool(head[1]), head[2], text[head.end() :]) if head else (False, "", text)
+        self.returned(id, failed, message, output)
 
     def returned(self, id: str | None, failed: bool, message: str, output: str) -> None:
         tool, arguments, files = self.asked(id)
@@ -107,10 +113,7 @@ class ModelContext(Conversation):
 
     @handles("tool")
     def on_result(self, r: Fields) -> None:
-        text = r.text("content")
-        head = _RESULT.match(text)
-        failed, message, output = (bool(head[1]), head[2], text[head.end() :]) if head else (False, "", text)
-        self.returned(r.name("tool_call_id"), failed, message, output)
+        self.tool_message(r.name("tool_call_id"), r.text("content"))
 
 
 def messages(paths: list[str], reader: Reader) -> Iterator[Record]:

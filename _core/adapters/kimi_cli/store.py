@@ -107,6 +107,7 @@ class KimiCli(Adapter):
                     state.flag("archived"),
                     state.name("custom_title") or state.name("title"),
                 )
+                main.mode = next((mode for mode in ("afk", "yolo") if state.flag(f"approval.{mode}")), None)
                 main.title(None if title == "Untitled" else title)
                 yield from main.drain()
             yield from _thread(main, own, stored_apart)
@@ -167,7 +168,7 @@ def _in_folder(folder: str, reader: Reader, older: Threads) -> Threads:
 def _thread(wire: Wire, logs: Logs, stored_apart: Collection[str | None]) -> Iterator[Event]:
     """The context before the wire log began, that log, and then the summaries and injected text that it lacks."""
     model = ModelContext(wire.session, wire.context, wire.agent)
-    model.cwd = wire.cwd
+    model.cwd, model.mode = wire.cwd, wire.mode
     opening, seen = _opening(logs), messages(logs.contexts, wire.context)
     yield from compactions.once_each(model.read(seen if opening is None else islice(seen, _before(opening, logs))))
     said = set()

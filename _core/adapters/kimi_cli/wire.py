@@ -11,10 +11,10 @@ from ..kit.fields import Fields
 from ..kit.spans import Spans
 from ..kit.thread import handles
 from ..kit.values import decoded, flatten
-from .conversation import WRAPPED, Conversation
+from .conversation import Conversation
 
 _COMMAND = re.compile(r"/([\w-]+)(?::([\w.-]+))?(?:\s|$)")
-_IMPORT = re.compile(r"\[Imported context from .*\]")
+_OWN_TURN = re.compile(r"<system-reminder>\n?Background tasks .*</system-reminder>|\[Imported context from .*\]", re.S)
 _UPLOADS = re.compile(r"<uploaded_files>\n.*</(?:uploaded_files|document|image|video)>\n\n\n?", re.DOTALL)
 _REACH_THE_MODEL = ("skill", "flow", "init")
 _ENDS_A_CALL = ("ToolCall", "StatusUpdate", "StepBegin", "StepInterrupted", "StepRetry", "TurnBegin", "TurnEnd")
@@ -103,7 +103,7 @@ class Wire(Conversation):
             self._input(text)
         elif self._in_flow:
             self.injected(text, "a flow opened this turn inside another")
-        elif WRAPPED.fullmatch(text) and "Background tasks" in text[:40] or _IMPORT.fullmatch(text):
+        elif _OWN_TURN.fullmatch(text):
             self.injected(text, "the harness opens a turn of its own with these words")
         elif command:
             skill, status = command[2] if command[1] == "skill" else None, "local" if self._local else None

@@ -15,6 +15,9 @@ _MEDIA_NOTE = re.compile(
     r"<(image|video|audio)\b[^>]*>(?:</\1>)?|</(?:image|video|audio)>|<system>Image .*</system>", re.S
 )
 _SKILL_BODY = re.compile(r"^<(?:kimi-)?skill-loaded\b", re.MULTILINE)
+_SENT_BY_A_COMMAND = re.compile(
+    r"Resume the active goal\.|(?:Report the current tower status|Tear down the tower): call Tower\w+ .*"
+)
 _ENTITIES = (("&lt;", "<"), ("&gt;", ">"), ("&quot;", '"'), ("&amp;", "&"))
 _KINDS: dict[str, Kind] = {"hook_result": "hook", "compaction_summary": "summary"}
 
@@ -31,6 +34,8 @@ def judge(thread: Thread, content: Any, origin: Fields, form: Form, id: str | No
         thread.compaction(text)
     elif not kind and parts and WRAPPED.fullmatch(parts[0]):
         thread.injected(text, "it opens with one of the harness's wrappers")
+    elif kind == "user" and _SENT_BY_A_COMMAND.fullmatch(text):
+        thread.injected(text, "/goal resume or /tower sends these fixed words as the user's", status="opens_turn")
     elif kind == "user" or not kind and thread.agent is None:
         _typed(thread, content, origin, form, id)
     elif kind == "shell_command" and (line := _SHELL_LINE.fullmatch(text)):

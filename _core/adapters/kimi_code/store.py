@@ -106,6 +106,7 @@ class KimiCode(Adapter):
             yield from thread.read(thread.jsonl(path))
         if parts.folder and (goals := context.document(os.path.join(parts.folder, _GOALS), ("goals",), required=False)):
             for goal in map(main.at, goals.data.get("goals", ())):
+                main.time = goal.time("createdAt")
                 main.prompt(goal.string("objective"), "it was queued with /goal next", "queued", status="undelivered")
         main.conclude(parts.cwd)
         yield from main.drain()

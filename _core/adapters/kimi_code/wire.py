@@ -9,8 +9,9 @@ from ...base import paths
 from ...containers import fs
 from ...model.events import Event, FileOp, Form
 from ...model.evidence import Record
+from ..kimi_cli.conversation import Conversation
 from ..kit.fields import Fields
-from ..kit.thread import Thread, handles
+from ..kit.thread import handles
 from . import authorship, calls
 from .authorship import Copies, Copy
 
@@ -23,7 +24,7 @@ _BOOKKEEPING = re.compile(
 _COUNTS = ("usage.inputOther", "usage.output", "usage.inputCacheRead", "usage.inputCacheCreation")
 
 
-class Wire(Thread):
+class Wire(Conversation):
     """`turn.ended` decides how a turn ends. Older protocols, and a kill, leave only the signs before it."""
 
     time_key = "time"
@@ -192,6 +193,8 @@ class Wire(Thread):
             for call in message.each("toolCalls"):
                 given = call.at("function") or call
                 self.call(call.name("id"), given.name("name"), given.get("arguments"))
+        elif role == "tool" and "imported_from" in self.facts.extra:
+            self.tool_message(message.name("toolCallId"), message.text("content"))
         elif role == "tool":
             calls.returned(self, message.name("toolCallId"), Fields(message, output=message.get("content")))
         elif role != "system":
@@ -209,7 +212,8 @@ class Wire(Thread):
         first = len(self.out)
         authorship.judge(self, content, origin, form, id)
         events, self.out[first:] = self.out[first:], []
-        typed = not origin.flag("inTurn") and any(event.kind == "prompt" and not event.status for event in events)
+        by_person = origin.get("kind") == "user" or any(event.kind == "prompt" and not event.status for event in events)
+        typed = by_person and not origin.flag("inTurn")
         if record == "turn.prompt" or typed and not steered:
             self.end()
             self._prompted, self._running, self._cancelled, self._streamed = True, True, False, []

@@ -103,6 +103,7 @@ class Qwen(Family):
             agent = meta.name("agentId") or layout.agent_id(path).removeprefix("agent-")
             main.launched(agent, meta.name("toolUseId"), meta.name("description"), meta.name("agentType"))
             thread = main.child(agent)
+            thread.mode = meta.name("resolvedApprovalMode")
             yield from thread.read(thread.jsonl(path))
 
     def stored_beside(self, session: Session, reader: Reader) -> Iterator[str]:
