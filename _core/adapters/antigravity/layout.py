@@ -67,9 +67,9 @@ def sessions(store: Store, reader: Reader) -> Iterator[Session]:
         children[oldest_ancestor(id, parents)].append(found[id])
     unattributed = tuple(logged.pop("", ()))
     if unattributed:
-        path, stamp = os.path.join(root, index.HISTORY), [(id, *map(_size, own.files)) for id, own in found.items()]
+        path, sizes = os.path.join(root, index.HISTORY), [(id, *map(_size, own.files)) for id, own in found.items()]
         yield Session(
-            store, LOG_ID, path, gone=True, stamp=stamp, data=FirstPrompts(unattributed, tuple(found.values()))
+            store, LOG_ID, path, gone=True, stamp=sizes, data=FirstPrompts(unattributed, tuple(found.values()))
         )
     named = {id for id, entry in entries.items() if id not in found and not entry.nested}
     named = {id for id in named if not _held_elsewhere(root, id)}

@@ -83,7 +83,8 @@ def _unheld(log: Log) -> tuple[list[tuple[str | None, Record]], Reader]:
     for path in log.transcripts:
         for text in _inputs(path):
             holders["".join(text.split())].add(path)
-    unheld, reader, owner = [], Reader(), None
+    unheld: list[tuple[str | None, Record]] = []
+    reader, owner = Reader(), None
     for record in reader.jsonl(log.path, lambda data: "content" in data):
         text = string(record.data.get("content"))
         if not text.strip() or text[0] == "!" and _holding(f"<bash-input>{text[1:]}</bash-input>", holders):
