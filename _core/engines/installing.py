@@ -7,6 +7,7 @@ import tempfile
 from ..adapters import harnesses
 from ..base import paths
 from ..base.errors import Refusal
+from ..model.stores import Harness
 
 NAME = "session-forensics"
 PARTS = ("SKILL.md", "LICENSE", "scripts", "_core", "references")
@@ -15,7 +16,13 @@ SOURCE = os.path.dirname(paths.CORE)
 
 def skill_folders() -> dict[str, str]:
     """The skills folder of each harness that is known to have one. The first is the default."""
-    return {name: harness.skills for name, harness in harnesses().items() if harness.skills}
+    return {name: _moved(harness) or harness.skills for name, harness in harnesses().items() if harness.skills}
+
+
+def _moved(harness: Harness) -> str | None:
+    variable, _, inside = (harness.skills_moved or "").partition("/")
+    root = os.environ.get(variable.removeprefix("$"))
+    return os.path.join(root, *inside.split("/")) if root else None
 
 
 def install(parent: str, *, force: bool = False) -> str:

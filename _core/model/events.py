@@ -251,6 +251,8 @@ class Facts:
         self.archived = False
         self.cost: float | None = None
         """The harness's own total in US dollars, where it records none per request."""
+        self.model_costs: dict[str, float] = {}
+        """That total by model, where it is recorded so."""
         self.started: float | None = None
         self.updated: float | None = None
         self.reach: tuple[float, float] | None = None

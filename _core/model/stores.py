@@ -26,6 +26,8 @@ class Harness(NamedTuple):
     """Environment variables in which the harness gives its tools the id of the running session."""
     skills: str | None = None
     """The folder from which the harness loads skills."""
+    skills_moved: str | None = None
+    """The folder that it uses instead if a variable is set, as $VARIABLE/path."""
 
 
 FEATURES = ("titles", "archive", "subagents", "forks", "usage", "cost", "files", "backups", "remains", "resume")
@@ -99,5 +101,7 @@ class Retention(NamedTuple):
     source: str
     exempt: Collection[str] = ()
     """The ids of sessions that are never swept."""
+    longer: Mapping[str, float] = {}
+    """The days of those that are kept for longer, by id."""
     surplus: Collection[str] = ()
     """The ids of sessions that go at the next launch, whatever their age."""

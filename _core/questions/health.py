@@ -107,9 +107,9 @@ def _retention(store: Store, held: Sequence[Session], reader: Reader, catalog: C
     retention = adapter_of(store.harness).retention(store, reader)
     if retention is None:
         return None
-    days = min(max(retention.days, 0), 36500)
     changed = ((s, status.st_mtime) for s in held if s.id not in retention.exempt and (status := fs.status(s.path)))
-    ends = sorted((mtime if s.id in retention.surplus else mtime + days * _DAY, s.ref) for s, mtime in changed)
+    days = {**retention.longer, **dict.fromkeys(retention.surplus, 0)}
+    ends = sorted((mtime + min(max(days.get(s.id, retention.days), 0), 36500) * _DAY, s.ref) for s, mtime in changed)
     soon = [(end, ref) for end, ref in ends if end < time.time() + SOON_DAYS * _DAY]
     listed = [
         {

@@ -34,7 +34,7 @@ def listed():
 
 def test_the_fixture(full_home):
     events, reading = read("workbuddy:b0dd0002-0000-4000-8000-000000000001")
-    assert (len(events), reading.problems) == (20, [])
+    assert (len(events), reading.problems) == (21, [])
     first = events[0]
     assert (first.kind, first.text, first.form, first.why, first.time, first.cite.line) == (
         "prompt", "Keep five spare labels in stock", "prompt", "it is inside <user_query>", START, 1,
@@ -146,4 +146,4 @@ def test_the_desktop_application_keeps_only_remains(home):
     queue = root / "User/globalStorage/tencent-cloud.coding-copilot/message-queue/q.json"
     write_json(queue, {"conversations": {"s": {"items": items}}})
     assert [(row["title"], row["cwd"], row["transcript_gone"]) for row in listed().values()] == [("Cart", CWD, True)]
-    assert [(e.status, e.time) for e in read("codebuddy:s")[0]] == [("logged", START), ("undelivered", START)]
+    assert [(e.status, e.time) for e in read("codebuddy:s")[0][1:]] == [("logged", START), ("undelivered", START)]

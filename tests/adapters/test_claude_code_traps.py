@@ -152,7 +152,7 @@ def test_a_sub_agent_that_answers_at_once_is_no_warm_up(home):
         agent = ClaudeSession(home).reply(text, message_id=id, output=100, isSidechain=True)
         write_jsonl(session.path.with_name(f"agent-{id}.jsonl"), agent.records)
     assert list_sessions(Scope()).results[0]["subagents"] == 1
-    assert [row["agent"] for row in search(Scope(), Query(["echidna"])).results] == ["a1"]
+    assert [row["agent"] for row in search(Scope(), Query(["echidna"], where=["assistant"])).results] == ["a1"]
     assert usage(Scope()).results[0]["output"] == 110
 
 

@@ -126,7 +126,8 @@ def test_no_word_of_an_event_is_lost_to_the_prefilter(name):
             paths = [
                 path
                 for copy in copies
-                for path in (*copy.files, *adapter_of(copy.store.harness).side_files(copy, reader))
+                for adapter in [adapter_of(copy.store.harness)]
+                for path in (*copy.files, *adapter.side_files(copy, reader), *adapter.shared_files(copy.store, reader))
             ]
             stored = b"\n".join(blob[0] for path in paths if (blob := reader.blob(path, required=False)))
             assert [word for word in found if not Probe(word).passes(stored)] == []

@@ -76,7 +76,7 @@ def test_the_side_file_gives_title_cwd_and_parent(home):
     assert (facts.title, facts.cwd, facts.forked_from) == ("Cart", CWD, "p")
 
 
-@pytest.mark.parametrize(("owner", "ref"), [("s", "qoder:s"), ("other", "qoder:task-7")])
+@pytest.mark.parametrize(("owner", "ref"), [("s", "qoder:s"), ("other", "qoder:other")])
 def test_a_task_log_is_never_a_persons(home, owner, ref):
     log = home / ".qoder/projects/-home-dev-shop/transcript/task-7.session.execution.jsonl"
     write_jsonl(log, Q.chain(owner, [Q.user("step one")]))
@@ -98,6 +98,6 @@ def test_the_desktop_index_archives_only_its_own_edition(home):
 
 def test_the_editors_database_is_a_named_gap(home):
     database = write_json(home / ".config/Qoder/SharedClientCache/cache/db/local.db", {})
-    assert [(problem.path, problem.gap) for problem in list_sessions(Scope()).coverage.problems] == [
+    assert {(problem.path, problem.gap) for problem in list_sessions(Scope()).coverage.problems} == {
         (str(database), True)
-    ]
+    }

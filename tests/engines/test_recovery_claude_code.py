@@ -3,6 +3,7 @@
 import pytest
 
 from _core.adapters.claude_code import tools
+from _core.adapters.kit.fields import Fields
 from _core.model.events import FileOp
 from recovery_support import SHOP, FileSession, states
 
@@ -59,9 +60,9 @@ def test_an_edit_of_a_lossy_copy_writes_the_loss(home, out):
     ],
 )
 def test_a_read_without_a_structured_result(text, limit, content, whole):
-    asked = tools.asked_read("Read", {"file_path": PATH, "limit": limit})
-    assert tools.result_files(asked, {}, text) == (FileOp("read", PATH, content, whole=whole),)
-    assert tools.result_files(asked, {}, "The file is empty.") == ()
+    asked = Fields(file_path=PATH, limit=limit)
+    assert tools.numbered(asked, text) == (FileOp("read", PATH, content, whole=whole),)
+    assert tools.numbered(asked, "The file is empty.") == ()
 
 
 @pytest.mark.parametrize(("release", "fidelity"), [("2.0.50", "partial"), ("2.1.358", "exact")])

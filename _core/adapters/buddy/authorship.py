@@ -7,9 +7,7 @@ from ..claude_code import authorship
 from ..kit.commands import is_command
 from ..kit.pieces import Piece
 
-_REMINDER = r"<system-reminder(?: [^>]*)?>(?:(?!</system-reminder>).)*+</system-reminder>\s*"
-_LEADING = re.compile(rf"(?:\s*{_REMINDER})*+", re.DOTALL)
-_TRAILING = re.compile(rf"(?:(?<=>)|\n)\s*+(?:{_REMINDER})++\Z", re.DOTALL)
+_REMINDER = re.compile(r"\s*<system-reminder(?: [^>]*)?>.*?</system-reminder>\s*", re.DOTALL)
 _QUERY = re.compile(r"(?:^|(?<=>))[ \t]*<user_query>\n?(.*)</user_query>", re.DOTALL | re.MULTILINE)
 _BETWEEN_QUERIES = re.compile(r"\n?</user_query>\s*<user_query>\n?")
 _COMPACTION = ("compactType", "isCompacted", "isCompactInternal", "isSummary")
@@ -53,14 +51,25 @@ def _local(text: str) -> Piece:
 
 
 def _leading_end(text: str) -> int:
-    match = _LEADING.match(text)
-    return match.end() if match else 0
+    end = 0
+    while reminder := _REMINDER.match(text, end):
+        end = reminder.end()
+    return end
 
 
 def _core(text: str) -> str:
     """A block without the reminders at either end, which can mention any tag."""
     rest = text[_leading_end(text) :]
-    return _TRAILING.sub("", rest) if rest.rstrip().endswith("</system-reminder>") else rest
+    if not rest.rstrip().endswith("</system-reminder>"):
+        return rest
+    at = 0
+    while (at := rest.find("<system-reminder", at)) >= 0:
+        before, end = rest[:at].rstrip(), at + _leading_end(rest[at:])
+        line_end = rest.find("\n", len(before), at)
+        if end == len(rest) and (before.endswith(">") or line_end >= 0):
+            return before if before.endswith(">") else rest[:line_end]
+        at += 1
+    return rest
 
 
 def _pieces(text: str, queried: bool) -> list[Piece]:

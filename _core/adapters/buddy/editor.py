@@ -3,122 +3,135 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import Any
 
-from ...base.times import epoch
-from ...model.events import Edit, Event, FileOp
-from ...model.evidence import Cite, Record
+from ...model.events import Event
+from ...model.evidence import Record
 from ...model.stores import Session
 from ..kit import compactions
 from ..kit.context import Context
-from ..kit.pieces import Piece
-from ..kit.values import blocks_text, decoded, flatten, items, name, obj, objects, string
-from . import authorship
+from ..kit.fields import Fields, fields
+from ..kit.files import entry_at
+from ..kit.thread import Thread, handles
+from ..kit.tools import Ask, Delete, Mcp, Read, Replace, Search, Shell, Web, Write
+from . import authorship, editor_layout
 
-_WORKSPACE = re.compile(r"Workspace Folder: ([^\r\n<]+)")
-_AFTER_SUMMARY = re.compile(r"(.*</cb_summary>)(.*<user_query>.*)", re.DOTALL)
+_AFTER_SUMMARY = r"(?s)(.*</cb_summary>)(.*<user_query>.*)"
 _STATUSES = {"cancelled": "interrupted", "skipped": "rejected", "success": "ok", "": "ok"}
 
 
 def events(session: Session, context: Context) -> Iterator[Event]:
-    facts, entry = context.facts, obj(session.stamp)
-    facts.title, facts.cwd = name(entry.get("name")) or name(entry.get("title")), name(entry.get("cwd"))
-    for key in ("createdAt", "updatedAt"):
-        facts.saw(epoch(entry.get(key)))
-    yield from _queued(session, context) if session.gone else compactions.once_each(_history(session, context))
-    facts.model = facts.model or name(entry.get("selectedModelId"))
+    thread = Messages(session, context)
+    entry = Fields()
+    for record in _entry(session, context):
+        entry = thread.at(record)
+        thread.title(entry.name("name") or entry.name("title"))
+        thread.describe(cwd=entry.name("cwd"))
+        thread.saw(entry.time("createdAt"))
+        thread.saw(entry.time("updatedAt"))
+    if session.gone:
+        thread.queued()
+    yield from compactions.once_each(thread.read(() if session.gone else thread.history()))
+    thread.describe(model=entry.name("selectedModelId"))
 
 
-def _queued(session: Session, context: Context) -> Iterator[Event]:
-    for path in session.files:
-        if record := context.document(path):
-            for item in objects(obj(obj(record.data.get("conversations")).get(session.id)).get("items")):
-                if text := blocks_text(item.get("contentBlocks")):
-                    sent = item.get("status") == "sent"
-                    yield Event(
-                        "prompt", text, epoch(item.get("createdAt")), record.cite, form="prompt" if sent else "queued",
-                        status="logged" if sent else "undelivered", why="it is in the input box's queue",
-                    )  # fmt: skip
+def _entry(session: Session, context: Context) -> list[Record]:
+    """What the application's index has on a session."""
+    if not session.data.mentions:
+        return []
+    ((path, keys, _),) = session.data.mentions
+    if path.endswith(".json"):
+        return entry_at(context, path, *keys[:3])
+    return [record for _, record in editor_layout.desktop_entries(path, context, session.id)]
 
 
-def _history(session: Session, context: Context) -> Iterator[Event]:
-    """The index gives the order. Messages that it does not name follow, so that none goes unread."""
-    index = context.document(session.path, ("messages",))
-    started = {
-        string(id): epoch(request.get("startedAt"))
-        for request in objects(index.data.get("requests") if index else None)
-        for id in items(request.get("messages"))[:1]
-    }
-    unread = {os.path.basename(path).removesuffix(".json"): path for path in session.files if path != session.path}
-    for entry, cite in index.data.get("messages", ()) if index else ():
-        id = string(entry.get("id"))
-        if id not in unread:
-            context.note(cite, "this message's file is no longer stored; a compaction deletes those that it replaces")
-        elif record := context.document(unread.pop(id)):
-            yield from _message(record, context, started.get(id), entry.get("isComplete") is not False)
-    for path in unread.values():
-        if path.endswith(".json") and (record := context.document(path)):
-            context.note(path, "the conversation's index does not name this message, so its place is unknown", "index")
-            yield from _message(record, context, None, True)
+class Messages(Thread):
+    time_key = "createdAt"
+    tools = {
+        "execute_command": Shell(), "read_file": Read("filePath"), "write_to_file": Write("filePath"),
+        "replace_in_file": Replace("filePath", "old_str", "new_str"), "delete_file": Delete("target_file|filePath"),
+        "search_file": Search("pattern"), "search_content": Search("pattern"), "list_dir": Search("target_directory"),
+        "web_fetch": Web("url"), "web_search": Web("searchTerm|query"), "use_mcp_tool": Mcp(),
+        "ask_followup_question": Ask(),
+    }  # fmt: skip
 
+    def begin(self) -> None:
+        self._started: float | None = None
+        self._complete = True
 
-def _message(record: Record, context: Context, started: float | None, complete: bool) -> Iterator[Event]:
-    data, cite = record
-    time, extra = epoch(data.get("createdAt")) or started, obj(decoded(data.get("extra")))
-    message = decoded(data.get("message"))
-    if not isinstance(message, dict):
-        yield context.unknown("message", data, cite, time)
-        return
-    content = message.get("content")
-    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else objects(content)
-    if data.get("role") == "user":
-        if workspace := _WORKSPACE.search(blocks_text(blocks)):
-            context.facts.cwd = context.facts.cwd or workspace[1].strip()
-        for piece in _user(blocks_text(blocks), extra):
-            yield Event(piece.kind, piece.text, time, cite, form=piece.form, why=piece.why, status=piece.status)
-        return
-    context.facts.model = context.facts.model or name(extra.get("modelId"))
-    for block in blocks:
-        kind, text = block.get("type"), string(block.get("text")) or string(block.get("thinking"))
-        if kind in ("tool-call", "tool-result"):
-            yield _tool(block, time, cite)
-        elif kind not in ("text", "reasoning", "thinking"):
-            yield context.unknown(f"message/{kind}", block, cite, time)
-        elif text and kind == "text":
-            yield Event("assistant", text, time, cite, status=None if complete else "partial")
-        elif text:
-            yield Event("thinking", text, time, cite)
+    def queued(self) -> None:
+        for record in filter(None, map(self.context.document, self.session.files)):
+            for item in fields(self.at(record).at("conversations").get(self.session.id)).each("items"):
+                self.time, why = item.time("createdAt"), "it is in the input box's queue"
+                if (text := item.text("contentBlocks")) and item.get("status") == "sent":
+                    self.prompt(text, why, status="logged")
+                elif text:
+                    self.prompt(text, why, "queued", status="undelivered")
 
+    def history(self) -> Iterator[Record]:
+        """The index gives the order. Messages that it does not name follow, so that none goes unread."""
+        session, context = self.session, self.context
+        index = context.document(session.path, ("messages",))
+        requests = Fields(index.data).each("requests") if index else []
+        started = {id: request.time("startedAt") for request in requests for id in request.strings("messages")[:1]}
+        files = (path for path in session.files if path != session.path and path.endswith(".json"))
+        unread = {os.path.basename(path).removesuffix(".json"): path for path in files}
+        for entry, cite in index.data.get("messages", ()) if index else ():
+            id = Fields(entry).string("id")
+            self._started, self._complete = started.get(id), entry.get("isComplete") is not False
+            if id not in unread:
+                context.note(
+                    cite, "this message's file is no longer stored; a compaction deletes those that it replaces"
+                )
+            elif record := context.document(unread.pop(id)):
+                yield record
+        self._started, self._complete = None, True
+        for record in filter(None, map(context.document, unread.values())):
+            why = "the conversation's index does not name this message, so its place is unknown"
+            context.note(record.cite.path, why, "index")
+            yield record
 
-def _user(text: str, extra: dict[str, Any]) -> list[Piece]:
-    """Here the prompt that sets off a compaction follows the summary, in the same message."""
-    both = _AFTER_SUMMARY.fullmatch(text) if "<cb_summary>" in text else None
-    if both and "</cb_summary>" not in both[2]:
-        return [Piece("summary", both[1], "it is in <cb_summary>"), *authorship.judge([both[2]], {}, False)]
-    return authorship.judge([text], extra, False) if text else []
+    def take(self, r: Fields) -> None:
+        self.time = self.time or self._started
+        message, extra = fields(r.get("message")), fields(r.get("extra"))
+        if not message:
+            self.unknown("message", r)
+        elif r.get("role") == "user":
+            self._user(message.text("content"), extra)
+        else:
+            self.describe(model=extra.name("modelId"))
+            for block in message.blocks("content"):
+                self.dispatch(f"message/{block.get('type')}", block)
 
+    def _user(self, text: str, extra: Fields) -> None:
+        """Here the prompt that sets off a compaction follows the summary, in the same message."""
+        if workspace := re.search(r"Workspace Folder: ([^\r\n<]+)", text):
+            self.describe(cwd=workspace[1].strip())
+        both = re.fullmatch(_AFTER_SUMMARY, text) if "<cb_summary>" in text else None
+        if both and "</cb_summary>" not in both[2]:
+            self.emit("summary", both[1], why="it is in <cb_summary>")
+            text, extra = both[2], Fields()
+        for piece in authorship.judge([text], extra, False) if text else ():
+            self.give(piece)
 
-def _tool(block: dict[str, Any], time: float | None, cite: Cite) -> Event:
-    tool, call_id = name(block.get("toolName")), name(block.get("toolCallId"))
-    if block.get("type") == "tool-call":
-        given, asks = decoded(block.get("args")), "question" if tool == "ask_followup_question" else None
-        files = _files(tool, obj(given))
-        return Event("tool_call", flatten(given), time, cite, tool=tool, call_id=call_id, status=asks, files=files)
-    result = obj(block.get("result"))
-    status = _STATUSES.get(string(result.get("status")), "error")
-    if status == "ok" and (block.get("isError") or result.get("success") is False):
-        status = "error"
-    return Event("tool_result", flatten(block.get("result")), time, cite, tool=tool, call_id=call_id, status=status)
+    @handles("message/text")
+    def on_text(self, block: Fields) -> None:
+        self.assistant(block.string("text"), unfinished=None if self._complete else "the index marks it incomplete")
 
+    @handles("message/reasoning", "message/thinking")
+    def on_reasoning(self, block: Fields) -> None:
+        self.thinking(block.string("text") or block.string("thinking"))
 
-def _files(tool: str | None, arguments: dict[str, Any]) -> tuple[FileOp, ...]:
-    path, content = name(arguments.get("filePath")), arguments.get("content")
-    if tool == "execute_command":
-        return (FileOp("shell", "", string(arguments.get("command"))),)
-    if path and tool == "write_to_file" and isinstance(content, str):
-        return (FileOp("write", path, content),)
-    if path and tool == "replace_in_file":
-        return (
-            FileOp("edit", path, edits=(Edit(string(arguments.get("old_str")), string(arguments.get("new_str"))),)),
+    @handles("message/tool-call")
+    def on_call(self, block: Fields) -> None:
+        self.call(block.name("toolCallId"), block.name("toolName"), block.get("args"))
+
+    @handles("message/tool-result")
+    def on_result(self, block: Fields) -> None:
+        self.result(
+            block.name("toolCallId"),
+            block.flat("result"),
+            failed=bool(block.get("isError")) or block.value("result.success") is False,
+            status=_STATUSES.get(block.string("result.status"), "error"),
+            exit_code=block.integer("result.result.exitCode"),
+            tool=block.name("toolName"),
         )
-    return ()

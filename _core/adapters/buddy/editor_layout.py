@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 from ...containers import fs
 from ...containers.reader import Reader
+from ...model.evidence import Record
 from ...model.stores import Session, Store
-from ..kit.values import name, obj, objects
+from ..kit.files import NO_PARTS, Mention, Parts
+from ..kit.values import name, obj
 
 SESSION_ROWS = "key LIKE 'session:%'"
 _DESKTOP_INDEX = "codebuddy-sessions.vscdb"
@@ -22,17 +24,38 @@ def recognises(root: str) -> bool:
 
 
 def sessions(store: Store, reader: Reader) -> Iterator[Session]:
-    """Each has its entry in the application's index as its `stamp`."""
     if fs.exists(os.path.join(store.root, _DESKTOP_INDEX)):
         yield from _desktop_sessions(store, reader)
         return
     for workspace in _workspaces(store.root, reader):
-        index = reader.settings(os.path.join(workspace, "index.json"))
-        entries = {name(entry.get("id")): entry for entry in objects(index.get("conversations"))}
-        for id in reader.listing(workspace).folders:
+        index = os.path.join(workspace, "index.json")
+        document = reader.document(index, ("conversations",), required=False)
+        listed = document.data.get("conversations", ()) if document else ()
+        entries = {id: entry for entry in listed if (id := name(entry.data.get("id")))}
+        for id in dict.fromkeys((*reader.listing(workspace).folders, *entries)):
             order = os.path.join(workspace, id, "index.json")
-            if messages := reader.walk(os.path.join(workspace, id, "messages")):
-                yield Session(store, id, order, [*filter(fs.exists, [order]), *messages], stamp=entries.get(id))
+            if id == os.path.basename(id) and (messages := reader.walk(os.path.join(workspace, id, "messages"))):
+                session = Session(store, id, order, [*filter(fs.exists, [order]), *messages])
+                yield _with_entry(session, index, entries.get(id))
+            elif id in entries:
+                yield _with_entry(Session(store, id, index, (), gone=True), index, entries[id])
+
+
+def _with_entry(session: Session, index: str, entry: Record | None) -> Session:
+    session.data = NO_PARTS
+    if entry:
+        session.stamp = entry.data
+        session.data = Parts(mentions=[Mention(index, (entry.cite.line, entry.cite.offset, entry.cite.length))])
+    return session
+
+
+def desktop_entries(index: str, reader: Reader, id: str | None = None) -> Iterator[tuple[str, Record]]:
+    """The desktop application's entry for one session, or for each."""
+    if database := reader.database(index):
+        query = f"SELECT key, value FROM ItemTable WHERE {'key = ?' if id else SESSION_ROWS}"
+        for key, value in database.rows(query, [f"session:{id}"] if id else []):
+            if record := database.record("ItemTable", "key", key, "value", value):
+                yield str(key).removeprefix("session:"), record
 
 
 def indexes(root: str, reader: Reader) -> Iterator[str]:
@@ -58,11 +81,8 @@ def _desktop_sessions(store: Store, reader: Reader) -> Iterator[Session]:
     for path in reader.walk(os.path.join(store.root, *_QUEUES)):
         for id in obj(reader.settings(path).get("conversations")) if path.endswith(".json") else ():
             queues.setdefault(id, []).append(path)
-    index, entries = os.path.join(store.root, _DESKTOP_INDEX), {}
-    if database := reader.database(index):
-        for key, value in database.rows(f"SELECT key, value FROM ItemTable WHERE {SESSION_ROWS}"):
-            if record := database.record("ItemTable", "key", key, "value", value):
-                entries[str(key).removeprefix("session:")] = record.data
+    index = os.path.join(store.root, _DESKTOP_INDEX)
+    entries = dict(desktop_entries(index, reader))
     for id in sorted(entries.keys() | queues.keys()):
         files = queues.get(id, [])
-        yield Session(store, id, files[0] if files else index, files, gone=True, stamp=entries.get(id))
+        yield _with_entry(Session(store, id, files[0] if files else index, files, gone=True), index, entries.get(id))

@@ -6,19 +6,23 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from ...base.times import epoch
 from ...containers import fs
 from ...containers.reader import Reader
+from ...model.evidence import RowCite
 from ...model.scope import Scope
 from ...model.stores import Harness, Resume, Retention, Session, Store
-from ..claude_code import layout
-from ..kit.overrides import pointing_at
-from ..kit.project_folders import ProjectFolders, holds, is_named_by, lone_session, transcripts
+from ..claude_code.folders import ProjectFolders, is_named_by
+from ..kit.adapter import Rows
+from ..kit.exclusions import METADATA, MIRROR
+from ..kit.files import Mention
 from ..kit.values import name, number
 from . import OLD_WINDOWS_USERS, editor_layout
 
 if TYPE_CHECKING:
     from ...model.events import Event
     from ..kit.context import Context
+    from ..kit.thread import Thread
 
 _INDEX = "workbuddy.db"
 _FOLDERS = {".codebuddy": "codebuddy", ".workbuddy-ai": "workbuddy", ".workbuddy": "workbuddy-cn"}
@@ -28,25 +32,44 @@ _OWN_TYPES = ("message", "function_call", "function_call_result", "reasoning")
 
 class _Engine(ProjectFolders):
     product = ""
+    transcripts = (*ProjectFolders.transcripts, "projects/cloud/*/{id}.jsonl")
+    not_conversation = (
+        *ProjectFolders.not_conversation,
+        "blobs",
+        "User/{settings.json,keybindings.json,snippets}",  # the desktop application
+        "{Cache,CachedData,CachedExtensionVSIXs,Code Cache,Cookies*,Crashpad,GPUCache,Network,Service Worker}",
+    )
+    excluded = {
+        **ProjectFolders.excluded,
+        **dict.fromkeys(("session-meta", "model-usage", "credit-usage", "turn-metrics"), METADATA),
+        **dict.fromkeys(("*.providerData.toolResult", "*.providerData.error", "summary", "*.content"), MIRROR),
+        **dict.fromkeys(("*.providerData", "function_call*.name"), METADATA),
+        **dict.fromkeys(("sessions.title", "sessions.custom_title", "ItemTable.value.title", "*.name"), MIRROR),
+        **dict.fromkeys(("sessions", "ItemTable", "index.json", "*.extra"), METADATA),
+    }
 
     def recognises(self, root: str) -> bool:
         if not fs.is_folder(os.path.join(root, "projects")) and not fs.exists(os.path.join(root, _INDEX)):
             return False
         owner = _owner(root)
-        return owner == self.product if owner else holds(root, _is_own)
+        return owner == self.product if owner else super().recognises(root)
 
-    def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
-        yield from (session for session in layout.sessions(store, reader) if session.id != "journal")
-        cloud = os.path.join(store.root, "projects", "cloud")
-        for account in reader.listing(cloud).folders:
-            for id, path in transcripts(os.path.join(cloud, account), reader):
-                if id != "journal":
-                    yield lone_session(store, id, path)
+    def is_own(self, first: dict[str, Any]) -> bool:
+        return first.get("type") in _OWN_TYPES and ("providerData" in first or "role" in first and "sessionId" in first)
 
-    def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from .session import events
+    def session_id(self, store: Store, name: str, transcript: str | None) -> str | None:
+        is_account = transcript is None and fs.is_folder(os.path.join(store.root, "projects", "cloud", name))
+        return None if is_account else super().session_id(store, name, transcript)
 
-        return events(session, context)
+    def main_thread(self, session: Session, context: Context) -> Thread:
+        from .transcript import Transcript
+
+        return Transcript(session, context)
+
+    def threads(self, main: Thread) -> Iterator[Event]:
+        from .transcript import threads
+
+        return threads(self, main)
 
     def verbatim(self, session: Session) -> bool:
         """Arguments are JSON inside a string, so their escapes are doubled."""
@@ -54,27 +77,46 @@ class _Engine(ProjectFolders):
 
 
 class WorkBuddy(_Engine):
+    """Adds workbuddy.db, which has each session's title and archive state."""
+
     product = "workbuddy"
     tables = {"sessions": None}
+    shared = (*_Engine.shared, _INDEX)
 
-    def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
-        rows = _index(store, reader) or {}
+    def sessions(self, store: Store, reader: Reader) -> Iterator[Session]:
         for session in super().sessions(store, reader):
-            if row := rows.get(session.id):
-                session.archived = session.archived or row["archived"] or row["deleted"]
-                session.stamp = row
+            rows = [dict(mention.keys) for mention in session.data.mentions if mention.path.endswith(_INDEX)]
+            session.archived = session.archived or any(row["archived"] or row["deleted"] for row in rows)
             yield session
 
-    def events(self, session: Session, context: Context) -> Iterator[Event]:
-        yield from super().events(session, context)
-        if isinstance(row := session.stamp, dict):
-            context.facts.title = row["title"] or context.facts.title
-            context.facts.cwd = context.facts.cwd or row["cwd"]
-            if row["deleted"]:
-                context.facts.extra["deleted_in_application"] = True
+    def mentions(self, store: Store, reader: Reader) -> Iterator[tuple[str, Mention]]:
+        yield from super().mentions(store, reader)
+        for id, row in (_index(store, reader) or {}).items():
+            yield id, Mention(os.path.join(store.root, _INDEX), tuple(row.items()))
 
-    def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
-        return filter(fs.exists, [os.path.join(store.root, _INDEX)])
+    def rows(self, session: Session, reader: Reader) -> Iterable[Rows]:
+        indexes = (mention.path for mention in session.data.mentions if mention.path.endswith(_INDEX))
+        return [Rows(path, "sessions", "id", "id = ?", (session.id,)) for path in indexes]
+
+    def recall(self, thread: Thread, mention: Mention) -> None:
+        if not mention.path.endswith(_INDEX):
+            super().recall(thread, mention)
+            return
+        from ...containers.sqlite import stored_bytes
+
+        row = dict(mention.keys)
+        thread.describe(cwd=row["cwd"])
+        for rank, column in enumerate(("title", "custom_title"), 3):
+            if title := row[column]:
+                thread.time = None
+                thread.cite = RowCite(
+                    fs.stored(mention.path), "sessions", "id", thread.session.id, column, stored_bytes(title)
+                )
+                thread.title(title, rank=rank)
+        for time in row["times"] if thread.session.gone else ():
+            thread.saw(time)
+        if row["deleted"]:
+            thread.facts.extra["deleted_in_application"] = True
 
     def indexed(self, store: Store, reader: Reader) -> set[str] | None:
         rows = _index(store, reader)
@@ -98,6 +140,7 @@ class CodeBuddy(_Engine):
 
     product = "codebuddy"
     tables = {"ItemTable": editor_layout.SESSION_ROWS}
+    resume_command, root_variable = ("codebuddy", "--resume", "{id}"), ("CODEBUDDY_CONFIG_DIR", "~/.codebuddy")
 
     def recognises(self, root: str) -> bool:
         return super().recognises(root) or editor_layout.recognises(root)
@@ -112,32 +155,22 @@ class CodeBuddy(_Engine):
 
         return events(session, context)
 
-    def side_files(self, session: Session, reader: Reader) -> Iterable[str]:
-        return super().side_files(session, reader) if _is_cli(session.store) else ()
+    def rows(self, session: Session, reader: Reader) -> Iterable[Rows]:
+        indexes = (mention.path for mention in session.data.mentions if mention.path.endswith(".vscdb"))
+        return [Rows(path, "ItemTable", "key", "key = ?", (f"session:{session.id}",)) for path in indexes]
 
     def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
-        return () if _is_cli(store) else editor_layout.indexes(store.root, reader)
+        return super().shared_files(store, reader) if _is_cli(store) else editor_layout.indexes(store.root, reader)
 
     def retention(self, store: Store, reader: Reader) -> Retention | None:
-        if not _is_cli(store):
-            return None
-        settings = os.path.join(store.root, "settings.json")
-        days = number(reader.settings(settings).get("cleanupPeriodDays"))
-        return Retention(30, "the default") if days is None else Retention(days, f"cleanupPeriodDays in {settings}")
+        return self.retention_setting(store, reader) if _is_cli(store) else None
 
     def resume(self, session: Session) -> Resume | None:
-        root = session.store.root
-        env = pointing_at(root, "CODEBUDDY_CONFIG_DIR", "~/.codebuddy")
-        command = Resume(("codebuddy", "--resume", session.id), env)
-        return command if _is_cli(session.store) else None
+        return super().resume(session) if _is_cli(session.store) else None
 
 
 def _is_cli(store: Store) -> bool:
     return fs.is_folder(os.path.join(store.root, "projects"))
-
-
-def _is_own(data: dict[str, Any]) -> bool:
-    return data.get("type") in _OWN_TYPES and ("providerData" in data or "role" in data and "sessionId" in data)
 
 
 def _owner(root: str) -> str | None:
@@ -160,8 +193,8 @@ def _index(store: Store, reader: Reader) -> dict[str, dict[str, Any]] | None:
         return None
     return {
         str(row["id"]): {
-            "title": name(row.get("custom_title")) or name(row.get("title")),
-            "cwd": name(row.get("cwd")),
+            **{column: name(row.get(column)) for column in ("title", "custom_title", "cwd")},
+            "times": (epoch(row.get("created_at")), epoch(row.get("updated_at"))),
             "archived": row.get("status") == "archived",
             "deleted": (number(row.get("deleted_at")) or 0) > 0,  # -1 means never
         }

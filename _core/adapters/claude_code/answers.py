@@ -12,6 +12,7 @@ from .authorship import unwrap_pastes
 from .tools import REFUSED
 
 _FEEDBACK = re.compile(r"[Tt]he user said:\s?(.*?)(?:\n\nNote: The user's next message may contain .*)?\Z", re.DOTALL)
+_UNANSWERED = ("skipped", "replied_in_chat", "dismissed")
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 
 
@@ -25,13 +26,18 @@ def human_words(block: dict[str, Any], text: str, record: dict[str, Any]) -> Ite
     if "questions" not in twin:
         return
     questions = {string(question.get("question")): question for question in objects(twin.get("questions"))}
+    if response := name(twin.get("response")):
+        yield "answer", unwrap_pastes(response), "it was typed in place of any option"
     for question, answer in obj(twin.get("answers")).items():
-        picked, typed = _parts(string(answer) or ", ".join(map(string, items(answer))), questions.get(question, {}))
-        if picked:
+        annotation = obj(obj(twin.get("annotations")).get(question))
+        unanswered = annotation.get("unanswered") in _UNANSWERED or answer == "[No preference]"
+        words = "" if unanswered else string(answer) or ", ".join(map(string, items(answer)))
+        picked, typed = _parts(words, questions.get(question, {}))
+        if picked and "afkTimeoutMs" not in twin:  # with that, the dialog closed by itself
             yield options.picked(", ".join(picked))
         if typed:
             yield options.typed(unwrap_pastes(typed))
-        note = name(obj(obj(twin.get("annotations")).get(question)).get("notes"))
+        note = name(annotation.get("notes"))
         if note and note != typed:  # some releases store a typed answer as its own note too
             yield "answer", note, "it is a note on an answer"
 

@@ -1,78 +1,97 @@
 """history.jsonl, the input box's log. It outlives transcripts, and holds commands that they omit."""
 
+from __future__ import annotations
+
 import os
 import re
-from collections.abc import Iterator
-from functools import partial
-from typing import Any
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
-from ...base.times import epoch
 from ...containers import fs
-from ...containers.reader import Reader
-from ...model.events import Event
+from ...containers.reader import Line, Reader
 from ...model.evidence import Record
 from ...model.stores import Session
-from ..kit.commands import is_command
-from ..kit.context import Context
-from ..kit.values import name, obj, string
-from .layout import LOG, UNOWNED
+from ..kit.files import Mention
+from ..kit.values import obj, string
 
-_PLACEHOLDER = re.compile(r"\[Pasted text #(\d+)[^\]]*\]")
+if TYPE_CHECKING:
+    from ...model.events import Event
+    from ..kit.thread import Thread
 
-
-def logged(session: Session, context: Context, commands_only: bool = False) -> Iterator[Event]:
-    for record in _records(session, context):
-        if commands_only and not string(record.data.get("display")).startswith("/"):
-            continue
-        text = _PLACEHOLDER.sub(partial(_paste, record, session, context), string(record.data.get("display")))
-        context.facts.cwd = context.facts.cwd or name(record.data.get("project"))
-        if text:
-            yield Event(
-                "prompt",
-                text,
-                epoch(record.data.get("timestamp")),
-                record.cite,
-                form="command" if is_command(text) else "prompt",
-                status="logged",
-                why="it is in the input box's log",
-            )
+NAME = "history.jsonl"
+UNOWNED = "prompt-log-"
+"""Old lines name no session. Those of one project are gathered under an id that starts with this."""
+_PLACEHOLDER = r"\[Pasted text #(\d+)[^\]]*\]"
 
 
-def as_pasted(session: Session) -> dict[str, str]:
-    """The logged prompts that span lines, by their text without line ends, which a paste's wrapper blurs."""
-    texts = (event.text for event in logged(session, Context()))
+def mentions(root: str, reader: Reader) -> Iterator[tuple[str, Mention]]:
+    """Every listing does this, so the lines are not parsed."""
+    path = os.path.join(root, NAME)
+    if not fs.exists(path):
+        return
+    lines, spoke, offset = defaultdict(list), set(), 0
+    owner = re.compile(rb'"sessionId":\s*"([^"\\]+)"').search
+    for number, line in enumerate(reader.lines(fs.stored(path)), 1):
+        if match := owner(line, max(line.rfind(b'"sessionId"'), 0)):
+            id = match[1]
+        else:
+            project = re.search(rb'"project":\s*"((?:[^"\\]|\\.)*)"', line)
+            id = b"%b%08x" % (UNOWNED.encode(), zlib.crc32(project[1] if project else b""))
+        if match or line.strip():
+            lines[id].append((number, offset))
+            if not (match and line.startswith((b'{"display":"/', b'{"display": "/'))):
+                spoke.add(id)
+        offset += len(line)
+    for id, places in lines.items():
+        yield id.decode("utf-8", "replace"), Mention(path, tuple(places), id in spoke)
+
+
+def recall(thread: Thread, mention: Mention) -> None:
+    for record in _records(thread.session, mention, thread.context):
+        r = thread.at(record)
+        thread.describe(cwd=r.name("project"))
+        text = _expanded(r, mention, thread.context)
+        if thread.session.gone or text.strip() != "/clear":  # the transcript that /clear opens has it
+            thread.logged(text)
+
+
+def with_pastes(events: Iterable[Event], session: Session, reader: Reader) -> Iterator[Event]:
+    """Restore the line ends that a paste's wrapper blurs, and report each paste that is now stored nowhere."""
+    exact = cache(partial(_spanning_lines, session))
+    for event in events:
+        if event.status == "logged":
+            for lost in re.finditer(_PLACEHOLDER, event.text):
+                reader.gap(event.cite, f"the text behind {lost[0]} has not survived", "damaged")
+        elif event.kind == "prompt" and "\n" in event.text:
+            event.text = exact().get(event.text.replace("\n", ""), event.text)
+        yield event
+
+
+def _spanning_lines(session: Session) -> dict[str, str]:
+    """The logged prompts that span lines, by their text without line ends."""
+    reader = Reader()
+    logs = (mention for mention in session.data.mentions if mention.path.endswith(NAME))
+    texts = (_expanded(record.data, log, reader) for log in logs for record in _records(session, log, reader))
     return {text.replace("\n", ""): text for text in texts if "\n" in text}
 
 
-def pastes(session: Session) -> Iterator[str]:
-    """The surviving files of the paste cache that the session's log lines name."""
-    for record in _records(session, Reader()):
-        paths = (_paste_path(session, obj(entry)) for entry in obj(record.data.get("pastedContents")).values())
-        yield from (path for path in paths if path and fs.exists(path))
-
-
-def _records(session: Session, reader: Reader) -> Iterator[Record]:
-    """Some releases write one entry several times over, with the same millisecond."""
-    path, seen = os.path.join(session.store.root, LOG), set()
-    for record in reader.jsonl_at(path, session.data.logged, lambda data: "display" in data):
+def _records(session: Session, mention: Mention, reader: Reader) -> Iterator[Record]:
+    for record in reader.jsonl_at(mention.path, map(Line._make, mention.keys), lambda data: "display" in data):
         if record.data.get("sessionId") == session.id or session.id.startswith(UNOWNED):
-            entry = epoch(record.data.get("timestamp")), string(record.data.get("display"))
-            if entry[0] is None or entry not in seen:
-                seen.add(entry)
-                yield record
+            yield record
 
 
-def _paste(record: Record, session: Session, context: Context, placeholder: re.Match[str]) -> str:
-    entry = obj(obj(record.data.get("pastedContents")).get(placeholder[1]))
-    if text := string(entry.get("content")):
-        return text
-    path = _paste_path(session, entry)
-    if found := path and context.blob(path, required=False):
-        return found[0].decode("utf-8", "replace")
-    context.gap(record.cite, f"the text behind {placeholder[0]} has not survived", "damaged")
-    return placeholder[0]
+def _expanded(entry: dict[str, Any], mention: Mention, reader: Reader) -> str:
+    def paste(placeholder: re.Match[str]) -> str:
+        stored = obj(obj(entry.get("pastedContents")).get(placeholder[1]))
+        if text := string(stored.get("content")):
+            return text
+        digest = string(stored.get("contentHash"))
+        path = os.path.join(os.path.dirname(mention.path), "paste-cache", f"{digest}.txt")
+        found = reader.blob(path, required=False) if digest.isalnum() else None
+        return found[0].decode("utf-8", "replace") if found else placeholder[0]
 
-
-def _paste_path(session: Session, entry: dict[str, Any]) -> str | None:
-    digest = string(entry.get("contentHash"))
-    return os.path.join(session.store.root, "paste-cache", f"{digest}.txt") if digest.isalnum() else None
+    return re.sub(_PLACEHOLDER, paste, string(entry.get("display")))

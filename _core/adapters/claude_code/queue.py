@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from ...model.events import Event, Marks
-from ...model.evidence import Record
+from ...model.evidence import Cite
+from ..kit.fields import Fields
 from ..kit.pieces import Piece
-from ..kit.values import blocks_text
 from .authorship import is_notification, unwrap_pastes
 
 _CLOCK_SLACK = 0.1
@@ -37,14 +37,14 @@ class Queue:
         self.given: list[str] = []
         """Texts of this turn that were given on the queue's word alone. A record that comes later mirrors them."""
 
-    def operate(self, record: Record, time: float | None, marks: Marks, idle: bool) -> None:
-        operation, text = record.data.get("operation"), unwrap_pastes(blocks_text(record.data.get("content")))
+    def operate(self, r: Fields, cite: Cite, time: float | None, marks: Marks, idle: bool) -> None:
+        operation, text = r.get("operation"), unwrap_pastes(r.text("content"))
         if operation == "enqueue":
             self.forget_withdrawn(text)
             if is_notification(text):
-                event = Event("injected", text, time, record.cite, marks=marks, why="the harness queued it")
+                event = Event("injected", text, time, cite, marks=marks, why="the harness queued it")
             else:
-                event = Event("prompt", text, time, record.cite, marks=marks, form="queued")
+                event = Event("prompt", text, time, cite, marks=marks, form="queued")
             self.entries.append(_Entry(event, idle))
             return
         waiting = [entry for entry in self.entries if entry.state == "waiting"]

@@ -1,122 +1,231 @@
-"""A Claude Code root: its sessions, its archives, its settings and its running processes."""
+"""A Claude Code root, or one of Claude Desktop's: its sessions, its archives, its settings and its processes."""
 
 from __future__ import annotations
 
 import os
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Literal
 
 from ...containers import fs
 from ...containers.reader import Reader
 from ...model.scope import Scope
-from ...model.stores import Harness, Resume, Retention, Session, Store
-from ..kit.adapter import Adapter
-from ..kit.overrides import pointing_at
-from ..kit.values import integer, number, obj, objects, string
-from . import layout
+from ...model.stores import Harness, Retention, Session, Store
+from ..kit.blanks import is_blank
+from ..kit.exclusions import BUILTIN, CREDENTIAL, MEDIA, METADATA, MIRROR, TEXT
+from ..kit.files import NO_PARTS, Mention
+from ..kit.patterns import Finder
+from ..kit.values import integer, number, string
+from . import indexes, prompt_log
+from .folders import ProjectFolders, first_value
 
 if TYPE_CHECKING:
     from ...model.events import Event
     from ..kit.context import Context
+    from ..kit.thread import Thread
 
-_REGISTRY = "history-sources.json"
+BOILERPLATE = frozenset(
+    (
+        "environment", "model", "date", "date_change", "session_context", "prompt_snapshot", "skill_listing",
+        "agent_listing_delta", "deferred_tools_delta", "deferred_tools_record", "mcp_instructions_delta",
+        "remote_session_change", "command_permissions", "silent_turn_reminder", "companion_intro", "auto_mode",
+        "auto_mode_exit", "output_style", "todo_reminder", "task_reminder", "token_usage", "total_tokens_reminder",
+        "budget_usd", "plan_mode", "plan_mode_exit", "plan_mode_reentry", "critical_system_reminder",
+    )
+)  # fmt: skip
+"""Attachments of the harness's built-in prose and state, which would match everyday words in every session."""
+STATE = (
+    "api-request", "api-request-route", "agent-color", "agent-setting", "mode", "tools-used", "atis-latch", "tag",
+    "pr-link", "worktree-state", "attribution-snapshot", "bridge-session",
+)  # fmt: skip
+COPIES = (
+    "api-request-blob", "call-started", "declined-call", "agent-name", "last-prompt", "progress", "content-replacement",
+)  # fmt: skip
+"""Types of record that hold only settings, and those that only repeat others."""
+_CHAINED = ("user", "assistant", "attachment", "system")
+_SETTINGS = (
+    "userType", "entrypoint", "slug", "origin", "promptSource", "turnOrigin", "permissionMode", "permissionDecision",
+    "toolDenialKind", "toolCallEnded", "thinkingMetadata", "compactMetadata", "apiError",
+    "attributionAgent", "madeBy", "perTurnEffort", "promptCacheRequested", "requestRef", "thinkingDisplay",
+    "toolLimits", "renderedRole", "brief", "rowSource",
+)  # fmt: skip
+_DESKTOP_ENTRYPOINTS = ("claude-desktop", "claude-desktop-3p", "local-agent")
 
 
-class ClaudeCode(Adapter):
+class ClaudeCode(ProjectFolders):
     imitated = True
     seams = (b"<pasted_content id=",)
+    transcripts = (*ProjectFolders.transcripts, "projects/*/{id}.jsonl.superseded-*")
+    subagents = (
+        *ProjectFolders.subagents,
+        "projects/*/{id}/subagents/model-calls/*.jsonl.record",
+        "projects/*/agent-{id}.jsonl",  # release 2.0
+    )
+    metadata = ("projects/*/{id}/custom-title.json",)
+    shared = (*ProjectFolders.shared, indexes.PROJECT_INDEX, "plans/*.md")
+    not_conversation = (
+        *ProjectFolders.not_conversation,
+        "{chrome,downloads,dump-prompts,image-cache,session-memory,startup-perf,usage-data,scheduled-tasks}",
+        "projects/*/agent-*.jsonl",  # the warm-ups of a launch in which nothing was said
+        "skills-plugin",
+        "*/*/{local_*,cowork_*,*.json,debug,rpm}",  # Claude Desktop; a Cowork task's own root is another store
+    )
+    excluded = {
+        **ProjectFolders.excluded,
+        **dict.fromkeys(("*.source[base64].data", "user.toolUseResult.file.base64"), MEDIA),
+        **dict.fromkeys((f"attachment.attachment[{kind}]" for kind in BOILERPLATE), BUILTIN),
+        **dict.fromkeys(("api-request-shape", "attachment.rendered"), BUILTIN),
+        **dict.fromkeys((*STATE, "permission-mode", "cost-state", "relocated"), METADATA),
+        **dict.fromkeys((f"{kind}.{key}" for kind in _CHAINED for key in _SETTINGS), METADATA),
+        **dict.fromkeys(
+            ("queue-operation.operation", "attachment.attachment.commandMode", "assistant.error"), METADATA
+        ),
+        **dict.fromkeys((*COPIES, "queue-operation", "user.toolUseResult", "user.message.content$"), MIRROR),
+        "attachment.attachment[model_call]": MIRROR,
+        **dict.fromkeys(("custom-title*", "ai-title", "system.content"), MIRROR),
+        "local_*.json.title": TEXT,
+        "local_*.json.initialMessage": MIRROR,
+        "local_*.json.*Config": CREDENTIAL,
+        "local_*.json": METADATA,
+        "sessions-index.json.*firstPrompt": MIRROR,
+        "sessions-index.json": METADATA,
+    }
+    resume_command, root_variable = ("claude", "--resume", "{id}"), ("CLAUDE_CONFIG_DIR", "~/.claude")
 
     def recognises(self, root: str) -> bool:
-        projects = os.path.join(root, "projects")
-        if not fs.is_folder(projects):
-            first = next(Reader().jsonl(os.path.join(root, layout.LOG)), None)
-            return first is not None and "pastedContents" in first.data
-        if ".claude" in root:
-            return True
-        slugs = Reader().listing(projects).folders
-        return not slugs or any(name.endswith(".jsonl") for slug in slugs for name in _files(projects, slug))
+        finder = Finder(Reader())
+        if fs.is_folder(projects := os.path.join(root, "projects")):
+            return ".claude" in root or not finder.listing(projects).folders or any(self.stored(root, finder))
+        first = next(Reader().jsonl(os.path.join(root, prompt_log.NAME)), None)
+        return "pastedContents" in first.data if first else any(finder.find(root, indexes.DESKTOP_RECORD))
 
     def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
-        return layout.sessions(store, reader)
+        """Release 2.0 leaves a transcript of no bytes at each resume."""
+        found = [session for session in super().sessions(store, reader) if session.gone or not is_blank(session)]
+        for session in found:
+            if session.id.startswith(prompt_log.UNOWNED):  # which of its lines are shown depends on which remain
+                session.stamp = session.stamp, [zlib.crc32(os.fsencode(other.path)) for other in found]
+        return found
+
+    def session_id(self, store: Store, name: str, transcript: str | None) -> str | None:
+        """A transcript that was set aside is one more copy of its session."""
+        return super().session_id(store, name.partition(".orphaned-")[0], transcript)
+
+    def owner(self, path: str, name: str, reader: Reader) -> str:
+        return first_value(path, "sessionId", reader) or name if path.endswith(f"agent-{name}.jsonl") else name
+
+    def trace(self, session: Session, reader: Reader) -> str | None:
+        real = {path: id for path, id in session.data.agents.items() if not is_warm_up(path, reader)}
+        without = Session(session.store, session.id, "", session.files, data=session.data._replace(agents=real))
+        return super().trace(without, reader)
+
+    def mentions(self, store: Store, reader: Reader) -> Iterable[tuple[str, Mention]]:
+        if _is_desktop(store):
+            return indexes.desktop_entries(store.root, reader)
+        return chain(super().mentions(store, reader), indexes.project_entries(store.root, reader))
+
+    def recall(self, thread: Thread, mention: Mention) -> None:
+        if mention.path.endswith(".json"):
+            indexes.recall(thread, mention)
+        else:
+            super().recall(thread, mention)
+
+    def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
+        if _is_desktop(store):
+            return [path for path, _ in Finder(reader).find(store.root, indexes.DESKTOP_RECORD)]
+        return super().shared_files(store, reader)
+
+    def combine(self, copies: Sequence[Session]) -> list[Session]:
+        """Claude Desktop's record of a session is a part of it, and no copy."""
+        records = [copy for copy in copies if copy.gone and _is_desktop(copy.store)]
+        stored = [copy for copy in copies if copy not in records]
+        if not records or not stored:
+            return list(copies)
+        first, *others = stored
+        mentions = [mention for copy in (first, *records) for mention in copy.data.mentions]
+        parts = first.data._replace(mentions=mentions)
+        return [Session(first.store, first.id, first.path, first.files, gone=first.gone, data=parts), *others]
 
     def loose(self, store: Store, path: str) -> Session | None:
         first = (record.data for record in islice(Reader().jsonl(path), 50))
         ours = next((data for data in first if "isSidechain" in data and "userType" in data), None)
         if ours is None or not string(ours.get("sessionId")):
             return None
-        return Session(store, ours["sessionId"], path, data=layout.NO_PARTS)
+        return Session(store, ours["sessionId"], path, data=NO_PARTS)
+
+    def main_thread(self, session: Session, context: Context) -> Thread:
+        from .transcript import Transcript
+
+        return Transcript(session, context)
+
+    def threads(self, main: Thread) -> Iterator[Event]:
+        from .session import threads
+
+        return threads(self, main)
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from .session import events
+        events = super().events(session, context)
+        if not session.id.startswith(prompt_log.UNOWNED):
+            return events
+        from .session import not_stored
 
-        return events(session, context)
+        return not_stored(list(events), session, context)
 
-    def more_stores(self, harness: Harness, found: Sequence[Store], scope: Scope, reader: Reader) -> Iterable[Store]:
-        if scope.history_sources:
-            registry = os.path.abspath(os.path.expanduser(scope.history_sources))
-        else:
-            registry = os.path.join(os.path.expanduser("~"), ".claude", _REGISTRY)
-            if scope.homes or not os.path.lexists(registry):
-                return []
-        from .history_sources import archives
+    def more_stores(self, harness: Harness, found: Sequence[Store], scope: Scope, reader: Reader) -> Iterator[Store]:
+        for store in filter(_is_desktop, found):
+            roots = Finder(reader).find(store.root, indexes.COWORK_ROOT, folders=True)
+            yield from (Store(harness, root) for root, _ in roots)
+        registry = os.path.abspath(os.path.expanduser(scope.history_sources or "~/.claude/history-sources.json"))
+        if scope.history_sources or not scope.homes and os.path.lexists(registry):
+            from .history_sources import archives
 
-        active = {os.path.realpath(store.root) for store in found if not store.archive}
-        return [Store(harness, root, label, archive=True) for label, root in archives(registry, active, reader)]
-
-    def side_files(self, session: Session, reader: Reader) -> Iterable[str]:
-        parts: layout.Parts = session.data
-        root = session.store.root
-        for folder in parts.folders:
-            yield from (path for path in reader.walk(folder) if path not in session.files)
-        for folder in parts.backups:
-            yield from reader.walk(folder)
-        if parts.logged and not session.gone:
-            yield os.path.join(root, layout.LOG)
-        elif parts.logged:
-            from .prompt_log import pastes
-
-            yield from pastes(session)
-
-    def verbatim(self, session: Session) -> bool:
-        return not session.gone  # pastes are put back into logged prompts, which are few and quickly read
-
-    def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
-        log = os.path.join(store.root, layout.LOG)
-        return [*([log] if fs.exists(log) else []), *reader.walk(os.path.join(store.root, "paste-cache"))]
+            active = {os.path.realpath(store.root) for store in found if not store.archive}
+            yield from (Store(harness, root, label, archive=True) for label, root in archives(registry, active, reader))
 
     def indexed(self, store: Store, reader: Reader) -> set[str] | None:
-        projects = os.path.join(store.root, "projects")
-        paths = (os.path.join(projects, slug, "sessions-index.json") for slug in reader.listing(projects).folders)
-        indexes = [reader.settings(path) for path in paths if fs.exists(path)]
-        ids = {string(entry.get("sessionId")) for index in indexes for entry in objects(index.get("entries"))}
-        return ids - {""} if indexes else None
+        if not any(Finder(reader).find(store.root, indexes.PROJECT_INDEX)):
+            return None
+        return {id for id, _ in indexes.project_entries(store.root, reader)}
 
     def retention(self, store: Store, reader: Reader) -> Retention | None:
-        settings = os.path.join(store.root, "settings.json")
-        days = number(reader.settings(settings).get("cleanupPeriodDays"))
-        return Retention(30, "the default") if days is None else Retention(days, f"cleanupPeriodDays in {settings}")
+        """An organisation's policy holds for all sessions. Otherwise Claude Desktop's have a setting of their own."""
+        if _is_desktop(store):
+            return None
+        policy = os.path.join(store.root, "remote-settings.json")
+        if (days := number(reader.settings(policy).get("cleanupPeriodDays"))) is not None:
+            return Retention(days, f"cleanupPeriodDays in {policy}, an organisation's policy")
+        usual = self.retention_setting(store, reader)
+        settings = reader.settings(os.path.join(store.root, "settings.json"))
+        stored = self.stored(store.root, Finder(reader))
+        desktop = [id for id, path, _ in stored if first_value(path, "entrypoint", reader) in _DESKTOP_ENTRYPOINTS]
+        if ceiling := number(settings.get("desktopSessionCleanupPeriodDays")):
+            return usual._replace(longer=dict.fromkeys(desktop, max(ceiling, usual.days)))
+        return usual._replace(exempt=desktop)
 
     def live(self, session: Session, reader: Reader) -> Literal["running", "awaiting_user"] | None:
         """sessions/<pid>.json outlives a kill, so the process must be there, and have started when the file says."""
         folder = os.path.join(session.store.root, "sessions")
         for name in () if session.store.archive else reader.listing(folder).files:
-            if re.fullmatch(r"\d+\.json", name):
-                state = obj(Reader().settings(os.path.join(folder, name)))
-                if state.get("sessionId") == session.id and state.get("status") in ("busy", "waiting"):
-                    from ...base.processes import is_alive
+            state = Reader().settings(os.path.join(folder, name)) if re.fullmatch(r"\d+\.json", name) else {}
+            if state.get("sessionId") == session.id and state.get("status") in ("busy", "waiting"):
+                from ...base.processes import is_alive
 
-                    if is_alive(
-                        integer(state.get("pid")), string(state.get("procStart")), number(state.get("startedAt"))
-                    ):
-                        return "running" if state["status"] == "busy" else "awaiting_user"
+                if is_alive(integer(state.get("pid")), string(state.get("procStart")), number(state.get("startedAt"))):
+                    return "running" if state["status"] == "busy" else "awaiting_user"
         return None
 
-    def resume(self, session: Session) -> Resume | None:
-        root = session.store.root
-        return Resume(("claude", "--resume", session.id), pointing_at(root, "CLAUDE_CONFIG_DIR", "~/.claude"))
+
+def _is_desktop(store: Store) -> bool:
+    return not any(fs.exists(os.path.join(store.root, name)) for name in ("projects", prompt_log.NAME))
 
 
-def _files(*parts: str) -> list[str]:
-    return Reader().listing(os.path.join(*parts)).files
+def is_warm_up(path: str, reader: Reader) -> bool:
+    """Release 2.0 starts sub-agents with no task at each launch. Their files hold one reply, or "Warmup" and one."""
+    if os.sep + "subagents" + os.sep in path:
+        return False
+    lines = reader.lines(fs.stored(path))
+    first, second = next(lines, b""), next(lines, None)
+    lone_reply = second is None and b'"type":"assistant"' in first and b'"type":"tool_use"' not in first
+    return lone_reply or b'"content":"Warmup"' in first

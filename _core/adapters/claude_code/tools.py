@@ -1,91 +1,108 @@
-"""Tool calls and their results: status and file operations."""
+"""Tool calls and their results: status, approvals and file operations."""
 
 import re
 from itertools import takewhile
 from typing import Any
 
 from ...base.paths import base_name
-from ...model.events import Cut, Edit, FileOp, Todo
-from ..kit import todo_lists
-from ..kit.values import flatten, integer, items, name, obj, objects, string
+from ...model.events import Cut, Decider, Edit, FileOp
+from ..kit.fields import Fields
+from ..kit.thread import Asked
+from ..kit.tools import (
+    Ask,
+    Change,
+    Delegate,
+    Describer,
+    Mcp,
+    Read,
+    Replace,
+    Search,
+    Shell,
+    Skill,
+    Todos,
+    Use,
+    Web,
+    Write,
+)
+from ..kit.values import flatten, items, obj, objects, string
 
 REFUSED = (
     "The user doesn't want to proceed with this tool use.",
     "Permission for this tool use was denied. The tool use was rejected",  # in a sub-agent
 )
-_STOPPED = ("[Request interrupted by user", "[Tool call interrupted")
-_NUMBERED = re.compile(r" *(\d+)[\t→](.*)", re.DOTALL)
+_STOPPED = ("[Request interrupted by user", "[Tool call interrupted", "[Tool call stopped", "[Tool call not completed")
+_DENIED_BY_RULE = r"(?s)Permission to (?:use|read|edit) .* has been denied\.\s*"
+_NUMBERED = r"(?s) *(\d+)[\t→](.*)"
 _READ_LIMIT = 2000  # Read silently cuts at this many lines, and at this many characters of a line
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
-def call_files(tool: str | None, arguments: dict[str, Any], cwd: str | None) -> tuple[FileOp, ...]:
-    path = name(arguments.get("file_path"))
-    if tool in ("Bash", "PowerShell") and name(arguments.get("command")):
-        return (FileOp("shell", cwd or "", arguments["command"]),)
-    if path and tool == "Write" and isinstance(arguments.get("content"), str):
-        return (FileOp("write", path, arguments["content"]),)
-    if path and tool in ("Edit", "MultiEdit"):
-        return (FileOp("edit", path, edits=_edits(arguments)),)
-    return ()
-
-
-def _edits(arguments: dict[str, Any]) -> tuple[Edit, ...]:
-    steps = objects(arguments.get("edits")) or [arguments]
-    return tuple(
-        _edit(string(step.get("old_string")), string(step.get("new_string")), step.get("replace_all") is True)
-        for step in steps
-    )
+class _Replace(Replace):
+    def edits(self, arguments: Fields) -> tuple[Edit, ...]:
+        return tuple(_edit(*edit) for edit in super().edits(arguments))
 
 
 def _edit(old: str, new: str, every: bool) -> Edit:
     return (Edit if new else Cut)(old, new, every)
 
 
-def asked_read(tool: str | None, arguments: dict[str, Any]) -> tuple[FileOp, ...]:
-    """A Read call, for `result_files` to fill in."""
-    path = name(arguments.get("file_path"))
-    return (FileOp("read", path, whole=arguments.get("limit") is None),) if path and tool == "Read" else ()
+_REPLACE = _Replace("file_path")
+MCP = Use("mcp")
+TABLE: dict[str, Describer] = {
+    "Bash": Shell(), "PowerShell": Shell(), "Monitor": Shell(), "Read": Read("file_path"),
+    "NotebookRead": Read("notebook_path"), "Write": Write("file_path"), "Edit": _REPLACE, "MultiEdit": _REPLACE,
+    "NotebookEdit": Change("notebook_path"), "Glob": Search("pattern", "path"), "Grep": Search("pattern", "path"),
+    "LS": Search("path"), "WebFetch": Web("url"), "WebSearch": Web("query"), "web_fetch": Web("url"),
+    "web_search": Web("query"), "Agent": Delegate(), "Task": Delegate(), "Workflow": Delegate(),
+    "SendMessage": Delegate(), "ListMcpResourcesTool": Mcp("server"), "ReadMcpResourceTool": Mcp("uri"),
+    "AskUserQuestion": Ask(), "ExitPlanMode": Ask(), "Skill": Skill("skill|command"), "TodoWrite": Todos(),
+}  # fmt: skip
 
 
-def file_read(result: dict[str, Any]) -> tuple[FileOp, ...]:
+def file_read(result: Fields) -> tuple[FileOp, ...]:
     """The text in a Read's structured result, or in the attachment of a mentioned file, which has the same shape."""
-    file = obj(result.get("file"))
-    path, content, lines = name(file.get("filePath")), file.get("content"), integer(file.get("numLines"))
+    file = result.at("file")
+    path, content, lines = file.name("filePath"), file.get("content"), file.integer("numLines")
     if not path or not isinstance(content, str) or result.get("type") != "text":
         return ()
     whole = file.get("startLine") == 1 and lines is not None and lines == file.get("totalLines")
     return (FileOp("read", path, content, whole=whole),)
 
 
-def result_files(asked: tuple[FileOp, ...], twin: dict[str, Any], text: str = "") -> tuple[FileOp, ...]:
+def result_files(asked: Asked, twin: Fields, text: str) -> tuple[FileOp, ...]:
     """What a call did, by its structured result where there is one: the person or the tool may have changed it."""
-    if not twin:
-        return _numbered(asked[0], text) if asked and asked[0].op == "read" else ()
-    if "file" in twin or not asked or asked[0].op == "read":
+    if "file" in twin:
         return file_read(twin)
-    op = asked[0]
-    before = twin.get("originalFile", twin.get("originalFileContents"))
+    if asked.tool == "Read" and not twin:
+        return numbered(asked.arguments, text)
+    if len(asked.files) != 1 or asked.files[0].op == "shell":
+        return ()
+    op = asked.files[0]
+    before = twin.get("originalFile", twin.get("originalFileContents", twin.get("original_file")))
+    if twin.get("type") == "create" or not twin and text.startswith("File created successfully"):
+        before = ""
     op = op._replace(before=before if isinstance(before, str) else None)
     if op.op == "write" and isinstance(twin.get("content"), str):
         return (_written(op, twin["content"]),)
+    if after := twin.name("updated_file"):  # a notebook
+        return (op._replace(after=after),)
     if op.op == "edit" and isinstance(twin.get("oldString"), str) and isinstance(twin.get("newString"), str):
         new = _with_quotes_as_written(twin["oldString"], twin["newString"], twin)
-        op = op._replace(edits=(_edit(twin["oldString"], new, twin.get("replaceAll") is True),))
-    elif op.op == "edit" and objects(twin.get("edits")):
-        op = op._replace(edits=_edits(twin))
-    return (op,)
+        return (op._replace(edits=(_edit(twin["oldString"], new, twin.flag("replaceAll")),)),)
+    if op.op == "edit" and twin.each("edits"):
+        return (op._replace(edits=_REPLACE.edits(twin)),)
+    return (op,) if twin or before is not None else ()
 
 
-def _numbered(asked: FileOp, text: str) -> tuple[FileOp, ...]:
+def numbered(arguments: Fields, text: str) -> tuple[FileOp, ...]:
     """A read from its numbered lines, which is all that a sub-agent's transcript keeps."""
     lines = text.partition("\n\n<system-reminder>")[0].split("\n")
-    rows = [(match[1], match[2]) for match in takewhile(bool, map(_NUMBERED.fullmatch, lines)) if match]
-    if not rows:
+    rows = [match.groups() for match in takewhile(bool, map(re.compile(_NUMBERED).fullmatch, lines)) if match]
+    if not rows or not (path := arguments.name("file_path")):
         return ()
     uncut = len(lines) == len(rows) < _READ_LIMIT and all(len(line) < _READ_LIMIT for _, line in rows)
-    whole = asked.whole and uncut and rows[0][0] == "1"
-    return (asked._replace(content="\n".join(line for _, line in rows), whole=whole),)
+    whole = arguments.get("limit") is None and uncut and rows[0][0] == "1"
+    return (FileOp("read", path, "\n".join(line for _, line in rows), whole=whole),)
 
 
 def _written(op: FileOp, content: str) -> FileOp:
@@ -110,24 +127,60 @@ def _with_quotes_as_written(old: str, new: str, twin: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def todos(tool: str | None, arguments: dict[str, Any]) -> tuple[Todo, ...] | None:
-    return todo_lists.from_entries(arguments.get("todos")) if tool == "TodoWrite" else None
-
-
 def result_text(block: dict[str, Any]) -> str:
     content = block.get("content")
     if isinstance(content, str):
         return content
-    parts = (string(part.get("text")) or flatten(part) for part in objects(content))
+    parts = (string(part.get("text")) or flatten(part) for part in objects(content) if not _is_encoded(part))
     return "\n".join(part for part in parts if part) if isinstance(content, list) else flatten(content)
+
+
+def _is_encoded(block: dict[str, Any]) -> bool:
+    return obj(block.get("source")).get("type") == "base64"
 
 
 def result_status(block: dict[str, Any], text: str, record: dict[str, Any]) -> str:
     if not block.get("is_error") and not text.startswith("<tool_use_error>"):
         return "ok"
-    if record.get("toolCallEnded") in ("stopped_during_run", "end_unknown") or any(s in text[:80] for s in _STOPPED):
+    denial, ended = record.get("toolDenialKind"), record.get("toolCallEnded")
+    if denial in ("interrupted", "cancelled") or ended in ("stopped_during_run", "task_stopped", "end_unknown"):
         return "interrupted"
-    return "rejected" if text.startswith(REFUSED) or record.get("toolDenialKind") == "user-rejected" else "error"
+    if any(words in text[:80] for words in _STOPPED):
+        return "interrupted"
+    return "rejected" if text.startswith(REFUSED) or denial == "user-rejected" else "error"
+
+
+def exit_code(text: str) -> int | None:
+    """Only a command that failed has its code stored."""
+    match = re.match(r"(?:Error: )?Exit code (-?\d{1,10})(?:\n|\Z)", text)
+    return int(match[1]) if match else None
+
+
+def decision(r: Fields, text: str, *, failed: bool) -> tuple[bool, Decider | None] | None:
+    """Whether the record of a result says that the call was allowed, and by whom."""
+    if "permissionDecision" in r and (stored := r.at("permissionDecision")).get("decision") in ("accept", "reject"):
+        return stored["decision"] == "accept", _decider(stored)
+    if not failed:
+        return None
+    denial = r.string("toolDenialKind")
+    if denial.startswith("automode-") or text.startswith("Permission to use") and "don't ask mode" in text[:200]:
+        return False, "mode"
+    if re.match(r"PreToolUse:\S+ hook (?:error|blocking error)", text):
+        return False, "hook"
+    if re.fullmatch(_DENIED_BY_RULE, text):
+        return False, "rule"
+    return (False, None) if denial == "permission-rule" else None  # which a hook's refusal has too
+
+
+def _decider(stored: Fields) -> Decider | None:
+    source, reason = stored.string("source"), stored.get("reasonType")
+    if "hook" in (source, reason):
+        return "hook"
+    if source.startswith("user"):
+        return "person"
+    if reason in ("rule", "subcommandResults") and ("ruleSource" in stored or reason == "rule"):
+        return "rule"
+    return "mode" if reason in ("mode", "classifier") else None
 
 
 def spill_name(text: str, twin: dict[str, Any]) -> str:

@@ -1,158 +1,258 @@
-"""One transcript's records as events."""
+"""One transcript's records as events: the main thread's, or one sub-agent's."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from typing import Any
 
-from ...base.times import epoch
-from ...model.events import LENT, Agent, Event
-from ...model.evidence import Record
-from ..kit.context import Context
-from ..kit.failures import failure_ending
+from ...base import paths
+from ...model.events import LENT, Event
+from ...model.evidence import Cite, Record
+from ..kit.fields import Fields
 from ..kit.file_history import Backups
-from ..kit.pieces import Piece
-from ..kit.values import flatten, integer, name, number, obj, string
-from . import attachments, authorship, tools
-from .assistant_records import AssistantRecords
-from .skim import needs_anchors
+from ..kit.skimming import Classifier
+from ..kit.thread import handles
+from ..kit.values import flatten
+from . import authorship, skim, tools
+from .store import BOILERPLATE, COPIES, STATE
 from .user_records import UserRecords
 
-_BOOKKEEPING = frozenset(
-    (
-        "api-request", "api-request-shape", "api-request-blob", "api-request-route", "call-started", "declined-call",
-        "agent-name", "agent-color", "agent-setting", "last-prompt", "mode", "permission-mode", "tools-used",
-        "atis-latch", "progress", "tag", "pr-link", "worktree-state", "attribution-snapshot", "content-replacement",
-        "bridge-session",
-    )
+_STOCK_LINES = (
+    "No response requested", "(no content)", "[Request interrupted", "[Empty text removed]", "API Error",
+    "Prompt is too long", "Credit balance", "Invalid API key", "Claude AI usage limit", "You've hit your",
 )  # fmt: skip
-"""State, and mirror copies of what other records hold."""
+_COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_KEPT_AN_HOUR = "cache_creation.ephemeral_1h_input_tokens"
+_HOOK_FIELDS = ("command", "content", "stdout", "stderr", "message", "blockingError", "response")
 
 
-class Transcript(UserRecords, AssistantRecords):
-    """Reads the main transcript, or with `agent` one sub-agent's."""
+class Transcript(UserRecords):
+    ignored = frozenset((*STATE, *COPIES, "api-request-shape"))
+    tools = tools.TABLE
 
-    def __init__(self, context: Context, own_id: str, backups: Backups | None = None, agent: str | None = None) -> None:
-        super().__init__(context, own_id, agent)
-        self._backups, self._file_agent = backups, agent
-        self._threads: dict[str, str] = {}
+    @staticmethod
+    def is_record(data: dict[str, Any]) -> bool:
+        return "type" in data and any(key in data for key in ("uuid", "sessionId", "leafUuid", "messageId"))
+
+    def classifier(self) -> Classifier | None:
+        return skim.classifier(self.session.id, sidechain=self.parent is not None)
+
+    def opens_turn(self, r: Fields) -> bool:
+        own = r.get("sessionId") == self.session.id
+        return own and r.get("isSidechain") is (self.parent is not None) and skim.opens_turn(r)
+
+    def ending_lines(self, lines: Sequence[bytes]) -> Sequence[int]:
+        return skim.ending_lines(lines)
+
+    def begin(self) -> None:
+        super().begin()
+        self.may_skip = False  # until a reply of its own: what precedes that may be a fork's copy
+        self.backups = Backups(self.session)
+        self.relocated: str | None = None
+        self.slugs: set[str] = set()
+        self.plans: dict[str, str] = self.parent.plans if self.parent else {}
+        """The path under which each plan was written, by its file's name."""
+        self._sidechains: dict[str, str] = {}
         self._seen: set[str] = set()
-        self._titles: dict[str, str] = {}
-        self._title_events: dict[str, Event] = {}
+        self._named: dict[tuple[str, int], tuple[float | None, Cite, str]] = {}
         self._leaf: str | None = None
+        self._request: tuple[Any, ...] = (None,) * 5
+        self._before_call: list[Event] = []
 
-    def events(self, records: Iterable[Record]) -> Iterator[Event]:
-        handlers = {"user": self._user, "assistant": self._assistant, "attachment": self._attachment}
-        for record in records:
-            data = record.data
-            kind = string(data.get("type")) or string(data.get("role"))
-            self._time = epoch(data.get("timestamp"))
-            if uuid := name(data.get("uuid")):
-                if uuid in self._seen and kind != "assistant":
-                    continue
-                self._enter(data, uuid)
-            if self._file_agent is None:
-                self.facts.saw(self._time)
-            yield from handlers.get(kind, self._other)(record)
-        self._agent = self._file_agent
-        yield from self._queue.flush()
-        if self._file_agent is None:
-            yield from self._title_events.values()
-            self.facts.title = self._titles.get("customTitle") or self._titles.get("aiTitle")
-            if needs_anchors(self.facts):
+    def take(self, r: Fields) -> None:
+        kind, uuid = r.get("type") or r.get("role"), r.get("uuid")
+        if uuid and type(uuid) is str:
+            if kind != "assistant":
+                if uuid in self._seen:
+                    return
+                self._seen.add(uuid)
+            if self.parent is None:
+                self._enter(r, uuid)
+        if self._before_call and kind in ("user", "assistant"):
+            self._release_text(r)
+        cwd = r.get("cwd")
+        if cwd != self.cwd or self.facts.branch is None:
+            self.describe(cwd=r.name("cwd"), version=r.name("version"), branch=r.name("gitBranch"))
+        self.dispatch(kind, r)
+
+    def _enter(self, r: Fields, uuid: str) -> None:
+        """Take in what every chained record of the main file says: its thread and its session."""
+        if r.get("isSidechain") is True:  # release 1.0 keeps sub-agents in the main file, each a chain of its own
+            self.agent = r.name("agentId") or self._sidechains.get(r.string("parentUuid")) or uuid[:8]
+            self._sidechains[uuid] = self.agent
+            self.launched(self.agent)
+            return
+        self.agent, self._leaf = None, uuid
+        if "slug" in r:
+            self.slugs.add(r.string("slug"))
+        # `session_id` is no evidence of a copy: after /clear it still names the session before.
+        if "requestSessionId" in r or "forkedFrom" in r:
+            source = r.name("requestSessionId") or r.name("forkedFrom.sessionId")
+            if source and source != self.session.id:
+                self.facts.forked_from = source
+                if r.get("type") != "user":
+                    self.inherit()
+
+    def end(self) -> None:
+        self._release_text(Fields())
+        self.out += self._queue.flush()
+        if self.parent is None:
+            self.agent = None
+            for (title, rank), (time, cite, why) in self._named.items():
+                self.time, self.cite = time, cite
+                self.title(title, rank=rank, why=why)
+            # Before 2.1 a title is stored in another session's file, under the id of this one's last record.
+            if not (self.facts.version or "").startswith("2.1") or self.facts.titles_for:
                 self.facts.anchors = [*self._turns.anchors, *([self._leaf] if self._leaf else [])]
 
-    def _enter(self, data: dict[str, Any], uuid: str) -> None:
-        """Take in what every chained record says: its thread, its workspace and its session."""
-        if data.get("type") != "assistant":
-            self._seen.add(uuid)
-        if self._file_agent is not None:
-            return
-        if data.get("isSidechain") is True:  # release 1.0 keeps sub-agents in the main file, each a chain of its own
-            thread = name(data.get("agentId")) or self._threads.get(string(data.get("parentUuid"))) or uuid[:8]
-            self._agent = self._threads[uuid] = thread
-            self.facts.agents.setdefault(thread, Agent(thread))
-            return
-        facts, self._agent, self._leaf = self.facts, None, uuid
-        if not (facts.cwd and facts.version and facts.branch):
-            facts.cwd = facts.cwd or name(data.get("cwd"))
-            facts.version = facts.version or name(data.get("version"))
-            facts.branch = facts.branch or name(data.get("gitBranch"))
-        # `session_id` is no evidence of a copy: after /clear it still names the session before.
-        if "requestSessionId" in data or "forkedFrom" in data:
-            source = name(data.get("requestSessionId")) or name(obj(data.get("forkedFrom")).get("sessionId"))
-            if source and source != self.own_id:
-                facts.forked_from = source
-                if data.get("type") != "user":
-                    self._turns.inherit()
+    @handles("assistant")
+    def on_reply(self, r: Fields) -> None:
+        message = r.at("message") or r
+        model = message.name("model")
+        if self._queue.entries:
+            self.out += self._queue.flush("remove")
+        if r.get("isApiErrorMessage") is True:
+            self.failure(r)
+        elif model == "<synthetic>" and message.text("content").startswith(_STOCK_LINES):
+            self.notice(message.text("content"), "the harness wrote it")
+        elif model == "<synthetic>":
+            self.assistant(message.text("content"), unfinished="the harness stored it when the reply was cut off")
+        else:
+            if model != self.model or self.facts.model is None:
+                self.describe(model=model)
+            for block in message.blocks("content"):
+                self._block(block, r, message)
+            if "usage" in message:
+                self.requests(message.at("usage"), self._request_id(r, message), model, r.number("costUSD"))
+            own = r.get("requestSessionId", r.get("sessionId")) == self.session.id and "forkedFrom" not in r
+            self.may_skip = own and (self.agent is None or self.parent is not None)
 
-    def _attachment(self, record: Record) -> Iterator[Event]:
-        attachment = obj(record.data.get("attachment"))
-        kind = string(attachment.get("type"))
+    def failure(self, r: Fields) -> None:
+        self.error(r.text("message.content"), r.integer("apiErrorStatus"), code=r.string("error"))
+
+    def _block(self, block: Fields, r: Fields, message: Fields) -> None:
+        kind = block.get("type")
+        if kind == "thinking":
+            self.thinking(block.string("thinking"))
+        elif kind in ("tool_use", "server_tool_use", "mcp_tool_use"):
+            self.tool_call(block)
+        elif kind == "text":
+            stop = message.get("stop_reason")
+            cut = r.get("isAbortedMidStream") or stop == "max_tokens"
+            self.assistant(block.string("text"), unfinished="the reply was cut off" if cut else None)
+            if stop == "tool_use" and not cut and block.name("text") and len(message.blocks("content")) == 1:
+                self._before_call.append(self.out.pop())
+        elif block.string("type").endswith("_tool_result"):
+            self.result(block.name("tool_use_id"), tools.result_text(block), failed=block.flag("is_error"))
+        elif kind != "redacted_thinking":
+            self.unknown(f"assistant/{kind}", block)
+
+    def _release_text(self, following: Fields) -> None:
+        """Each block has a record of its own. Text that announces a call is finished only if the model went on."""
+        for event in self._before_call if following.get("type") != "assistant" else ():
+            event.status, event.why = "partial", "the call that was to follow the reply is not recorded"
+        self.out += self._before_call
+        self._before_call = []
+
+    def tool_call(self, block: Fields) -> None:
+        use = tools.MCP if block.get("type") == "mcp_tool_use" else None
+        for op in self.call(block.name("id"), block.name("name"), block.get("input"), use=use).files:
+            if op.path.endswith(".md") and "plans" in op.path:
+                self.plans[paths.base_name(op.path)] = op.path
+
+    def _request_id(self, r: Fields, message: Fields) -> str | None:
+        """Behind some relays all replies have one id, and no request id. There a reply is known by its first record."""
+        id = message.name("id")
+        if "requestId" in r or id is None or "uuid" not in r:
+            return id or r.name("requestId")
+        sent = [message.value(f"usage.{key}") for key in _COUNTS if key != "output_tokens"]
+        same_id, turn, sent_before, last, first = self._request
+        if same_id != id or turn is not self.marks or sent != sent_before and last != r.get("parentUuid"):
+            first = r["uuid"]
+        self._request = id, self.marks, sent, r["uuid"], first
+        return f"{id}/{first}"
+
+    def requests(self, usage: Fields, id: str | None, model: str | None, cost: float | None = None) -> None:
+        """An advisor's tokens, and those of a compaction on the server, are in no count but their own."""
+        fresh, output, read, written = map(usage.integer, _COUNTS)
+        self.usage(id, fresh, output, read, written, cost, model, usage.integer(_KEPT_AN_HOUR))
+        if "iterations" in usage:
+            for number, step in enumerate(usage.each("iterations")):
+                if step.get("type") in ("advisor_message", "compaction"):
+                    self.requests(step, id and f"{id}/{number}", step.name("model") or model)
+
+    @handles("attachment")
+    def on_attachment(self, r: Fields) -> None:
+        """One of a new type is still an attachment."""
+        a = r.at("attachment")
+        kind = a.string("type")
         if kind == "queued_command":
-            yield from self._absorbed(attachment, record)
+            self.absorbed(a, r.name("uuid"))
         elif kind == "model_call":
-            came = obj(attachment.get("came"))
-            self._titles["model"] = string(obj(attachment.get("sent")).get("model")) or self._titles.get("model", "")
-            if usage := obj(came.get("usage")):
-                yield self._usage(usage, self._titles["model"] or None, record, name(came.get("requestId")))
-        elif kind not in attachments.BOILERPLATE:
-            described, text, tool = attachments.describe(attachment)
-            event = self._event(Piece(described, text, kind), record)
-            event.tool = tool
-            if kind == "file":
-                event.files = tools.file_read(obj(attachment.get("content")))
-            yield event
+            self.model = a.name("sent.model") or self.model
+            self.requests(a.at("came.usage"), a.name("came.requestId"), self.model)
+        elif kind == "hook_permission_decision" and a.get("decision") in ("allow", "deny"):
+            self.approval(a.name("toolUseID"), allowed=a["decision"] == "allow", by="hook")
+        elif kind.startswith(("hook_", "async_hook")):
+            texts = dict.fromkeys(a.flat(field).strip() for field in _HOOK_FIELDS)
+            self.emit("hook", "\n".join(filter(None, texts)), tool=a.name("hookName"), why=kind)
+        elif kind == "file":
+            text = f"{a.string('filename')}\n{a.string('content.file.content')}"
+            self.emit("attachment", text, why=kind, files=tools.file_read(a.at("content")))
+        elif kind not in BOILERPLATE:
+            self.emit("attachment", flatten({**a, "type": None}), why=kind or None)
 
-    def _system(self, record: Record) -> Iterator[Event]:
-        data = record.data
-        subtype, text = data.get("subtype"), string(data.get("content"))
+    @handles("system")
+    def on_system(self, r: Fields) -> None:
+        subtype, text = r.name("subtype"), r.string("content")
         if subtype == "compact_boundary":
-            trigger = string(obj(data.get("compactMetadata")).get("trigger"))
-            yield self._event(Piece("compaction", "", trigger), record)
+            self.emit("compaction", why=r.name("compactMetadata.trigger"))
         elif subtype == "api_error":
-            text = flatten({key: value for key, value in obj(data.get("error")).items() if key != "headers"})
-            ending = failure_ending(text, integer(obj(data.get("error")).get("status")))
-            yield self._event(
-                Piece("error", text, "a model request failed and was to be retried", status=ending), record
-            )
+            why = "a model request failed and was to be retried"
+            self.error(flatten({**r.at("error"), "headers": None}), r.integer("error.status"), why=why)
         elif subtype == "stop_hook_summary":
-            event = self._event(
-                Piece("hook", flatten([data.get("hookInfos"), data.get("hookAdditionalContext")]), ""), record
-            )
-            event.tool = "Stop"
-            yield event
+            self.emit("hook", r.flat("hookInfos", "hookAdditionalContext"), tool="Stop")
         elif subtype == "local_command" and (piece := authorship.command(text)):
             self._queue.claim(piece.text)
-            yield self._event(piece._replace(status="local"), record, name(data.get("uuid")))
+            self.give(piece._replace(status="local"), id=r.name("uuid"))
         elif blocked := authorship.blocked_prompt(text):
             self._queue.claim(blocked[1].text)
-            yield self._event(blocked[0], record)
-            yield self._event(blocked[1], record, name(data.get("uuid")))
-        elif text:
-            yield self._event(Piece("notice", text, string(subtype)), record)
+            self.give(blocked[0])
+            self.give(blocked[1], id=r.name("uuid"))
+        else:
+            self.notice(text, subtype)
 
-    def _other(self, record: Record) -> Iterator[Event]:
-        data = record.data
-        kind = string(data.get("type"))
-        if kind == "system":
-            yield from self._system(record)
-        elif kind == "queue-operation":
-            self._turns.saw_before_first_prompt(self._time)
-            self._queue.operate(record, self._time, self._marks, not self._turns.begun)
-        elif kind in ("file-history-snapshot", "file-history-delta"):
-            self._turns.saw_before_first_prompt(epoch(obj(data.get("snapshot")).get("timestamp")))
-            if self._backups:
-                self._backups.note(record, self._marks)
-        elif kind in ("ai-title", "custom-title"):
-            key = "aiTitle" if kind == "ai-title" else "customTitle"
-            if name(data.get(key)) and data.get("sessionId", self.own_id) == self.own_id:
-                self._titles[key] = data[key]
-                self._title_events.setdefault(data[key], self._event(Piece("title", data[key], kind), record))
-        elif kind == "summary":
-            if name(data.get("leafUuid")) and name(data.get("summary")):
-                self.facts.titles_for[data["leafUuid"]] = data["summary"]
-                if self.context.focus == "text":
-                    yield self._event(Piece("title", data["summary"], kind, status=LENT), record)
-        elif kind == "cost-state":
-            self.facts.cost = number(data.get("totalCostUSD"))
-        elif kind not in _BOOKKEEPING:
-            yield self.context.unknown(kind or None, data, record.cite, self._time, self._agent)
+    @handles("file-history-snapshot", "file-history-delta")
+    def on_snapshot(self, r: Fields) -> None:
+        self._turns.saw_before_first_prompt(r.time("snapshot.timestamp"))
+        self.backups.note(Record(r, self.cite), self.marks, self.relocated)
+
+    @handles("ai-title", "custom-title")
+    def on_title(self, r: Fields) -> None:
+        """Titles are appended again and again, so each is given once, at the end, in the order last set."""
+        key = r.string("customTitle") or r.string("aiTitle"), int("customTitle" in r)
+        if r.get("sessionId", self.session.id) == self.session.id:
+            self._named[key] = self._named.pop(key, (self.time, self.cite, r.string("type") or "custom-title"))
+
+    def metadata(self, r: Fields) -> None:
+        if self.session.gone:
+            self.on_title(r)
+
+    @handles("summary")
+    def on_title_for_another(self, r: Fields) -> None:
+        if (leaf := r.name("leafUuid")) and (title := r.name("summary")):
+            self.facts.titles_for[leaf] = title
+            self.emit("title", title, why="summary", status=LENT)
+
+    @handles("permission-mode")
+    def on_mode(self, r: Fields) -> None:
+        self.mode = r.name("permissionMode") or self.mode
+
+    @handles("relocated")
+    def on_move(self, r: Fields) -> None:
+        self.relocated = r.name("relocatedCwd") or self.relocated
+
+    @handles("cost-state")
+    def on_cost(self, r: Fields) -> None:
+        self.facts.cost = r.number("totalCostUSD")
+        models = r.at("modelUsage")
+        costs = {model: Fields(usage).number("costUSD") for model, usage in models.items() if isinstance(usage, dict)}
+        self.facts.model_costs = {model: cost for model, cost in costs.items() if cost is not None}

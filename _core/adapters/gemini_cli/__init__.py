@@ -12,5 +12,6 @@ HARNESSES = (
         versions="0.36.0, 0.72.0",
         supports=("titles", "subagents", "usage", "files", "remains", "resume"),
         skills="~/.gemini/skills",
+        skills_moved="$GEMINI_CLI_HOME/.gemini/skills",
     ),
 )

@@ -12,5 +12,6 @@ HARNESSES = (
         versions="2.1.0",
         supports=("titles", "archive", "subagents", "forks", "usage", "files", "backups", "remains", "resume"),
         skills="~/.kimi-code/skills",
+        skills_moved="$KIMI_CODE_HOME/skills",
     ),
 )

@@ -21,7 +21,8 @@ class Backups:
         self._folder = os.path.join(root or session.store.root, "file-history", session.id)
         self._entries: dict[tuple[str, str], tuple[dict[str, Any], Record, Marks]] = {}
 
-    def note(self, record: Record, marks: Marks) -> None:
+    def note(self, record: Record, marks: Marks, folder: str | None = None) -> None:
+        """A relative path starts at `folder`, or else at the session's cwd."""
         data = record.data
         tracked = obj(obj(data.get("snapshot")).get("trackedFileBackups"))
         if path := name(data.get("trackingPath")):
@@ -29,7 +30,7 @@ class Backups:
         for path, backup in tracked.items():
             if isinstance(backup, dict) and "backupFileName" in backup:
                 key = string(backup.get("backupFileName")) or string(backup.get("backupTime"))
-                self._entries.setdefault((path, key), (backup, Record({}, record.cite), marks))
+                self._entries.setdefault((paths.join(folder, path), key), (backup, Record({}, record.cite), marks))
 
     def events(self, context: Context, *, copied_as_text: bool = False) -> Iterator[Event]:
         stored = set(context.listing(self._folder).files)
@@ -45,7 +46,7 @@ class Backups:
                     if copied_as_text and "\ufffd" in event.text:
                         event.files = tuple(map(_as_text, event.files))
                     yield event
-            elif context.focus == "all":
+            else:
                 context.note(record.cite, f"the backup of {path} that this record names is no longer stored")
         for file in sorted(unnamed):
             if not fs.is_folder(path := os.path.join(self._folder, file)) or not fs.status(path):

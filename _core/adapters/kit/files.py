@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...containers.reader import Reader
+from ...containers import fs
+from ...containers.reader import Line, Reader
 from ...model.stores import Session, Store
 from .adapter import Adapter
 from .blanks import is_blank
@@ -90,6 +91,18 @@ class FileAdapter(Adapter):
         """`place` is as much of the path as ends in {id}."""
         return captured["agent"]
 
+    def owner(self, path: str, name: str, reader: Reader) -> str:
+        """What a side file has for {id}, where only its content tells."""
+        return name
+
+    def input_key(self, text: str) -> str:
+        """What is equal for an entry of a prompt log and the prompt that it became."""
+        return "".join(text.split())
+
+    def main_thread(self, session: Session, context: Context) -> Thread:
+        """A large family imports its Thread here, so that a listing from the cache does not."""
+        return self.thread(session, context)
+
     def spill_name(self, path: str) -> str | None:
         """What a handler calls this file in `Thread.spilled`; None for one that only repeats a transcript."""
         return os.path.basename(path)
@@ -113,7 +126,7 @@ class FileAdapter(Adapter):
 
     def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
         finder = Finder(reader)
-        places = self._places(store.root, finder)
+        places = self._places(store.root, finder, reader)
         mentions = defaultdict(list)
         for mentioned, mention in self.mentions(store, reader):
             mentions[mentioned].append(mention)
@@ -154,13 +167,13 @@ class FileAdapter(Adapter):
                 for path, captured in finder.find(base, pattern):
                     yield captured["id"], path, pattern in self.archived
 
-    def _places(self, root: str, finder: Finder) -> dict[str, dict[str, list[str]]]:
+    def _places(self, root: str, finder: Finder, reader: Reader) -> dict[str, dict[str, list[str]]]:
         places: dict[str, dict[str, list[str]]] = {}
         for base in self.bases(root):
             for pattern in (*self.subagents, *self.metadata, *self.spills, *self.others):
                 head, rest = _split(pattern)
                 for path, captured in finder.find(base, head, folders=bool(rest)):
-                    places.setdefault(captured["id"], {}).setdefault(pattern, []).append(path)
+                    places.setdefault(self.owner(path, captured["id"], reader), {}).setdefault(pattern, []).append(path)
         return places
 
     def _furnished(
@@ -198,40 +211,57 @@ class FileAdapter(Adapter):
     # Reading one
 
     def events(self, session: Session, context: Context) -> Iterator[Event]:
-        main = self.thread(session, context)
-        for agent in session.data.agents.values():
-            main.launched(agent)
+        main = self.main_thread(session, context)
         events = self.threads(main)
         yield from self._with_mentions(events, main) if session.data.mentions else events
         yield from context.side(self._spills(session, context))
 
     def threads(self, main: Thread) -> Iterator[Event]:
         """The events of the metadata, of the main thread, and of each sub-agent."""
+        for agent in main.session.data.agents.values():
+            main.launched(agent)
+        yield from self.main_events(main)
+        yield from self.agent_events(main)
+
+    def agent_events(self, main: Thread) -> Iterator[Event]:
+        for path, agent in main.session.data.agents.items():
+            thread = main.child(agent)
+            yield from thread.read(self.records(thread, path))
+
+    def main_events(self, main: Thread) -> Iterator[Event]:
         session = main.session
         for document in filter(None, map(main.context.document, session.data.metadata)):
             main.metadata(main.at(document))
-        yield from main.read(() if session.gone else self.records(main, session.path))
-        for path, agent in session.data.agents.items():
-            thread = main.child(agent)
-            yield from thread.read(self.records(thread, path))
+        return main.read(() if session.gone else self.records(main, session.path))
 
     def _with_mentions(self, events: Iterable[Event], main: Thread) -> Iterator[Event]:
         sent = []
         for event in events:
             if event.kind == "prompt" and not event.marks.inherited:
-                sent.append((event.text, event.time))
+                sent.append((self.input_key(event.text), event.time))
             yield event
         main.forked_at = None
         main.new_turn()
         for mention in main.session.data.mentions:
             self.recall(main, mention)
-        yield from _unmatched(main.drain(), sent, self.placeholders)
+        yield from _unmatched(main.drain(), sent, self.input_key, self.placeholders)
 
     def _spills(self, session: Session, context: Context) -> Iterator[Event]:
         others = set(self.find(session, self.others, context))
         for path in self.find(session, self.spills, context):
             if path not in others and (name := self.spill_name(path)) is not None:
                 yield from context.spill(path, *context.spills.get(name, ()))
+
+
+def entry_at(reader: Reader, path: str, line: int, offset: int, length: int) -> list[Record]:
+    """One entry of an index, by the place at which `mentions` found it. The rest of the index is not parsed."""
+    path = fs.stored(path)
+    raw = bytearray()
+    for piece in reader.lines(path, Line(line, offset)):
+        raw += piece
+        if len(raw) >= length:
+            break
+    return reader.parse(path, line, offset, bytes(raw[:length]))
 
 
 def _split(pattern: str) -> tuple[str, str]:
@@ -252,30 +282,39 @@ def _below(
 
 
 def _unmatched(
-    recalled: Iterable[Event], sent: list[tuple[str, float | None]], placeholders: str | None
+    recalled: Iterable[Event],
+    sent: list[tuple[str, float | None]],
+    key_of: Callable[[str], str],
+    placeholders: str | None,
 ) -> Iterator[Event]:
     """Drop the logged prompts that were `sent`. A log can hold an input twice, or with a placeholder for a paste."""
     times = defaultdict(list)
-    for text, time in sent:
-        times["".join(text.split())].append(time or 0)
+    for key, time in sent:
+        times[key].append(time or 0)
     rest, last = [], None
     for event in recalled:
         if event.status != "logged":
             yield event
             continue
-        key, time = "".join(event.text.split()), event.time or 0
+        key, time = key_of(event.text), event.time or 0
         if times.get(key):
             times[key].pop(0)
         elif not (last and key == last[0] and abs(time - last[1]) <= _SAME_MOMENT):
             rest.append(event)
         last = key, time
-    spare = [time for unclaimed in times.values() for time in unclaimed]
+    spare = [(key, time) for key, unclaimed in times.items() for time in unclaimed]
     for event in rest:
-        folded = placeholders and re.search(placeholders, event.text)
-        if folded and (near := [time for time in spare if abs(time - (event.time or 0)) <= _SAME_MOMENT]):
-            spare.remove(near[0])
+        around = re.split(placeholders, event.text) if placeholders else []
+        if len(around) > 1 and (twins := [prompt for prompt in spare if _unfolds(event, around, *prompt)]):
+            spare.remove(twins[0])
         else:
             yield event
+
+
+def _unfolds(logged: Event, around: list[str], key: str, time: float) -> bool:
+    """Whether a prompt is a logged one with its placeholders filled in, by its time or by the text around those."""
+    texts = ["".join(text.split()) for text in around if text and not text.isspace()]
+    return abs(time - (logged.time or 0)) <= _SAME_MOMENT or bool(texts) and all(text in key for text in texts)
 
 
 def _opening(path: str) -> Iterator[dict[str, Any]]:

@@ -5,7 +5,7 @@ until the turn is over. Then they are parsed if the turn is wanted, and otherwis
 wants the turns whose bytes may match. An outline wants the main thread's last turn, which holds the ending.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Protocol
 
 from ...base.times import epoch
@@ -19,11 +19,13 @@ Routine = tuple[bytes, bytes | None]
 The second is None for a line without usage. Otherwise it is the request's id, or b"" if that does not show. Of several
 lines in a row with one id, only the last is read for its usage.
 """
+Classifier = Callable[[bytes], Routine | None]
 Parse = Callable[[int, int, bytes], list[Record]]
 """Gives the records of a line, from its number, its offset and its bytes."""
 _Held = tuple[int, int, bytes, Routine | list[Record]]
 
 _MOST_HELD = 16 << 20
+_ALL = range(1 << 62)
 
 
 class Skimmable(Protocol):
@@ -31,14 +33,14 @@ class Skimmable(Protocol):
     agent: str | None
     may_skip: bool
 
-    def routine(self, line: bytes) -> Routine | None: ...
+    def ending_lines(self, lines: Sequence[bytes]) -> Sequence[int]: ...
     def opens_turn(self, r: Fields) -> bool: ...
     def saw(self, time: float | None) -> None: ...
 
 
-def skimmed(thread: Skimmable, lines: Iterable[bytes], parse: Parse) -> Iterator[Record]:
+def skimmed(thread: Skimmable, routine: Classifier, lines: Iterable[bytes], parse: Parse) -> Iterator[Record]:
     """The records that the reading needs, and possibly more. Each must be handled before the next is taken."""
-    routine, context = thread.routine, thread.context
+    context = thread.context
     wants_ending = context.depth != "full" and thread.agent is None
     held: list[_Held] = []
     start = end = 0
@@ -51,7 +53,7 @@ def skimmed(thread: Skimmable, lines: Iterable[bytes], parse: Parse) -> Iterator
         else:
             records = parse(number, offset, raw)
             if (held or too_long) and records and thread.opens_turn(Fields(records[0].data)):
-                yield from _release(thread, held, parse, _may_match(context, held))
+                yield from _release(thread, held, parse, _matching(context, held))
                 held, too_long = [], False
             if not held:
                 start = end
@@ -60,26 +62,35 @@ def skimmed(thread: Skimmable, lines: Iterable[bytes], parse: Parse) -> Iterator
             held.append((number, offset, raw, records))
         if end - start > _MOST_HELD:  # whether this turn is wanted is not known yet, so it is read if it may be
             too_long = wants_ending or context.depth == "full"
-            yield from _release(thread, held, parse, too_long)
+            yield from _release(thread, held, parse, _ALL if too_long else ())
             held, start = [], end
-    yield from _release(thread, held, parse, wants_ending or _may_match(context, held))
+    yield from _release(thread, held, parse, _last_turn(thread, held, wants_ending))
 
 
-def _may_match(context: Context, held: list[_Held]) -> bool:
+def _last_turn(thread: Skimmable, held: list[_Held], wants_ending: bool) -> Container[int]:
+    """A thread's last line is always read, for the facts that are as it leaves them."""
+    if not wants_ending:
+        return _matching(thread.context, held) or [line[0] for line in held[-1:]]
+    routine = [line for line in held if isinstance(line[3], tuple)]
+    return {routine[at][0] for at in thread.ending_lines([line[2] for line in routine])}
+
+
+def _matching(context: Context, held: list[_Held]) -> Sequence[int]:
     """One test of the whole turn is much quicker than a test of each line, and rules out most turns."""
     if context.may_match is None:
-        return False
+        return ()
     lines = [line[2] for line in held]
-    return context.may_match(b"".join(lines)) and any(map(context.may_match, lines))
+    return _ALL if context.may_match(b"".join(lines)) and any(map(context.may_match, lines)) else ()
 
 
-def _release(thread: Skimmable, held: list[_Held], parse: Parse, wanted: bool) -> Iterator[Record]:
+def _release(thread: Skimmable, held: list[_Held], parse: Parse, wanted: Container[int]) -> Iterator[Record]:
+    """`wanted` has the numbers of the routine lines to parse."""
     with_usage = thread.context.depth == "requests"
     times = []
     request: tuple[int, int, bytes] | None = None
     request_id = None
     for number, offset, raw, found in held:
-        if isinstance(found, tuple) and thread.may_skip and not wanted:
+        if isinstance(found, tuple) and thread.may_skip and number not in wanted:
             time, id = found
             if time:
                 times.append(time)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
 
 from ...base.bytescan import contains
@@ -16,7 +16,8 @@ from .commands import is_command
 from .context import Context
 from .failures import failure_ending
 from .fields import Fields, fields
-from .skimming import Parse, Routine, skimmed
+from .pieces import Piece
+from .skimming import Classifier, Parse, Routine, skimmed
 from .tools import Describer, Use
 from .values import flatten
 
@@ -126,6 +127,14 @@ class Thread:
         """
         return None
 
+    def classifier(self) -> Classifier | None:
+        """What the kit calls in place of `routine`. A closure is quicker, and None turns skimming off."""
+        return None if type(self).routine is Thread.routine else self.routine
+
+    def ending_lines(self, lines: Sequence[bytes]) -> Sequence[int]:
+        """Which of the last turn's routine lines the ending and the last reply depend on, by position."""
+        return range(len(lines))
+
     def opens_turn(self, r: Fields) -> bool:
         """Whether a record is certainly a new prompt to the model. Missing one only makes a turn longer."""
         return False
@@ -141,9 +150,9 @@ class Thread:
         out, later, take, time_key = self.out, self._later, self.take, self.time_key
         for data, self.cite in records:
             r = Fields(data)
-            self.time = time = epoch(r.value(time_key))
+            self.time = epoch(r.value(time_key))
             take(r)
-            self.saw(time)
+            self.saw(self.time)
             if later:
                 yield from self.drain()
             elif out:
@@ -163,14 +172,17 @@ class Thread:
         """A JSONL file's records, for `read`."""
         context, path = self.context, fs.stored(path)
         is_record = None if type(self).is_record is Thread.is_record else self.is_record
-        if not self._skims() or self.rollback and _holds(path, self.rollback):
+        routine = self._skimmer()
+        if routine is None or self.rollback and _holds(path, self.rollback):
             return context.jsonl(path, is_record)
-        return skimmed(self, context.lines(path), lambda line, at, raw: context.parse(path, line, at, raw, is_record))
+        return skimmed(
+            self, routine, context.lines(path), lambda line, at, raw: context.parse(path, line, at, raw, is_record)
+        )
 
     def lines(self, lines: Iterable[bytes], parse: Parse) -> Iterator[Record]:
         """Records for `read`, from bytes that are not a file's lines: rows, say, which `parse` finds by number."""
-        if self._skims():
-            return skimmed(self, lines, parse)
+        if routine := self._skimmer():
+            return skimmed(self, routine, lines, parse)
         return (record for number, raw in enumerate(lines, 1) for record in parse(number, 0, raw))
 
     def document(self, path: str) -> Iterator[Record]:
@@ -183,10 +195,10 @@ class Thread:
             self.metadata(self.at(document))
             yield from records or ()
 
-    def _skims(self) -> bool:
+    def _skimmer(self) -> Classifier | None:
         context = self.context
         partly = context.depth != "full" or context.may_match is not None
-        return context.skim and partly and type(self).routine is not Thread.routine
+        return self.classifier() if context.skim and partly else None
 
     def at(self, record: Record) -> Fields:
         """Make a record from outside `read` the current one: an index's entry, say."""
@@ -276,6 +288,11 @@ class Thread:
         self.out.append(event)
         return event
 
+    def give(self, piece: Piece, **details: Any) -> Event:
+        """A part of a text under the user's label, once it is known who wrote it."""
+        kind, text, why, form, status, skill = piece
+        return self.emit(kind, text, why=why or None, form=form, status=status, skill=skill, **details)
+
     def prompt(self, text: str, why: str, form: Form = "prompt", **details: Any) -> Event:
         """What a person typed. `why` is the evidence for that. Give an `id` if forks copy it."""
         return self.emit("prompt", text, why=why, form=form, **details)
@@ -329,11 +346,12 @@ class Thread:
         cache_write: int | None = None,
         cost: float | None = None,
         model: str | None = None,
+        cache_write_1h: int | None = None,
     ) -> None:
         """One request, as `Usage` defines it. Of several with one id the last counts, and only in one session."""
         if input is None and output is None and cache_read is None and cache_write is None and cost is None:
             return
-        counts = Usage(input, output, cache_read, cache_write, cost, model or self.model)
+        counts = Usage(input, output, cache_read, cache_write, cost, model or self.model, cache_write_1h)
         self.out.append(
             Event("usage", "", self.time, self.cite, usage=counts, id=id, agent=self.agent, marks=self.marks)
         )

@@ -14,6 +14,7 @@ HARNESSES = (
         versions="1.10.0",
         supports=("titles", "forks", "usage", "cost", "files", "resume"),
         skills="~/.pi/agent/skills",
+        skills_moved="$PI_CODING_AGENT_DIR/skills",
     ),
     Harness(
         "omp",
@@ -24,5 +25,6 @@ HARNESSES = (
         versions="18.2.3",
         supports=("titles", "archive", "subagents", "forks", "usage", "cost", "files", "remains", "resume"),
         skills="~/.omp/agent/skills",
+        skills_moved="$PI_CODING_AGENT_DIR/skills",
     ),
 )

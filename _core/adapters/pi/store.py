@@ -42,7 +42,7 @@ class Family(FileAdapter):
     archived = _anywhere("{id}.jsonl.gz")
     subagents = _anywhere("{id}/**/*.{jsonl,jsonl.gz}")
     spills = _anywhere("{id}/**")
-    placeholders = r"\[(?:Paste|Image) #"
+    placeholders = r"\[(?:Paste|Image) #[^\]]*\]"
     not_conversation = tuple(
         folder + pattern
         for folder in ("", "agent/")
@@ -61,7 +61,9 @@ class Family(FileAdapter):
         "session_init": METADATA,
         "*.partialArgs": MIRROR,
         "message.message[toolResult].details": MIRROR,
-        "custom.data": MIRROR,
+        **dict.fromkeys(("custom.data", "custom_message.details", "*.title$", "history.prompt", "*.md"), MIRROR),
+        **dict.fromkeys(("*[toolCall].name", "*.rawStopReason", "*.thinkingLevel", "*.retryRecovery"), METADATA),
+        **dict.fromkeys(("session.providerPromptCacheKey", "session.titleSource"), METADATA),
         "title.pad": METADATA,
         "*.api$": METADATA,
         "*.customType$": METADATA,

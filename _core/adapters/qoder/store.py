@@ -1,24 +1,26 @@
-"""A Qoder root: its sessions, and the desktop application's word on which are archived."""
+"""A Qoder root: its sessions, and the desktop application's word on which are archived. Or the editor's database."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...containers import fs
 from ...containers.reader import Reader
 from ...model.stores import Resume, Session, Store
-from ..claude_code import layout
+from ..claude_code.folders import ProjectFolders, first_value, is_named_by
 from ..claude_code.store import ClaudeCode
+from ..kit.adapter import Rows
+from ..kit.exclusions import METADATA, MIRROR
+from ..kit.files import NO_PARTS
 from ..kit.overrides import pointing_at
-from ..kit.project_folders import ProjectFolders, holds, is_named_by, lone_session, transcripts
-from . import APP_DATA, EDITOR_DATABASE
+from . import APP_DATA, editor
 
 if TYPE_CHECKING:
     from ...model.events import Event
     from ..kit.context import Context
+    from ..kit.thread import Thread
 
 
 class _Edition(NamedTuple):
@@ -33,77 +35,84 @@ _EDITIONS = {
     "qoder-cn": _Edition(".qoder-cn", "QODERCN_CONFIG_DIR", "qoderclicn", ("com.qodercn.app.stable", "QoderCN")),
 }
 _USUAL_ROOTS = ("/.qoder", "/.qoder-cn", "/.qoderwork", "/SharedClientCache/cli")
-_OWN_TYPES = ("workspace-directories", "runtime-config", "active-leaf")
 _TASK_LOG = ".session.execution"
 
 
 class Qoder(ProjectFolders):
-    tables = {"chat_sessions": None}
+    tables = dict.fromkeys(("chat_sessions", *editor.TABLES))
     seams = ClaudeCode.seams
+    transcripts = (*ProjectFolders.transcripts, "projects/{id}.jsonl", "projects/*/transcript/{id}.jsonl")
+    subagents = (*ProjectFolders.subagents, f"projects/*/transcript/{{id}}{_TASK_LOG}.jsonl")
+    metadata = ("projects/*/{id}-session.json", "projects/{id}-session.json")
+    not_conversation = (
+        *ProjectFolders.not_conversation,
+        "{external-commands,extensions,feedback_last_submit,installation_id,policies,shared_client,transport}",
+        "tmp/bin",
+    )
+    excluded = {
+        **editor.EXCLUDED,
+        "*-session.json.title": MIRROR,
+        **dict.fromkeys(("*-session.json", "workspace-directories", "runtime-config", "session_meta"), METADATA),
+        **dict.fromkeys(("user.humanInput", "assistant.error*"), MIRROR),
+        **ClaudeCode.excluded,
+    }
 
     def recognises(self, root: str) -> bool:
         spelled = root.replace(os.sep, "/")
         if not fs.is_folder(os.path.join(root, "projects")):
-            return spelled.endswith(EDITOR_DATABASE)
+            return _is_database(root)
         named = is_named_by(root, *(edition.variable for edition in _EDITIONS.values()))
-        return named or spelled.endswith(_USUAL_ROOTS) or holds(root, _is_own)
+        return named or spelled.endswith(_USUAL_ROOTS) or super().recognises(root)
+
+    def is_own(self, first: dict[str, Any]) -> bool:
+        kind = first.get("type")
+        marked = kind in ("workspace-directories", "runtime-config", "active-leaf") or "humanInput" in first
+        return marked or kind == "session_meta" and "uuid" in first
+
+    def session_id(self, store: Store, name: str, transcript: str | None) -> str | None:
+        return None if name == "transcript" or name.endswith(_TASK_LOG) else super().session_id(store, name, transcript)
+
+    def owner(self, path: str, name: str, reader: Reader) -> str:
+        """The editor's log of a task is a sub-agent of the session that it names."""
+        return first_value(path, "sessionId", reader) or name if path.endswith(f"{_TASK_LOG}.jsonl") else name
 
     def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
-        if not fs.is_folder(store.root):
-            reader.gap(store.root, "the Qoder editor's own chat database is not read: how it stores text is not known")
-            return
-        put_away = _put_away(store, reader)
-        for session in _sessions(store, reader):
+        if _is_database(store.root):
+            return editor.sessions(store, reader)
+        found, put_away = list(super().sessions(store, reader)), _put_away(store, reader)
+        for session in found:
             session.archived = session.archived or session.id in put_away
-            if fs.exists(settings := settings_path(session)):
-                session.files = [*session.files, settings]
-            yield session
+        return found
 
-    def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from .session import events
+    def combine(self, copies: Sequence[Session]) -> list[Session]:
+        """A transcript has the text that the editor's database encrypts."""
+        if all(copy.gone for copy in copies):
+            return list(copies)
+        return [Session(c.store, c.id, c.path, gone=True, data=NO_PARTS) if _is_database(c.path) else c for c in copies]
 
-        return events(session, context)
+    def rows(self, session: Session, reader: Reader) -> Iterable[Rows]:
+        return editor.rows(session) if _is_database(session.path) else ()
 
-    def verbatim(self, session: Session) -> bool:
-        return not session.gone
+    def main_thread(self, session: Session, context: Context) -> Thread:
+        from .transcript import QoderTranscript
+
+        return QoderTranscript(session, context)
+
+    def threads(self, main: Thread) -> Iterator[Event]:
+        from .transcript import threads
+
+        return editor.events(main) if _is_database(main.session.path) else threads(self, main)
 
     def resume(self, session: Session) -> Resume | None:
         edition, root = _EDITIONS[session.store.harness.name], session.store.root
-        if os.path.basename(os.path.dirname(session.path)) == "transcript":
+        if session.gone or os.path.basename(os.path.dirname(session.path)) == "transcript":
             return None
         env = pointing_at(root, edition.variable, f"~/{edition.folder}")
         return Resume((edition.command, "--resume", session.id), env)
 
 
-def settings_path(session: Session) -> str:
-    return os.path.join(os.path.dirname(session.path), f"{session.id}-session.json")
-
-
-def _is_own(data: dict[str, Any]) -> bool:
-    return (
-        data.get("type") in _OWN_TYPES or "humanInput" in data or data.get("type") == "session_meta" and "uuid" in data
-    )
-
-
-def _sessions(store: Store, reader: Reader) -> list[Session]:
-    projects = os.path.join(store.root, "projects")
-    found, logs = list(layout.sessions(store, reader)), []
-    editor_folders = (os.path.join(projects, slug, "transcript") for slug in reader.listing(projects).folders)
-    for folder in (projects, *editor_folders):
-        for stem, path in transcripts(folder, reader):
-            if folder != projects and stem.endswith(_TASK_LOG):
-                logs.append((stem.removesuffix(_TASK_LOG), path))
-            else:
-                found.append(lone_session(store, stem, path))
-    by_id = {session.id: session for session in found}
-    for stem, path in logs:
-        ids = (record.data.get("sessionId") for record in islice(Reader().jsonl(path), 1))
-        if owner := by_id.get(str(next(ids, None))):
-            owner.data = owner.data._replace(agents=[*owner.data.agents, path])
-            owner.files = [*owner.files, path]
-        else:
-            found.append(lone_session(store, stem, path, of_agent=True))
-    return found
+def _is_database(path: str) -> bool:
+    return path.replace(os.sep, "/").endswith("/cache/db/local.db")
 
 
 def _put_away(store: Store, reader: Reader) -> set[str]:

@@ -13,5 +13,6 @@ HARNESSES = (
         supports=("titles", "archive", "subagents", "forks", "usage", "files", "backups", "remains", "resume"),
         asking=("QWEN_CODE_SESSION_ID",),
         skills="~/.qwen/skills",
+        skills_moved="$QWEN_HOME/skills",
     ),
 )
