@@ -79,6 +79,12 @@ def write_jsonl(path, records):
     return path
 
 
+def settle(path):
+    """Date a file, or all in a folder, long ago: what was written this instant is not cached."""
+    for each in (path, *path.rglob("*")):
+        os.utime(each, (1.7e9, 1.7e9))
+
+
 def tree(root):
     """Every path under a folder with its content's hash and its mtime, to show that nothing was touched."""
     return {

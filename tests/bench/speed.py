@@ -56,6 +56,10 @@ def cases(truth, ref, scratch):
     yield "triage, cold", ["triage"], "parse", truth["sessions"]
     yield "prompts, cold", ["extract_prompts", *everything], "parse", truth["prompts"]
     yield "usage, cold", ["analyze", "usage"], "parse", truth["sessions"]
+    yield "triage, warm", ["triage"], "rg", truth["sessions"]
+    yield "prompts, warm", ["extract_prompts", "--limit", "20"], "rg", truth["prompts"]
+    yield "usage, warm", ["analyze", "usage"], "rg", truth["sessions"]
+    yield "usage by month and model, warm", ["analyze", "usage", "--by", "month,model"], "rg", None
     if truth["sessions"] == 1:
         for args in (["read_session", ref], ["handoff", ref], ["analyze", "tools"], ["analyze", "secrets"], ["doctor"]):
             yield f"{' '.join(args).removesuffix(' ' + ref)}, cold", args, "parse", None

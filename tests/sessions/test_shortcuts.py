@@ -1,60 +1,32 @@
-"""Skimming, worker processes and the cache give exactly the answers of one plain pass."""
+"""Skimming and worker processes give exactly the answers of one plain pass."""
 
+import json
 import os
 import random
-import stat
-from concurrent.futures import ThreadPoolExecutor
+import subprocess
+import sys
 
 import pytest
 
 from _core.base import limits, workers
 from _core.containers.reader import Reader
+from _core.frontends.cli import print_json
+from _core.model import streamed
 from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.search import Query, search
 from _core.questions.triage import triage
 from _core.questions.usage import usage
-from _core.sessions.cache import cache_folder
 from claude_store import ClaudeSession
-from support import comparable
-
-REFUSAL = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nnot so"
-QUESTION = {"questions": [{"question": "Which?", "options": []}], "answers": {"Which?": "the needle one"}}
-DECOY = {"uuid": "x", "timestamp": "2031-01-01T00:00:00.000Z"}
+from random_store import KEY, random_session
+from support import ROOT, comparable
 
 
 def answers(**scope):
     within = Scope(**scope)
     asked = list_sessions(within), triage(within), usage(within), extract_prompts(within, Selection())
     return [comparable(answer) for answer in (*asked, search(within, Query(["needle"])))]
-
-
-def random_session(home, id, rng):
-    s = ClaudeSession(home, id).prompt("start").reply("first")
-    steps = [
-        lambda: s.prompt(rng.choice(["next", "a needle", "<b>", "Caveat emptor"])),
-        lambda: s.reply(rng.choice(["fine", 'a needle, "type":"text"'])),
-        lambda: s.call("Bash", {"command": "ls"}).result(rng.choice(["out", "needle"]), toolUseResult={"of": DECOY}),
-        lambda: s.call("Mcp", DECOY).result([{"type": "text", "text": "blocks"}]),
-        lambda: s.call("Edit", {}).result(REFUSAL, error=True),
-        lambda: s.call("AskUserQuestion", {}).result("answered", toolUseResult=QUESTION),
-        lambda: s.call("Bash", {}).prompt(
-            [{"tool_use_id": s.last_call, "type": "tool_result"}, {"type": "text", "text": "and"}]
-        ),
-        lambda: s.call("Bash", {}),
-        lambda: s.prompt("[Request interrupted by user]"),
-        lambda: s.reply("API Error: 429", isApiErrorMessage=True),
-        lambda: s.raw(
-            type="queue-operation", operation=rng.choice(["enqueue", "remove"]), content="next", timestamp=s.tick()
-        ),
-        lambda: s.raw(type="api-request-blob", message={"content": "needle"}),
-        lambda: setattr(s, "parent", rng.choice(s.records).get("parentUuid")),
-        lambda: setattr(s, "now", s.now.replace(day=rng.randint(1, 28))),
-    ]
-    for _ in range(rng.randrange(25)):
-        rng.choice(steps)()
-    return s.save()
 
 
 def damage(path, rng):
@@ -118,59 +90,6 @@ def test_a_dead_worker_loses_nothing(monkeypatch):
     assert len({pid for _, pid in results}) > 1
 
 
-def cache_file():
-    (name,) = os.listdir(cache_folder())
-    return os.path.join(cache_folder(), name)
-
-
-@pytest.fixture
-def cached(home):
-    session = ClaudeSession(home).prompt("alpha").reply("ok").save()
-    os.utime(session.path, (1.7e9, 1.7e9))
-    assert list_sessions(Scope()).results[0]["title"] == "alpha"
-    return session
-
-
-def test_the_cache_is_used_and_owner_only(cached, monkeypatch):
-    monkeypatch.setattr("_core.sessions.digesting.make", None)
-    assert list_sessions(Scope()).results[0]["title"] == "alpha"
-    files = [cache_folder(), cache_file()]
-    assert [stat.S_IMODE(os.stat(path).st_mode) for path in files] == [0o700, 0o600]
-
-
-def test_the_cache_notices_a_change_that_keeps_size_and_mtime(cached):
-    replacement = cached.path.with_name("new")
-    replacement.write_bytes(cached.path.read_bytes().replace(b"alpha", b"omega"))
-    os.utime(replacement, (1.7e9, 1.7e9))
-    replacement.replace(cached.path)
-    assert list_sessions(Scope()).results[0]["title"] == "omega"
-
-
-@pytest.mark.parametrize("spoil", [lambda raw: raw[:30], lambda raw: raw.replace(b"alpha", b"omega"), lambda raw: b""])
-def test_a_corrupt_cache_is_a_miss(cached, spoil):
-    with open(cache_file(), "r+b") as file:
-        raw = spoil(file.read())
-        file.seek(0)
-        file.write(raw)
-        file.truncate()
-    assert list_sessions(Scope()).results[0]["title"] == "alpha"
-
-
-def test_a_cache_that_cannot_be_written_or_would_be_in_a_store(cached, monkeypatch):
-    for base in (cached.path / "not-a-folder", cached.root / "cache"):
-        monkeypatch.setenv("XDG_CACHE_HOME", str(base))
-        assert list_sessions(Scope()).total == 1
-        assert not base.exists()
-
-
-def test_eight_scripts_at_once(full_home, run):
-    for path in full_home.rglob("*"):
-        os.utime(path, (1.7e9, 1.7e9))
-    with ThreadPoolExecutor(8) as pool:
-        outputs = set(pool.map(lambda _: run("triage", "--json", "--limit", "0").out, range(8)))
-    assert outputs == {run("triage", "--json", "--limit", "0", "--no-cache").out}
-
-
 @pytest.mark.parametrize("change", ["vanish", "grow", "replace"])
 def test_a_file_that_changes_after_discovery(home, monkeypatch, change):
     steady, changing = (ClaudeSession(home, id).prompt("needle").reply("ok").save() for id in ("steady", "changing"))
@@ -190,3 +109,31 @@ def test_a_file_that_changes_after_discovery(home, monkeypatch, change):
     answer = search(Scope(), Query(["needle"]))
     want = {steady.ref} if change == "vanish" else {steady.ref, changing.ref}
     assert ({row["ref"] for row in answer.results}, answer.coverage.complete) == (want, change != "vanish")
+
+
+ABANDONED = """
+import time
+from _core.base import workers
+workers.cores, workers.START_METHOD = lambda: 2, "fork"
+list(workers.spread(lambda n: print(n, flush=True) or time.sleep(120), range(2), [1 << 30] * 2, ""))
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_busy_workers_end_with_a_killed_parent():
+    with subprocess.Popen([sys.executable, "-c", ABANDONED], cwd=ROOT, stdout=subprocess.PIPE) as parent:
+        assert parent.stdout.readline()
+        parent.kill()
+        parent.communicate(timeout=60)  # it returns once no process holds the pipe
+
+
+def test_a_long_answer_is_streamed_and_is_the_same(home, monkeypatch, capsys):
+    ClaudeSession(home).prompt(f"set METRICS_API_KEY={KEY}").prompt("ask Zed").prompt(f"again {KEY}").save()
+    scope = Scope(masks=("Zed",))
+    kept = extract_prompts(scope)
+    monkeypatch.setattr(streamed, "MOST_KEPT", 2)
+    long = extract_prompts(scope)
+    assert not isinstance(long.results, list) and long.results[1:] == kept.results[1:]
+    print_json(long.streaming_json())
+    assert json.loads(capsys.readouterr().out) == long.as_json() == kept.as_json()
+    assert sum(kept.extra["redacted"].values()) >= 3

@@ -1,0 +1,70 @@
+"""Seeded Claude Code sessions, made of the records that shortcuts could get wrong."""
+
+from claude_store import ClaudeSession
+from support import write_jsonl
+
+REFUSAL = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nnot so"
+QUESTION = {"questions": [{"question": "Which?", "options": []}], "answers": {"Which?": "the needle one"}}
+DECOY = {"uuid": "x", "timestamp": "2031-01-01T00:00:00.000Z"}
+KEY = "7c41e9a05bd2836f" + "19ce04b7a6d3f582"
+PROJECTS = ("/home/dev/shop", "/home/dev/shop/api", "/home/dev/blog")
+
+
+def go_on(s, rng, most=25):
+    steps = [
+        lambda: s.prompt(rng.choice(["next", "a needle", "<b>", "Caveat emptor", f"try {KEY}"])),
+        lambda: s.reply(rng.choice(["fine", 'a needle, "type":"text"'])),
+        lambda: s.call("Bash", {"command": "ls"}).result(rng.choice(["out", "needle"]), toolUseResult={"of": DECOY}),
+        lambda: s.call("Bash", {"command": "env"}).result(f"METRICS_API_KEY={KEY}"),
+        lambda: s.call("Mcp", DECOY).result([{"type": "text", "text": "blocks"}]),
+        lambda: s.call("Edit", {}).result(REFUSAL, error=True),
+        lambda: s.call("AskUserQuestion", {}).result("answered", toolUseResult=QUESTION),
+        lambda: s.call("Bash", {}).prompt(
+            [{"tool_use_id": s.last_call, "type": "tool_result"}, {"type": "text", "text": "and"}]
+        ),
+        lambda: s.call("Bash", {}),
+        lambda: s.prompt("[Request interrupted by user]"),
+        lambda: s.reply("API Error: 429", isApiErrorMessage=True),
+        lambda: s.raw(
+            type="queue-operation", operation=rng.choice(["enqueue", "remove"]), content="next", timestamp=s.tick()
+        ),
+        lambda: s.raw(type="api-request-blob", message={"content": "needle"}),
+        lambda: setattr(s, "parent", rng.choice(s.records).get("parentUuid")),
+        lambda: setattr(s, "now", s.now.replace(day=rng.randint(1, 28))),
+    ]
+    for _ in range(rng.randrange(most)):
+        rng.choice(steps)()
+    return s.save()
+
+
+def random_session(home, id, rng):
+    return go_on(ClaudeSession(home, id, rng.choice(PROJECTS)).prompt("start").reply("first"), rng)
+
+
+def unmarked_fork(home, parent, id, cwd=None, start="2026-04-01T09:00:00"):
+    """A session that starts with a copy of the parent's records, and does not say so. It is not saved yet."""
+    fork = ClaudeSession(home, id, cwd or parent.cwd, start=start)
+    fork.records = [record | {"sessionId": id, "cwd": fork.cwd} for record in parent.records if "uuid" in record]
+    fork.parent = fork.records[-1]["uuid"]
+    return fork
+
+
+def add_subagent(home, session, start):
+    agent = ClaudeSession(home, session.id, session.cwd, start=start).prompt("look around")
+    agent.call("Bash", {"command": "grep needle"}).result("none").reply("nothing there")
+    records = [record | {"isSidechain": True, "agentId": "a1"} for record in agent.records]
+    write_jsonl(session.path.with_suffix("") / "subagents" / "agent-a1.jsonl", records)
+
+
+def random_store(home, rng, number):
+    """Sessions of several projects, some of them forks and some with a sub-agent that works on after them."""
+    sessions = []
+    for id in (f"s{n:02}" for n in range(number)):
+        if sessions and rng.random() < 0.3:
+            fork = unmarked_fork(home, rng.choice(sessions), id, rng.choice(PROJECTS))
+            sessions.append(go_on(fork.prompt("and now"), rng, 8))
+        else:
+            sessions.append(random_session(home, id, rng))
+        if rng.random() < 0.2:
+            add_subagent(home, sessions[-1], "2026-05-01T09:00:00")
+    return sessions
