@@ -82,6 +82,8 @@ class Usage(NamedTuple):
     model: str | None = None
     cache_write_1h: int | None = None
     """The part of `cache_write` that is kept for an hour, which costs more."""
+    is_total: bool = False
+    """The store gives only the sum of several requests, so its size tells nothing of the length of any one."""
 
 
 class Edit(NamedTuple):

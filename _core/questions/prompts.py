@@ -58,7 +58,8 @@ def extract_prompts(catalog: Catalog, selection: Selection, page: Page) -> Answe
     """What the person typed, verbatim and cited, without anything that a harness or an agent wrote."""
     sessions = catalog.select(selection.refs)
     found, summaries = catalog.prompts(sessions), catalog.summaries
-    sessions = sorted(sessions, key=lambda session: (summaries[session.ref].started or 0, session.ref))
+    # a fork begins when its parent does, and goes after it
+    sessions = sorted(sessions, key=lambda s: (summaries[s.ref].started or 0, summaries[s.ref].inherited, s.ref))
     admitted = list(_entries(sessions, found, selection, catalog))
     entries = _arranged(admitted, selection, catalog)
     if len(admitted) > len(entries):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..model.answer import Answer, Row
-from .table import table
+from .table import on_terminal, table
 
 _AMOUNTS = ("requests", "input", "output", "cache_read", "cache_write", "cost")
 
@@ -11,7 +11,7 @@ _AMOUNTS = ("requests", "input", "output", "cache_read", "cache_write", "cost")
 def usage(answer: Answer) -> Iterator[str]:
     columns, totals = _columns(answer), answer.extra["totals"]
     if totals["estimated_cost"] is not None:
-        columns.append("estimated_cost")
+        columns.insert(-1 if on_terminal() else len(columns), "estimated_cost")  # programs count columns
     rows = [*answer.results, *([{columns[0]: "TOTAL", **totals}] if answer.total > 1 else [])]
     return table(columns, ([_shown(row, column) for column in columns] for row in rows))
 

@@ -112,6 +112,7 @@ class Catalog:
             if unplaced:
                 flag = "--cwd" if self.scope.cwd else "--project"
                 self.notes.append(f"{flag} left out {count(len(unplaced), 'session')} whose project is not recorded")
+        self.notes += self._filters.advice()
         return [session for session in sessions if self._filters.passes(session, summaries[session.ref])]
 
     @cached_property

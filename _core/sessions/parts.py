@@ -79,7 +79,7 @@ class Tally(NamedTuple):
     last: float | None
     requests: int
     longest: int
-    """The most tokens that any of them sent, cached ones included. Prices can depend on it."""
+    """The most tokens that any of them sent, cached ones included. Prices can depend on it. 0 is unknown."""
 
 
 class Request(NamedTuple):
@@ -113,8 +113,9 @@ class Requests(NamedTuple):
 
 def single(counts: tuple[Any, ...], time: float | None) -> Tally:
     """The Tally of one request, from the fields of its Usage."""
-    fresh, _, read, written, *_ = counts
-    return Tally._make((*counts, time, time, 1, (fresh or 0) + (read or 0) + (written or 0)))
+    fresh, output, read, written, cost, model, written_1h, is_total = counts
+    longest = 0 if is_total else (fresh or 0) + (read or 0) + (written or 0)
+    return Tally(fresh, output, read, written, cost, model, written_1h, time, time, 1, longest)
 
 
 def total(values: Iterable[Any]) -> Any:

@@ -20,7 +20,8 @@ class Filters:
 
     def __init__(self, scope: Scope, projects: Iterable[str]) -> None:
         self._scope = scope
-        above = scope.cwd and _project_above(scope.cwd, set(projects))
+        self._projects = set(projects)
+        above = scope.cwd and _project_above(scope.cwd, self._projects)
         allowed = above and (not scope.served_folder or in_project(above, scope.served_folder))
         self.folder = above if allowed else scope.cwd
         """The folder that `scope.cwd` stands for."""
@@ -42,6 +43,17 @@ class Filters:
     def _admits_project(self, cwd: str) -> bool:
         name = self._scope.project
         return (not self.folder or in_project(cwd, self.folder)) and (not name or is_called(cwd, name))
+
+    def advice(self) -> list[str]:
+        """For a name that no project has, the names that are nearest to it."""
+        name = self._scope.project
+        if not name or any(is_called(project, name) for project in self._projects):
+            return []
+        from difflib import get_close_matches
+
+        projects = (project for project in self._projects if not self.folder or in_project(project, self.folder))
+        near = get_close_matches(name, sorted(set(map(paths.base_name, projects))))
+        return [f"no project is named {name!r}" + (f"; the nearest are: {', '.join(near)}" if near else "")]
 
     def described(self) -> list[str]:
         scope = self._scope

@@ -38,7 +38,7 @@ def random_question(rng, refs):
         ("list_sessions", {}),
         ("triage", {"refs": some, "endings": rng.choice([[], ["unfinished"]])}),
         ("extract_prompts", {"refs": some, "group_by": rng.choice(["session", "day"]), "count": rng.choice([0, 9])}),
-        ("usage", {"refs": some, "by": rng.sample(["session", "day", "month", "model", "project"], rng.choice([1, 2]))}),
+        ("usage", {"refs": some, "by": rng.sample(["session", "day", "month", "model", "project"], rng.randint(1, 2))}),
         ("search", {"refs": some, "terms": [rng.choice(["needle", "start", "not so", "no such words"])]}),
         ("find_sessions", {"words": rng.choice(["needle", "caveat", "nothing there"])}),
         ("read_session", {"ref": rng.choice(refs)}),

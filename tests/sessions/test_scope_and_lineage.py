@@ -40,6 +40,11 @@ def test_a_project_by_its_name(home, name, want):
     assert ids(project=name) == list(want)
 
 
+def test_a_mistyped_project_is_named_with_the_nearest(home):
+    ClaudeSession(home).prompt("hi").save()
+    assert list_sessions(Scope(project="shpo")).coverage.notes == ["no project is named 'shpo'; the nearest are: shop"]
+
+
 def test_a_subfolder_names_the_project_above_it(home, monkeypatch):
     for folder in ("shop/src/deep", "shop/web", "shop/vendor/.git", "notes"):
         (home / folder).mkdir(parents=True)
