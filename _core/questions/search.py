@@ -1,7 +1,7 @@
 """Where was this said?"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, NamedTuple
 
 from ..base.deadline import deadline
@@ -81,23 +81,22 @@ class _Run:
 
     def go(self, sessions: list[Session]) -> None:
         catalog, matcher, scope = self._catalog, self._matcher, self._catalog.scope
-        logs = Logs(catalog.found.sessions.values())
-        prefilter = Prefilter(sessions, logs, matcher.ascii_only)
-        if catalog.pays_for_shortcuts(prefilter.size):
-            terms = required(matcher)
-            candidates = prefilter.candidates(terms, self._options.every_term)
-            self._read(candidates, RecordFilter(terms))
+        logs, terms = Logs(catalog.found.sessions.values()), required(matcher)
+        may_match = None if scope.thorough else RecordFilter(terms)
+        job = SessionSearch(matcher, self._options, scope, may_match)
+        if catalog.skims:
+            prefilter = Prefilter(sessions, logs, matcher.ascii_only)
+            self._collect(catalog.each(job, prefilter.candidates(terms, self._options.every_term), "full", may_match))
             if not self._found and not self.stopped:
                 absence.check_skipped(catalog, prefilter, sessions, matcher)
         else:
-            self._read(sessions, None)
+            self._collect(catalog.each(job, sessions))
         narrowed = self._options.places or scope.since is not None or scope.until is not None
         if not (self._found or self._left_out or self.stopped or narrowed):
             absence.check_logs(catalog, logs, matcher, self._options.every_term)
 
-    def _read(self, sessions: list[Session], may_match: RecordFilter | None) -> None:
-        job = SessionSearch(self._matcher, self._options, self._catalog.scope, may_match)
-        for session, found in self._catalog.each(job, sessions, "full", may_match):
+    def _collect(self, outcomes: Iterable[tuple[Session, Found]]) -> None:
+        for session, found in outcomes:
             self._left_out += found.left_out
             if found.total:
                 self._found.append((session, found))

@@ -163,6 +163,7 @@ def test_a_side_file_in_which_the_term_could_hide_is_a_gap(home, each_path, raw,
         answer = ask(term)
         assert answer.exit_code == code
         assert [problem.path for problem in answer.coverage.problems if problem.gap] == ([path] if code == 3 else [])
+        assert ask(term, where=["prompt"]).exit_code == 1
 
 
 def test_a_record_in_another_encoding_is_a_gap(home, each_path):

@@ -49,9 +49,9 @@ def _worth_reading(
     query: Query, matcher: Matcher, catalog: Catalog, clues: Sequence[Clues]
 ) -> tuple[list[Session], RecordFilter | None]:
     sessions = [each.session for each in clues]
-    prefilter = Prefilter(sessions, Logs(catalog.found.sessions.values()), matcher.ascii_only)
-    if not catalog.pays_for_shortcuts(prefilter.size) or len(matcher.terms) > _MOST_SCANS:
+    if not catalog.skims or len(matcher.terms) > _MOST_SCANS:
         return sessions, None
+    prefilter = Prefilter(sessions, Logs(catalog.found.sessions.values()), matcher.ascii_only)
     probes = required(matcher)
     holders = {
         needle: {session.ref for session in prefilter.candidates([choices])}

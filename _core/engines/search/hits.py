@@ -23,6 +23,8 @@ Stop = Literal["timeout", "runaway"]
 
 _MATCH_SHOWN = 400
 _MOST_WAITING = 200
+_PLACES_OF_STRINGS = frozenset(("unknown", "builtin", "metadata", "snapshot", "spilled_output", "subagent"))
+"""Every other place holds events alone."""
 _ON_REQUEST: dict[Kind, LeftOut] = {"task": "agent_prompt", "builtin": "builtin", "metadata": "metadata"}
 
 
@@ -111,7 +113,12 @@ class SessionSearch:
     def _matches(self, reading: Reading) -> Iterator[Match[int, Span]]:
         with self._matcher.guarded(), contextlib.suppress(_OutOfTime):
             if not self._stop():
-                yield from (match for match in matches(reading, self._wanted) if self._is_in_view(match.event))
+                yield from (match for match in self._unfiltered(reading) if self._is_in_view(match.event))
+
+    def _unfiltered(self, reading: Reading) -> Iterator[Match[int, Span]]:
+        if not self._options.places or not _PLACES_OF_STRINGS.isdisjoint(self._options.places):
+            return matches(reading, self._wanted)
+        return (Match(event, found) for event in reading if (found := self._wanted.find(event.text)))
 
     def _find_in_time(self, text: str) -> dict[int, Span]:
         if self._stop():
