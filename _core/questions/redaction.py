@@ -28,8 +28,6 @@ _LABELS = frozenset((
 ))  # fmt: skip
 """Keys whose strings repeat all over a session. They are masked, but the session is not searched for their words."""
 _QUOTATIONS = ("text", "input", "snippet")
-_SHORTEST_STORED_KEY = 20
-"""A key can be stored text too, such as the name of an unknown type. The keys of our own rows are all shorter."""
 
 Change = Callable[[str, str, str | None], str]
 """Given a string, its key, and the ref of the session that it is from, gives what to show."""
@@ -54,7 +52,7 @@ def redacted(answer: Answer, catalog: Catalog) -> Answer:
             counts.update(re.findall(MASK, text))
         return text
 
-    if scope.masks or any(forms.values()) or texts.hold_masks():
+    if scope.masks or any(forms.values()) or texts.hold_masks:
         answer = _changed(answer, show)
         if isinstance(answer.results, Streamed):
             deque(answer.results, maxlen=0)  # the counts stand before the rows, so all are made once to be counted
@@ -98,50 +96,47 @@ def for_sharing(answer: Answer) -> Answer:
 
 
 class _Texts:
-    """The distinct strings of an answer, by the ref of their session. None holds labels, and text of no session."""
+    """The distinct strings of an answer, by the ref of their session. None holds labels, and text of no session.
+
+    Quotations that digests gave are left out: they need no second look, and a long answer's would not fit in memory.
+    """
 
     def __init__(self, answer: Answer, sessions: Mapping[str, Session]) -> None:
-        self._sessions = sessions
-        self._dropped_masks = False
+        self._sessions, self._from_digests = sessions, answer.from_digests
         self._by_ref: defaultdict[str | None, set[str]] = defaultdict(set)
+        self._labels = self._by_ref[None]
+        self._keys: set[object] = set()
+        self.hold_masks = False
         ref = _ref(answer.extra, None)
         for value in chain(answer.results, [answer.extra]):
             self._gather(value, ref)
-            if answer.from_digests:
-                self._drop_quotations()
-        self._by_ref[None].update(answer.coverage.notes, (problem.problem for problem in answer.coverage.problems))
+        self._labels.update(
+            key for key in self._keys if isinstance(key, str) and _is_stored(key) and key not in sessions
+        )
+        self._labels.update(answer.coverage.notes, (problem.problem for problem in answer.coverage.problems))
+        self.hold_masks |= any("[REDACTED:" in label for label in self._labels)
 
     def _gather(self, value: Any, ref: str | None) -> None:
-        if isinstance(value, dict):
+        if isinstance(value, str):
+            self.hold_masks |= "[REDACTED:" in value
+            if ref is None or not self._from_digests:
+                self._by_ref[ref].add(value)
+        elif isinstance(value, dict):
             self._gather_row(value, _ref(value, ref))
-        elif isinstance(value, str):
-            self._by_ref[ref].add(value)
         elif isinstance(value, list | tuple):
             for item in value:
                 self._gather(item, ref)
 
     def _gather_row(self, row: Row, ref: str | None) -> None:
-        labels = self._by_ref[None]
+        """There can be a million values, so the commonest are told first."""
+        self._keys.update(row)
         for key, item in row.items():
-            if key in self._sessions:
-                self._gather(item, key)
+            if not item or key == "cite" or isinstance(item, int):
                 continue
-            if len(str(key)) >= _SHORTEST_STORED_KEY:
-                labels.add(key)
-            if isinstance(item, str):
-                if key not in _OURS:
-                    (labels if key in _LABELS else self._by_ref[ref]).add(item)
-            elif isinstance(item, dict | list | tuple) and not _is_cite(key) and not _is_ours(key, item):
-                self._gather(item, None if key in _LABELS else ref)
-
-    def _drop_quotations(self) -> None:
-        """Those that digests gave need no second look, and a long answer's would not fit in memory."""
-        for ref in self._by_ref.keys() - {None}:
-            if any("[REDACTED:" in text for text in self._by_ref.pop(ref)):
-                self._dropped_masks = True
-
-    def hold_masks(self) -> bool:
-        return self._dropped_masks or any("[REDACTED:" in text for texts in self._by_ref.values() for text in texts)
+            if isinstance(item, str) and key in _LABELS:
+                self._labels.add(item)
+            elif not (key in _OURS and _is_ours(key, item) or _is_cite(key)):
+                self._gather(item, None if key in _LABELS else key if key in self._sessions else ref)
 
     def masked_forms(self, catalog: Catalog) -> ByRef:
         """By ref, the strings that masking changes. Labels and notes lose the secrets of every session shown."""
@@ -199,7 +194,7 @@ def _items(row: Row, change: Change, ref: str | None) -> Iterator[tuple[str, Any
         elif ":" in str(key) and re.fullmatch(r"[a-z-]+:[\w.-]+", key):  # a map by ref
             yield key, _walk(item, change, "", key)
         else:
-            shown_key = change(key, "", None) if len(str(key)) >= _SHORTEST_STORED_KEY else key
+            shown_key = change(key, "", None) if isinstance(key, str) and _is_stored(key) else key
             yield shown_key, _walk(item, change, str(key), ref)
 
 
@@ -212,6 +207,11 @@ def _ref(row: Row, otherwise: str | None) -> str | None:
 
 def _is_ours(key: str, item: Any) -> bool:
     return key in _OURS and (isinstance(item, str) or isinstance(item, list) and all(isinstance(i, str) for i in item))
+
+
+def _is_stored(key: str) -> bool:
+    """A key can be stored text too, such as the name of an unknown type. The keys of our own rows are all short."""
+    return len(key) >= 20
 
 
 def _is_cite(key: str) -> bool:

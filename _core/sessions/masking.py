@@ -19,8 +19,11 @@ _CHUNK = 1 << 18
 _LEAD = 600
 """Bytes before a value in which its name can stand, and after a clue in which the value can end."""
 _LONGEST_WORD = 8000
-_MOST_CLUES = 48
+_MOST_CLUES = 128
 """With more, one judgement of all the bytes is quicker than a scan for each."""
+_ESCAPES = ((b"\\\\", b"\1"), (b"\\n", b"\n"), (b'\\"', b'"'), (b"\\t", b"\t"), (b"\\r", b"\r"), (b"\\/", b"/"))
+"""An escaped backslash is set aside first, so that it does not start another escape."""
+_CODE_POINTS = r"\\u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*"
 
 
 class _NotVerbatim(Exception):
@@ -129,13 +132,8 @@ def _windows(data: bytes, needles: Iterable[bytes]) -> Iterator[bytes]:
 
 def _unescaped(data: bytes) -> str:
     """JSON with the escapes of its strings undone, and its own quotes left in place."""
-    parts = data.decode("utf-8", "replace").split("\\\\")
-    return "\\".join(map(_unescaped_part, parts))
-
-
-def _unescaped_part(text: str) -> str:
-    if "\\" not in text:
-        return text
-    for escape, character in (("\\n", "\n"), ('\\"', '"'), ("\\t", "\t"), ("\\r", "\r"), ("\\/", "/")):
-        text = text.replace(escape, character)
-    return re.sub(r"(?:\\u[0-9a-fA-F]{4})+", lambda match: json.loads(f'"{match[0]}"'), text)
+    for escape, character in _ESCAPES:
+        if bytescan.contains(data, escape):
+            data = data.replace(escape, character)
+    text = re.sub(_CODE_POINTS, lambda match: json.loads(f'"{match[0]}"'), data.decode("utf-8", "replace"))
+    return text.replace("\1", "\\")

@@ -13,7 +13,7 @@ from secret_samples import HEX, KEY_LINES, PEM, noise
 
 VALUE = noise(32, HEX)
 PADDING = "some ordinary output\n" * 30_000
-MANY_CLUES = " ".join(f"build{number}x" for number in range(100))
+MANY_CLUES = " ".join(f"build{number}x" for number in range(200))
 
 
 def shown(ref, text):

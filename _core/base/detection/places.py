@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from ..bytescan import finder
 from . import Found
 from .values import UNQUOTED, generated, mixed, placeholder
 
@@ -37,7 +38,7 @@ class _Place(NamedTuple):
     kind: str
     what: str
     pattern: str
-    """The last group that matches is the secret."""
+    """The last group that matches is the secret. One that starts with plain letters is found much sooner."""
     plausible: Callable[[str], bool] = bool
 
 
@@ -56,12 +57,12 @@ _PLACES = (
         r"""(?i)authorization[\\"'\]]{0,4} ?[:=,] ?[\\"']{0,4}(?:(?:token|bot|apikey|api-key|key|oauth|ssws) )?"""
         r"([\w.~+/:-]{12,}=*)", generated,
     ),
-    _Place(b"basic ", "password", "basic authentication", r"[Bb]asic ([A-Za-z0-9+/]{4,}=*)", _encoded_login),
+    _Place(b"basic ", "password", "basic authentication", r"asic (?<=[Bb]asic )([A-Za-z0-9+/]{4,}=*)", _encoded_login),
     _Place(b'auth"', "password", "registry login", r"""auth\\?": ?\\?"([A-Za-z0-9+/]{8,}=*)""", _encoded_login),
     _Place(b"_auth", "password", "registry login", r"_auth ?= ?([A-Za-z0-9+/]{8,}=*)", _encoded_login),
     _Place(
         b"cookie", "token", "Cookie header",
-        r"""[Cc]ookie[\\"']{0,3}: ?[\\"']{0,3}((?:[\w.-]{1,80}=[\w.%+/=:|~-]*(?:; ?(?=[\w.-]{1,80}=))?)+)""",
+        r"""ookie(?<=[Cc]ookie)[\\"']{0,3}: ?[\\"']{0,3}((?:[\w.-]{1,80}=[\w.%+/=:|~-]*(?:; ?(?=[\w.-]{1,80}=))?)+)""",
         lambda value: any(generated(pair.partition("=")[2]) for pair in value.split(";")),
     ),
     _Place(b"sig=", "token", "signature of a URL", r"[?&;]sig=([A-Za-z0-9%+/=]{30,})", generated),
@@ -98,8 +99,9 @@ _PLACES = (
 
 
 def find(text: str, lowered: bytes) -> Iterator[Found]:
+    find_sign = finder(lowered)
     for place in _PLACES:
-        if lowered.find(place.sign) >= 0:
+        if find_sign(lowered, place.sign, 0) >= 0:
             for match in re.finditer(place.pattern, text, re.ASCII):
                 group = match.lastindex or 0
                 if not placeholder(match[group]) and place.plausible(match[group]):
