@@ -65,13 +65,21 @@ def unclaimed(entries: Entries, held: Collection[str], kinds: Sequence[str]) -> 
 
 
 def held_in(scope: Scope, kinds: Sequence[str], entries: Entries, reading: Reading) -> dict[str, Held]:
-    """A session's secrets by value, each with its first place."""
+    """A session's secrets by value, each with its first place. Those that only a name gives away need a second pass."""
+    held = _tallied(reading, scope, entries, {})
+    named = {value: found.row["kind"] for value, found in held.items() if value in found.known and not spans(value)}
+    if named:
+        for value, found in _tallied(Reading(reading.session), scope, entries, named).items():
+            if value in named:
+                held[value].row.update(found.row, what=held[value].row["what"])
+    return {value: found for value, found in held.items() if not kinds or found.row["kind"] in kinds}
+
+
+def _tallied(reading: Reading, scope: Scope, entries: Entries, known: Known) -> dict[str, Held]:
     held: dict[str, Held] = {}
-    for event, found in _everywhere(reading, _by_value, entries):
+    for event, found in _everywhere(reading, lambda text: _by_value(text, known), entries):
         for value, places in found.items() if scope.covers(event.time) else ():
             span = places[0].span
-            if kinds and span.kind not in kinds:
-                continue
             if value not in held:
                 row = {"ref": reading.session.ref, "kind": span.kind, "what": span.what, **_sight(event, places[0])}
                 held[value] = Held(value, values(event.text, [span]), row | {"occurrences": 0, "places": []})

@@ -66,8 +66,8 @@ def _write(folder: str, results: dict[str, Any], catalog: Catalog, report: Calla
     claims = [(name, claim) for name, result in results.items() for claim in saved.every_claim(result)]
     assembled = [f"{name} {claim.at}" for name, claim in claims if _is_assembled(claim, records)]
     if records.withheld:
-        why = "since they hold what is masked; the bundle has their hashes. --no-redact includes those with secrets"
-        catalog.notes.append(f"withheld {count(len(records.withheld), 'record')}, {why}")
+        advice = "the report says why. --no-redact includes a record that holds a secret"
+        catalog.notes.append(f"{count(len(records.withheld), 'record')} withheld; {advice}")
     rows = [_row(name, claim, records) for name, claim in claims]
     extra = {"written": folder, "saved": list(results), "records": len(records.kept), "withheld": len(records.withheld)}
     answer = Answer(rows, len(rows), catalog.coverage(), extra=extra)

@@ -165,6 +165,15 @@ def test_code_placeholders_hashes_ids_and_paths_stay(text):
     assert mask(text) == text
 
 
+def test_a_format_string_is_no_password():
+    assert not spans("user_pass = '%s:%s' % (user, password)")
+
+
+@pytest.mark.parametrize("escape", ["\\n", "\\u5bc6", "%3D", "\x1b[31m"])
+def test_a_key_is_masked_right_after_an_escape(escape):
+    assert mask(f"a{escape}{GITHUB}") == f"a{escape}[REDACTED:token]"
+
+
 def test_our_own_flattening():
     text = flatten({"env": {"password": "letmein", "apiKey": VALUE, "region": "north"}})
     assert mask(text) == "password: [REDACTED:password]\napiKey: [REDACTED:api_key]\nregion: north"

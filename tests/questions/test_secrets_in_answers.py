@@ -61,6 +61,8 @@ def test_a_value_is_masked_on_a_page_that_does_not_hold_its_name(home, tmp_path)
     answer = extract_prompts(Scope())
     assert answer.results[0]["text"] == "why does [REDACTED:password] fail?"
     assert failures(verified(answer.as_json(), tmp_path)) == []
+    (found,) = secrets(Scope()).results
+    assert (found["what"], found["occurrences"], found["places"]) == ("named value", 2, ["prompt", "tool_result"])
 
 
 def test_a_masked_diff_shows_that_a_key_changed_and_says_that_it_will_not_apply(home):

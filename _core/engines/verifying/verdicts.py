@@ -76,7 +76,7 @@ def _check_bundle(folder: str, scope: Scope) -> tuple[list[Row], Coverage]:
             f"{len(catalog.selected)} of the cited sessions are in a store here. For any other, only the bytes and the "
             "quotations can be checked; the report is checked only against the bag's manifest"
         )
-        return rows, catalog.coverage()
+        return rows, catalog.coverage()._replace(looked=())
 
 
 def _bundled_rows(bundle: Bundle, name: str, by_stores: list[tuple[Claim, Verdict]]) -> Iterator[Row]:
