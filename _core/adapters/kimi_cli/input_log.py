@@ -101,12 +101,16 @@ def _unheld(log: Log) -> tuple[list[tuple[str | None, Record]], Reader]:
 
 def _inputs(path: str) -> Iterator[str]:
     """Whatever is wrong with the file is reported when its own session is read."""
-    lines = (line for line in Reader().lines(fs.stored(path)) if b'"user' in line or b'"prompt.steered"' in line)
+    lines = (line for line in Reader().lines(fs.stored(path)) if _may_hold_input(line))
     records = (fields(line.decode("utf-8", "replace")) for line in lines)
     for record in [Fields(Reader().settings(path))] if path.endswith(".json") else records:
-        for key in _INPUTS:
-            texts = [block.string("text") for block in record.blocks(key)]
-            yield from (*texts, "".join(texts))
+        texts = [block.string("text") for block in next(filter(None, map(record.blocks, _INPUTS)), ())]
+        yield from texts if len(texts) < 2 else (*texts, "".join(texts))
+
+
+def _may_hold_input(line: bytes) -> bool:
+    """Kimi Code's journal only repeats its other records."""
+    return (b'"user' in line or b'"prompt.steered"' in line) and b'"agent.message.appended"' not in line[:60]
 
 
 def _holding(text: str, holders: dict[str, set[str]]) -> set[str]:
