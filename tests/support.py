@@ -115,3 +115,10 @@ def cited_bytes(cite):
             query = f"""SELECT "{cite["column"]}" FROM "{cite["table"]}" WHERE "{cite["key_column"]}" = ?"""
             ((value,),) = database.execute(query, (cite["key"],))
     return value if isinstance(value, bytes) else b"" if value is None else str(value).encode()
+
+
+def decisions(events):
+    """For each call: its result's status and exit code, and whether it was allowed and by whom, if that is stored."""
+    results = {event.call_id: (event.status, event.exit_code) for event in events if event.kind == "tool_result"}
+    calls = [event for event in events if event.kind == "tool_call"]
+    return [(*results.get(e.call_id, (None, None)), e.call.approval and e.call.approval[:2]) for e in calls]

@@ -19,6 +19,7 @@ from _core.base import limits
 from _core.containers.reader import Reader
 from _core.engines.search.prefilter import Prefilter
 from _core.engines.search.probes import Probe, words
+from _core.engines.search.sources import of_rows
 from _core.model.events import Form, Kind
 from _core.model.scope import Scope
 from _core.model.stores import FEATURES
@@ -120,29 +121,17 @@ def test_no_word_of_an_event_is_lost_to_the_prefilter(name):
         session = reading.session
         found = {word for event in reading for word in words(event.text)}
         assert reading.summary.path
-        if adapter_of(session.store.harness).verbatim(session):
-            reader = Reader()
-            copies = (session, *session.copies)
-            paths = [
-                path
-                for copy in copies
-                for adapter in [adapter_of(copy.store.harness)]
-                for path in (*copy.files, *adapter.side_files(copy, reader), *adapter.shared_files(copy.store, reader))
-            ]
-            stored = b"\n".join(blob[0] for path in paths if (blob := reader.blob(path, required=False)))
-            assert [word for word in found if not Probe(word).passes(stored)] == []
-        elif (sources := adapter_of(session.store.harness).sources(session, Reader())) is not None:
-            sources += [
-                source
-                for copy in session.copies
-                for source in adapter_of(copy.store.harness).sources(copy, Reader()) or ()
-            ]
-            stored = b"\n".join(
-                piece for source in sources for piece in source.read(Reader(adapter_of(session.store.harness).tables))
-            )
-            assert [word for word in found if not Probe(word).passes(stored)] == []
-        else:
-            assert Prefilter([session]).candidates([[[Probe("no-such-word")]]]) == [session]
+        if Prefilter([session]).candidates([[[Probe("no-such-word")]]]):
+            continue
+        adapter, stored = adapter_of(session.store.harness), []
+        reader = Reader(adapter.tables)
+        for copy in (session, *session.copies):
+            paths = (*copy.files, *adapter.side_files(copy, reader), *adapter.shared_files(copy.store, reader))
+            stored += (blob[0] for path in paths if (blob := reader.blob(path, required=False)))
+            more = () if adapter.verbatim(copy) else adapter.sources(copy, reader)
+            for source in (*more, of_rows(copy, list(adapter.rows(copy, reader)))):
+                stored += source.read(reader)
+        assert [word for word in found if not Probe(word).passes(b"\n".join(stored))] == []
 
 
 def answers(within, refs):
@@ -199,9 +188,9 @@ def test_a_root_is_recognised_by_itself_wherever_it_is(name, tmp_path):
         assert name in {found.harness.name for found in alone}, store.root
         if Path(store.root).is_dir():
             moved = shutil.copytree(store.root, tmp_path / str(number))
-            families = {
-                found.harness.adapter.split(".")[0] for found in Catalog(Scope(homes=(str(moved),))).found.stores
-            }
+            named = (name,) if name == "kilo" else ()  # a copy of its task folders is the same as one of Roo Code's
+            there = Catalog(Scope(homes=(str(moved),), harnesses=named)).found.stores
+            families = {found.harness.adapter.split(".")[0] for found in there}
             assert store.harness.adapter.split(".")[0] in families, store.root
 
 

@@ -14,10 +14,11 @@ from _core.containers.reader import Reader
 from _core.model.events import Edit, FileOp, Usage
 from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
+from _core.questions.search import Query, search
 from _core.questions.triage import triage
 from _core.sessions.catalog import Catalog
 from opencode_store import EVENTS, SECOND_GENERATION, T0, ZCODE, Store, Tables, git_tree, step, text, tokens, tool
-from support import read
+from support import FIXTURE_HOME, decisions, read, write_jsonl
 
 ROOT = ".local/share/opencode"
 ABORTED = {"name": "MessageAbortedError", "data": {"message": "Aborted"}}
@@ -441,3 +442,72 @@ def test_a_diff_without_the_byte_order_mark_is_no_second_copy(store, home):
     store.user("go", summary={"diffs": [{"file": "a", "patch": patch, "status": "modified"}]})
     store.reply(*step("1" * 40, after), {"type": "patch", "hash": "1" * 40, "files": ["/home/dev/garden/a"]})
     assert [event.text for event in of_kind("snapshot")] == ["old\n", "\ufeffnew\n"]
+
+
+def test_recorded_exit_codes_and_refusals():
+    events, _ = read("opencode:ses_d3fd3ca4", homes=(str(FIXTURE_HOME.with_name("approvals")),))
+    assert decisions(events) == [
+        ("error", 2, None), ("ok", 0, None), ("error", None, (False, "rule")), ("rejected", None, (False, "person")),
+    ]  # fmt: skip
+
+
+def test_kilo_records_who_allowed_each_call(full_home):
+    assert decisions(read("kilo:ses_d3fcef8c")[0]) == [
+        ("error", 2, (True, "rule")), ("ok", 0, (True, "person")), ("error", None, (False, "rule")), (None, None, None),
+    ]  # fmt: skip
+
+
+def test_a_refusal_under_run_is_not_put_down_to_a_person_and_a_timeout_is_not_ok(store):
+    store.session("run", permission=[{"permission": "question", "action": "deny", "pattern": "*"}])
+    timed_out = "<shell_metadata>\nshell tool terminated command after exceeding timeout 5 ms."
+    store.reply(tool("bash", "c1", {}, "error", error=REFUSED), tool("bash", "c2", {}, output=timed_out))
+    assert decisions(read("run")[0]) == [("rejected", None, (False, None)), ("error", None, None)]
+
+
+def test_the_template_of_init_is_no_prompt(store):
+    store.user("Create or update `AGENTS.md` for this repository.\n\nThe goal is")
+    assert (prompts(), [event.status for event in of_kind("injected")]) == ([], ["opens_turn"])
+
+
+def test_a_plan_in_the_store_is_a_copy_of_its_file(store, home):
+    store.connection.executescript("ALTER TABLE session ADD slug; UPDATE session SET slug = 'calm-fern'")
+    plan = home / ROOT / "plans" / f"{store.now}-calm-fern.md"
+    plan.parent.mkdir()
+    plan.write_text("dig first")
+    assert operations() == [FileOp("backup", str(plan), b"dig first")]
+
+
+@pytest.mark.parametrize("file", ["work.db", "more/work"])
+def test_a_relative_database_starts_at_the_data_folder(file, home, monkeypatch):
+    other = Store(home / ROOT / file)
+    other.session("o")
+    other.user("go")
+    other.connection.close()
+    monkeypatch.setenv("OPENCODE_DB", file)
+    assert list(listed()) == ["o"]
+
+
+def test_the_input_log_adds_only_what_no_session_holds(store, home):
+    store.user("see one\ntwo ")
+    store.user(text("The following tool was executed by the user", synthetic=True))
+    store.reply(tool("bash", "c1", {"command": "ls"}))
+    paste = {"type": "text", "text": "one\ntwo", "source": {"text": {"value": "[Pasted ~2 lines]"}}}
+    entries = [{"input": "see [Pasted ~2 lines]", "parts": [paste]}, {"input": "ls", "mode": "shell"}]
+    log = write_jsonl(home / ".local/state/opencode/prompt-history.jsonl", entries)
+    assert list(listed()) == ["s"]
+    write_jsonl(log, [*entries, {"input": "prune the quince"}])
+    write_jsonl(log.with_name("prompt-stash.jsonl"), [{"input": "a draft"}])
+    assert prompts("prompt-history") == [("prompt", "prune the quince"), ("prompt", "a draft")]
+    for word, ref in (("quince", "opencode:prompt-history"), ("two", "opencode:s")):
+        assert [(hit["ref"], hit["where"]) for hit in search(Scope(), Query([word])).results] == [(ref, "prompt")]
+
+
+def test_zcode_index_titles_exit_codes_and_modes(zcode, home):
+    index = Tables(home / ".zcode/v2/tasks-index.sqlite", "CREATE TABLE tasks(task_id, title)")
+    index.insert("tasks", task_id="swept", title="Only in the index")
+    index.connection.close()
+    zcode.connection.execute("CREATE TABLE tool_usage(session_id, tool_call_id, exit_code)")
+    zcode.insert("tool_usage", session_id="s", tool_call_id="c1", exit_code=3)
+    zcode.reply(tool("Bash", "c1", {"command": "make"}), mode="yolo")
+    assert (decisions(read("s")[0]), of_kind("tool_call")[0].call.permission_mode) == ([("error", 3, None)], "yolo")
+    assert [(event.text, event.cite.table) for event in of_kind("title", "swept")] == [("Only in the index", "tasks")]

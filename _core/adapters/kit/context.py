@@ -1,13 +1,14 @@
 """What an adapter is given to read one session: a reader, how much is wanted, and a place for facts."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from ...containers.reader import Reader
 from ...model.events import UNMARKED, Event, Facts, FileOp, Marks
 from ...model.evidence import Cite
 from .values import flatten
 
+T = TypeVar("T")
 Depth = Literal["outline", "requests", "full"]
 """How much of a session a question needs. Each reads every thread, and fills `facts` in the same way.
 
@@ -60,8 +61,8 @@ class Context(Reader):
         self.unknown_types.setdefault((cite.path, str(label)[:60]), [cite.line, 0])[1] += 1
         return Event("unknown", flatten(data), time, cite, agent=agent, why=f"unknown type {str(label)[:60]}")
 
-    def side(self, events: Iterable[Event]) -> Iterable[Event]:
-        """The events of a side file. Give a generator: only a full reading runs it."""
+    def side(self, events: Iterable[T]) -> Iterable[T]:
+        """The events, or the paths, of side files. Give a generator: only a full reading runs it."""
         return events if self.depth == "full" else ()
 
     def spill(

@@ -15,12 +15,13 @@ from ..kit.ancestry import oldest_ancestor
 from ..kit.values import name, obj, string
 
 SESSION_TABLES = ("session", "session_v2")
+ZCODE_TASKS = os.path.join("v2", "tasks-index.sqlite")
 STAMP_ABOVE = 32 << 20
 """In a database this large, a write to one session no longer refreshes the summaries of those long idle."""
 _IDLE = 86400
 _COLUMNS = {
     "id", "parent_id", "fork_session_id", "task_type", "title", "directory", "time_created", "time_updated",
-    "time_archived", "time_deleted", "project_id",
+    "time_archived", "time_deleted", "project_id", "slug",
 }  # fmt: skip
 _FORK_TITLE = re.compile(r" \(fork #(\d+)\)$")
 
@@ -39,8 +40,8 @@ class Node(NamedTuple):
 
 
 class Family(NamedTuple):
-    nodes: list[Node]
-    """The top-level session, then its descendants."""
+    nodes: dict[str, Node]
+    """By id: the top-level session, then its descendants."""
     sources: list[str]
     """The sessions that it may be a fork of, likeliest first."""
 
@@ -124,7 +125,7 @@ def _in_files(root: str, reader: Reader) -> Iterator[Node]:
 
 def _as_row(info: dict[str, Any]) -> dict[str, Any]:
     times = {f"time_{key}": value for key, value in obj(info.get("time")).items()}
-    named = {key: info.get(key) for key in ("title", "directory", "version")}
+    named = {key: info.get(key) for key in ("title", "directory", "version", "slug")}
     return {**times, **named, "parent_id": info.get("parentID"), "project_id": info.get("projectID")}
 
 
@@ -146,20 +147,28 @@ def json_files(node: Node, reader: Reader, *, every_part: bool = True) -> Iterat
             yield from part_files(parts, message, reader)
 
 
-def object_folders(store: Store, project: str, reader: Reader) -> list[str]:
+def object_folders(store: Store, project: str, reader: Reader) -> Iterator[str]:
     """The object stores of a project's snapshots: one for each work tree, or in older releases one in all."""
     snapshots = os.path.join(data_folder(store), "snapshot")
-    if project not in reader.listing(snapshots).folders:
-        return []
-    folder = os.path.join(snapshots, project)
-    repositories = [folder, *(os.path.join(folder, child) for child in reader.listing(folder).folders)]
-    return [objects for path in repositories if fs.is_folder(objects := os.path.join(path, "objects"))]
+    if project in reader.listing(snapshots).folders:
+        folder = os.path.join(snapshots, project)
+        for child in ("", *reader.listing(folder).folders):
+            yield from filter(fs.is_folder, [os.path.join(folder, child, "objects")])
+
+
+def beside(store: Store, folder: str, file: str) -> list[str]:
+    """The path of a file in a folder of the store; none if a record gave it a name that could lead elsewhere."""
+    return [os.path.join(data_folder(store), *folder.split("/"), file)] if re.fullmatch(r"\w[\w.-]*", file) else []
 
 
 def artifacts(store: Store, id: str, reader: Reader) -> list[str]:
     """ZCode's files of tool output for one session."""
-    folder = os.path.join(store.root, "cli", "artifacts", id)
-    return documents(folder, reader) if re.fullmatch(r"[\w-]+", id) else []
+    return [path for folder in beside(store, "cli/artifacts", id) for path in documents(folder, reader)]
+
+
+def plans(store: Store, node: Node) -> Iterator[str]:
+    """Plan mode writes its file into the store when the project is no git repository."""
+    return filter(fs.exists, beside(store, "plans", f"{node.row.get('time_created')}-{node.row.get('slug')}.md"))
 
 
 def sessions(store: Store, nodes: dict[str, Node], reader: Reader, keeps_orphans: bool) -> Iterator[Session]:
@@ -179,7 +188,7 @@ def sessions(store: Store, nodes: dict[str, Node], reader: Reader, keeps_orphans
             reader.note(path, f"background jobs filed under {id}, which is no session, are left out: {len(group)}")
             continue
         top = nodes.get(id) or Node(id, None, {}, group[0].database)
-        family = Family([top, *(node for node in group if node is not top)], forks.sources(top))
+        family = Family({node.id: node for node in (top, *group)}, forks.sources(top))
         files = [file for node in group if not node.database for file in json_files(node, reader, every_part=False)]
         yield Session(
             store,

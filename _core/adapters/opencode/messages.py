@@ -10,19 +10,18 @@ from typing import Any, NamedTuple
 
 from ...base.times import epoch
 from ...containers.sqlite import Database, stored_bytes
-from ...model.evidence import Cite, Record
+from ...model.evidence import Cite
 from ..kit.context import Context
-from ..kit.values import integer, obj, objects, string
+from ..kit.values import integer, string
 from . import layout, second_generation
-from .parts import DATA, EXTRA, ID, TIME, Parts, Row, columns, in_order, parsed, text
+from .parts import DATA, EXTRA, ID, TIME, Part, Parts, Row, columns, in_order, parsed, text
 
-Loader = Callable[[tuple[bytes, ...]], list[Record]]
+Loader = Callable[[tuple[bytes, ...]], list[Part]]
 
 
 class Message(NamedTuple):
     id: str
-    info: dict[str, Any]
-    cite: Cite
+    info: Part
     time: float | None
     parts: Loader
     """Loads its parts. Given any markers, it may leave out the parts whose stored JSON holds none of them."""
@@ -48,12 +47,12 @@ def _merged(known: list[Message], more: list[Message]) -> list[Message]:
     return list(merge(known, (m for m in more if m.id not in ids), key=lambda message: message.time or 0))
 
 
-def _message(id: str, record: Record, parts: Loader, stored: Any = None) -> Message:
-    times = obj(record.data.get("time") or obj(record.data.get("metadata")).get("time"))
-    return Message(id, record.data, record.cite, epoch(times.get("created")) or epoch(text(stored)), parts)
+def _message(id: str, info: Part, parts: Loader, stored: Any = None) -> Message:
+    time = info.time("time.created") or info.time("metadata.time.created") or epoch(text(stored))
+    return Message(id, info, time, parts)
 
 
-def _given(parts: list[Record]) -> Loader:
+def _given(parts: list[Part]) -> Loader:
     return lambda _: parts
 
 
@@ -69,16 +68,17 @@ def _in_tables(session: str, database: Database, context: Context) -> Iterator[M
     ids = [text(row[ID]) for row in rows]
     parts = Parts(database, context, ids)
     for index, (id, row) in enumerate(zip(ids, rows, strict=True)):
-        record = parsed(database, "message", id, row[DATA], context) or Record({}, context.scraps[-1][0])
-        yield _message(str(id), record, partial(parts.of, index), row[TIME])
+        info = parsed(database, "message", id, row[DATA], context)
+        info = Part({}, context.scraps[-1][0]) if info is None else info
+        yield _message(str(id), info, partial(parts.of, index), row[TIME])
 
 
 def _in_second_generation(session: str, database: Database, context: Context) -> Iterator[Message]:
     for row in _rows(database, "session_message", session):
         if record := parsed(database, "session_message", id := text(row[ID]), row[DATA], context):
-            for info, parts in second_generation.converted(string(text(row[EXTRA])), record.data):
-                loader = _given([Record(part, record.cite) for part in parts])
-                yield _message(str(id), Record(info, record.cite), loader, row[TIME])
+            for info, parts in second_generation.converted(string(text(row[EXTRA])), record):
+                loader = _given([Part(part, record.cite) for part in parts])
+                yield _message(str(id), Part(info, record.cite), loader, row[TIME])
 
 
 def _log(database: Database, session: str, kind: str) -> Iterator[dict[str, Any]]:
@@ -95,20 +95,20 @@ def _undone(session: str, database: Database, context: Context) -> Iterator[Mess
         if record := parsed(database, "event", row["id"], row["data"], context):
             position = integer(row["seq"]) or 0
             first = first if first and previous == position - 1 else record.cite
-            removals[string(record.data.get("messageID"))], previous = first, position
+            removals[record.string("messageID")], previous = first, position
     removals.pop("", None)
     if not removals:
         return
     mention = re.compile("|".join(map(re.escape, removals)).encode("utf-8", "replace"))
 
-    def latest(kind: str, key: str) -> dict[str, Record]:
+    def latest(kind: str, key: str) -> dict[str, Part]:
         rows = (row for row in _log(database, session, kind) if mention.search(stored_bytes(row["data"])))
         records = filter(None, (parsed(database, "event", row["id"], row["data"], context) for row in rows))
-        return {string(obj(data.get(key)).get("id")): Record(obj(data.get(key)), cite) for data, cite in records}
+        return {record.string(f"{key}.id"): Part(record.at(key), record.cite) for record in records}
 
     infos, parts = latest("message.updated", "info"), sorted(latest("message.part.updated", "part").items())
     for id in sorted(removals.keys() & infos.keys()):
-        own = [part for _, part in parts if part.data.get("messageID") == id]
+        own = [part for _, part in parts if part.get("messageID") == id]
         yield _message(id, infos[id], _given(own))._replace(removal=removals[id])
 
 
@@ -116,9 +116,10 @@ def _in_files(folder: str, parts: str, known: set[str], context: Context) -> Ite
     for path in layout.documents(folder, context):
         id = os.path.basename(path).removesuffix(".json")
         if id not in known and (record := context.document(path)):
-            inline = [Record(part, record.cite) for part in objects(record.data.get("parts"))]
-            yield _message(id, record, _given(inline) if inline else partial(_part_files, parts, path, context))
+            info = Part(*record)
+            inline = [Part(part, info.cite) for part in info.each("parts")]
+            yield _message(id, info, _given(inline) if inline else partial(_part_files, parts, path, context))
 
 
-def _part_files(parts: str, message: str, context: Context, _: tuple[bytes, ...]) -> list[Record]:
-    return [record for path in layout.part_files(parts, message, context) if (record := context.document(path))]
+def _part_files(parts: str, message: str, context: Context, _: tuple[bytes, ...]) -> list[Part]:
+    return [Part(*record) for path in layout.part_files(parts, message, context) if (record := context.document(path))]

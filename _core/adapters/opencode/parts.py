@@ -8,8 +8,9 @@ from typing import Any
 from ...base.bytescan import contains
 from ...base.times import epoch
 from ...containers.sqlite import Database, stored_bytes
-from ...model.evidence import Record
+from ...model.evidence import Cite
 from ..kit.context import Context
+from ..kit.fields import Fields
 from ..kit.values import integer
 
 Row = tuple[Any, ...]
@@ -17,6 +18,16 @@ Row = tuple[Any, ...]
 DATA, ID, TIME, SEQUENCE, EXTRA = range(5)
 _WINDOW, _WINDOW_BYTES = 256, 8 << 20
 _TIMED_ID = re.compile(rb"prt_[0-9a-f]{12}")
+
+
+class Part(Fields):
+    """A stored object, with its citation."""
+
+    __slots__ = ("cite",)
+
+    def __init__(self, data: dict[str, Any], cite: Cite) -> None:
+        self.update(data)
+        self.cite = cite
 
 
 def columns(database: Database, table: str, extra: str) -> list[str]:
@@ -42,12 +53,12 @@ def _order(row: Row) -> tuple[bool, int, float, str]:
     return sequence is None, sequence or 0, epoch(text(row[TIME])) or 0, str(text(row[ID]))
 
 
-def parsed(database: Database, table: str, id: Any, data: Any, context: Context) -> Record | None:
+def parsed(database: Database, table: str, id: Any, data: Any, context: Context) -> Part | None:
     record = database.record(table, "id", id, "data", data)
     if record is None:
         raw = stored_bytes(data)
         context.scraps.append((database.cite(table, "id", id, "data", raw), raw))
-    return record
+    return record and Part(*record)
 
 
 class Parts:
@@ -61,7 +72,7 @@ class Parts:
         self._bytes = b""
         self._present: dict[tuple[bytes, ...], list[bytes]] = {}
 
-    def of(self, index: int, wanted: tuple[bytes, ...]) -> list[Record]:
+    def of(self, index: int, wanted: tuple[bytes, ...]) -> list[Part]:
         """Ids give the order: a migrated part's time is that of the migration."""
         if index not in self._window:
             self._move_to(index)
@@ -77,7 +88,7 @@ class Parts:
             by_id = self._columns[SEQUENCE] != "sequence" and all(_TIMED_ID.match(stored_bytes(r[ID])) for r in rows)
             rows = sorted(rows, key=itemgetter(ID) if by_id else _order)
         database, context = self._database, self._context
-        return [record for row in rows if (record := parsed(database, "part", text(row[ID]), row[DATA], context))]
+        return [part for row in rows if (part := parsed(database, "part", text(row[ID]), row[DATA], context))]
 
     def _move_to(self, index: int) -> None:
         """Where a window is too large to hold, or has a damaged page, its messages are fetched one by one."""

@@ -1,225 +1,191 @@
 """An assistant message: its text, its calls and their results, its tokens, and how it ended."""
 
-from __future__ import annotations
-
-import os
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
 
-from ...base.paths import base_name
-from ...base.times import epoch
 from ...containers import fs
-from ...model.events import Event, Kind, Usage
-from ...model.evidence import Record
-from ...model.stores import Store
-from ..kit.failures import failure_ending
-from ..kit.values import flatten, integer, name, number, obj, string
+from ...model.events import Decider, Event, Kind, Usage
+from ..kit.fields import Fields, fields
+from ..kit.thread import Thread, handles
 from . import tools
-from .layout import data_folder
-
-if TYPE_CHECKING:
-    from .messages import Message
-    from .thread import Thread
+from .messages import Message
+from .parts import Part
+from .snapshots import Snapshots
 
 _CONTENT = ("text", "reasoning", "tool")
+_MARKERS = ("timeline", "compaction")
+"""ZCode files a change of model or a compaction as a reply."""
+_DECIDERS: dict[str, Decider] = {"manual": "person", "yolo": "mode"}
+"""Kilo names the source of each decision. The others are places where a rule was set."""
 _STOPPED = re.compile(r"abort|interrupt|cancel", re.IGNORECASE)
-_FOR_PROMPTS = (*tools.TELLING, b"compaction")
-_FOR_USAGE = (*_FOR_PROMPTS, b"step-finish")
 _FINISHED = ("stop", "completed", "end_turn")
 
 
-def events(thread: Thread, message: Message, whole: bool) -> Iterable[Event]:
-    """Unless the reply is wanted `whole`, only the parts that the focus needs are parsed."""
-    context, info = thread.context, message.info
-    if whole or is_summary(info):
-        return _Reply(thread, message, message.parts(()), skimmed=False).events()
-    counting = context.focus == "usage"
-    parts = message.parts(_FOR_USAGE if counting else _FOR_PROMPTS)
-    if info.get("error") or info.get("finish") == "failed" or any(p.data.get("type") != "step-finish" for p in parts):
-        return _Reply(thread, message, parts, skimmed=True).events()
-    return _usage(thread, message, parts) if counting else ()
+class Replies(Thread):
+    """The half of a thread that reads what the model did."""
 
+    tools = tools.TABLE
+    ignored = ("agent", "timeline", "snapshot", "patch", "step-start", "step-finish")
 
-def _end(message: Message) -> float | None:
-    return epoch(obj(message.info.get("time")).get("completed")) or message.time
+    message: Message
+    snapshots: Snapshots
+    headless = False
+    reasoning_in_output = False
+    """Whether `output` holds the reasoning tokens, where no total tells."""
 
+    def side(self, events: Iterable[Event]) -> Iterator[Event]:
+        """What has been emitted, then these events of side files."""
+        yield from self.drain()
+        for event in self.context.side(events):
+            event.agent, event.marks = self.agent, self.marks
+            yield event
 
-def _usage(thread: Thread, message: Message, parts: list[Record]) -> list[Event]:
-    """A step-finish repeats its message's tokens, and a message of several steps has only the last step's."""
-    steps = [part for part in parts if part.data.get("type") == "step-finish"]
-    for records in (steps, [(message.info, message.cite)]):
-        counted = [(usage, cite) for data, cite in records if (usage := thread.usage(data, model(message.info)))]
-        if counted:
-            return [thread.event("usage", "", _end(message), cite, usage=usage) for usage, cite in counted]
-    return []
+    def part(self, part: Part) -> None:
+        self.time, self.cite = self.message.time, part.cite
+        self.dispatch(part.get("type"), part)
 
+    @handles("retry")
+    def on_retry(self, r: Fields) -> None:
+        self.notice(_error_text(r), "a retried request")
 
-class _Reply:
-    def __init__(self, thread: Thread, message: Message, parts: list[Record], skimmed: bool) -> None:
-        self._thread, self._message, self._info = thread, message, message.info
-        self._parts, self._skimmed = _in_order(parts), skimmed
-        self._end = _end(message)
-        self._content = [
-            part for part in self._parts if part.data.get("type") == "tool" or string(part.data.get("text"))
-        ]
+    def reply(self, parts: list[Part]) -> Iterator[Event]:
+        info, parts = self.message.info, _in_order(parts)
+        end = info.time("time.completed") or self.message.time
+        content = [part for part in parts if part.get("type") == "tool" or part.name("text")]
+        is_cut = info.get("error") or not is_over(info) or info.get("finish") == "length"
+        for step in _steps(parts):
+            yield from self.side(self.snapshots.before(step, self.message))
+            self._step(step, unfinished=content[-1] if content and is_cut else None)
+            yield from self.side(self.snapshots.after(step, end))
+        self.time = end
+        self._count([part for part in parts if part.get("type") == "step-finish"])
+        self.cite = info.cite
+        is_marker = any(part.get("type") in _MARKERS for part in parts)
+        if info.get("error") or info.get("finish") == "failed":
+            self._failure(info)
+        elif not content and not is_summary(info) and not is_marker:
+            ending = "done" if info.get("finish") in _FINISHED else "unanswered"
+            self.emit("turn_end", status=ending, why="the last request left no text and no call")
 
-    def events(self) -> Iterator[Event]:
-        thread, steps = self._thread, _steps(self._parts)
-        for step in steps:
-            if thread.snapshots:
-                yield from thread.snapshots.before(step, self._message, thread.event)
-            yield from self._step(step)
-            if thread.snapshots:
-                yield from thread.snapshots.after(step, self._end, thread.event)
-        yield from _usage(thread, self._message, self._parts)
-        yield from self._verdict()
-
-    def _step(self, parts: list[Record]) -> Iterator[Event]:
+    def _step(self, parts: list[Part], unfinished: Part | None) -> None:
         """A call and its result are one part. A step's calls were all made before any result was seen."""
-        results: list[Event] = []
+        info = self.message.info
+        speech: Kind = "summary" if is_summary(info) else "assistant"
+        called: list[tuple[str, Part]] = []
         for part in parts:
-            kind, text = part.data.get("type"), string(part.data.get("text"))
-            if kind == "tool":
-                call, *answers = self._tool(part)
-                results += answers
-                yield call
-            elif kind not in _CONTENT:
-                yield from self._thread.other_part(part, self._message)
-            elif text:
-                if is_over(self._info) and self._info.get("finish") != "tool-calls":
-                    yield from results
-                    results = []
-                yield self._text(part, text)
-        yield from results
+            if part.get("type") == "tool":
+                called.append((self._call(part), part))
+            elif part.get("type") not in _CONTENT:
+                self.part(part)
+            elif text := part.name("text"):
+                while called and is_over(info) and info.get("finish") != "tool-calls":
+                    self._result(*called.pop(0))
+                self.time, self.cite = part.time("time.start") or self.message.time, part.cite
+                kind: Kind = "thinking" if part["type"] == "reasoning" else speech
+                self.emit(kind, text, status="partial" if part is unfinished and kind == "assistant" else None)
+        for id, part in called:
+            self._result(id, part)
 
-    def _text(self, part: Record, text: str) -> Event:
-        time = epoch(obj(part.data.get("time")).get("start")) or self._message.time
-        kind: Kind = "summary" if is_summary(self._info) else "assistant"
-        if part.data.get("type") == "reasoning":
-            kind = "thinking"
-        cut = self._info.get("error") or not is_over(self._info) or self._info.get("finish") == "length"
-        status = "partial" if cut and kind == "assistant" and part is self._content[-1] else None
-        return self._thread.event(kind, text, time, part.cite, status=status)
+    def _call(self, part: Part) -> str:
+        id, state = part.name("callID") or part.cite.sha256[:16], part.at("state")
+        self.time, self.cite = state.time("time.start") or self.message.time, part.cite
+        use = tools.with_result(self.use(part.string("tool"), state.at("input")), state)
+        self.call(id, part.name("tool"), state.get("input") or state.string("raw"), use=use)
+        if use.action == "agent" and (child := tools.child(state)) and child in self.session.data.nodes:
+            self.launched(child, id)
+        return id
 
-    def _tool(self, part: Record) -> Iterator[Event]:
-        thread, state = self._thread, obj(part.data.get("state"))
-        tool, id = name(part.data.get("tool")), name(part.data.get("callID")) or part.cite.sha256[:16]
-        call = tools.Call(tool, state, name(obj(self._info.get("path")).get("cwd")) or thread.context.facts.cwd)
-        start = epoch(obj(state.get("time")).get("start")) or self._message.time
-        end = epoch(obj(state.get("time")).get("end")) or start
-        if child := call.child():
-            thread.launches.setdefault(child, id)
-        files = call.files() if thread.context.focus == "all" or thread.context.deep and tool == "edit" else ()
-        yield thread.event(
-            "tool_call", call.text(), start, part.cite, tool=tool, call_id=id, files=files, todos=call.todos(),
-            skill=call.skill(), status="question" if call.is_question() else None,
-        )  # fmt: skip
-        output = "" if thread.context.focus in ("prompts", "usage") else call.output()
-        if status := call.status():
-            yield thread.event("tool_result", output, end, part.cite, tool=tool, call_id=id, status=status)
+    def _result(self, id: str, part: Part) -> None:
+        state = part.at("state")
+        self.time, self.cite = state.time("time.end") or state.time("time.start") or self.message.time, part.cite
+        status, output = tools.status(state), tools.output(state)
+        if tools.error(state).startswith(tools.FORBIDDEN):
+            self.approval(id, allowed=False, by="rule")
+        elif status == "rejected" and self.headless:  # `run` refuses by itself, in the same words as a person
+            self.approval(id, allowed=False, by=None)
+        elif status != "rejected" and (source := state.name("metadata.approval.source")):
+            self.approval(id, allowed=True, by=_DECIDERS.get(source, "rule"))
+        if status:
+            self.result(id, output, status=status, exit_code=self.exit_code(id, state))
         elif output:
-            yield thread.event("spill", output, end, part.cite, call_id=id, why="the output of an unfinished call")
-        for form, text, why in call.human_words():
-            yield thread.event("prompt", text, end, part.cite, form=form, why=why, call_id=id)
-        for path in thread.spills(id, state) if thread.context.deep else ():
+            self.emit("spill", output, call_id=id, why="the output of an unfinished call")
+        for form, text, why in tools.human_words(state):
+            self.prompt(text, why, form, call_id=id)
+        self.later(self._spilled(id, state, self.time))
+
+    def exit_code(self, call: str, state: Fields) -> int | None:
+        return state.integer("metadata.exit")
+
+    def spills(self, call: str, state: Fields) -> list[str]:
+        return tools.spills(self.session.store, state)
+
+    def _spilled(self, call: str, state: Fields, time: float | None) -> Iterator[Event]:
+        for path in self.spills(call, state):
             if not fs.exists(path):
-                thread.context.note(path, "this whole output of a call is no longer stored; its cut form was read")
+                self.context.note(path, "this whole output of a call is no longer stored; its cut form was read")
                 continue
-            for event in thread.context.spill(path, end, id, thread.agent):
-                event.marks = thread.marks
+            for event in self.context.spill(path, time, call, self.agent):
+                event.marks = self.marks
                 yield event
 
-    def _verdict(self) -> Iterator[Event]:
-        event, info, cite = self._thread.event, self._info, self._message.cite
-        if error := info.get("error"):
-            text, ending = error_text(error), error_ending(error)
-            if ending == "interrupted":
-                yield event("interrupt", text, self._end, cite)
-            else:
-                yield event("error", text, self._end, cite, status=ending)
-        elif info.get("finish") == "failed":
-            yield event("error", "", self._end, cite, status="net_error")
-        elif not self._content and not self._skimmed and not is_summary(info) and not self._only_markers():
-            ending = "done" if info.get("finish") in _FINISHED else "unanswered"
-            yield event("turn_end", "", self._end, cite, status=ending, why="the last request left no text and no call")
+    def _count(self, steps: list[Part]) -> None:
+        """A step-finish repeats its message's tokens, and a message of several steps has only the last step's."""
+        for records in (steps, [self.message.info]):
+            if counted := [(record.cite, usage) for record in records if (usage := self.tokens(record))]:
+                for self.cite, usage in counted:
+                    self.usage(None, *usage[:5])
+                return
 
-    def _only_markers(self) -> bool:
-        """ZCode files a change of model or a compaction as an assistant message."""
-        return any(part.data.get("type") in ("timeline", "compaction") for part in self._parts)
+    def tokens(self, r: Fields) -> Usage | None:
+        """None for the zeros that a request keeps until it ends."""
+        tokens, cache = r.at("tokens"), r.at("tokens.cache")
+        counts = tokens.integer("input"), tokens.integer("output"), cache.integer("read"), cache.integer("write")
+        reasoning, total = tokens.integer("reasoning") or 0, tokens.integer("total")
+        if not any(counts) and not reasoning:
+            return None
+        input, output, read, write = counts
+        included = total == sum(filter(None, counts)) if total else self.reasoning_in_output
+        if reasoning and not (included and reasoning <= (output or 0)):
+            output = (output or 0) + reasoning
+        return Usage(input, output, read, write, r.number("cost") or None)
+
+    def _failure(self, info: Fields) -> None:
+        error = fields(info.at("error.data") | info.at("error"))
+        labels = error.flat("name", "type", "code")
+        if _STOPPED.search(labels):
+            self.emit("interrupt", _error_text(info))
+        else:
+            self.error(_error_text(info), error.integer("statusCode") or error.integer("status"), code=labels)
 
 
-def _in_order(parts: list[Record]) -> list[Record]:
+def _error_text(r: Fields) -> str:
+    """Response headers are left out: they can hold cookies."""
+    error = fields(r.at("error") | r.at("error.data"))
+    message = error.name("message") or r.name("error.name") or error.name("type")
+    return "\n".join(dict.fromkeys(filter(None, (r.name("error"), message, error.name("responseBody")))))
+
+
+def _in_order(parts: list[Part]) -> list[Part]:
     """Where every content part has a blockIndex, that is their order."""
-    places = [index for index, part in enumerate(parts) if part.data.get("type") in _CONTENT]
-    if any(integer(parts[place].data.get("blockIndex")) is None for place in places):
+    content = [part for part in parts if part.get("type") in _CONTENT]
+    if any(part.integer("blockIndex") is None for part in content):
         return parts
-    content = dict(zip(places, sorted(places, key=lambda place: parts[place].data["blockIndex"]), strict=True))
-    return [parts[content.get(index, index)] for index in range(len(parts))]
+    ordered = iter(sorted(content, key=lambda part: part["blockIndex"]))
+    return [next(ordered) if part.get("type") in _CONTENT else part for part in parts]
 
 
-def _steps(parts: list[Record]) -> list[list[Record]]:
-    steps: list[list[Record]] = []
+def _steps(parts: list[Part]) -> list[list[Part]]:
+    steps: list[list[Part]] = []
     for part in parts:
-        if not steps or part.data.get("type") == "step-start":
+        if not steps or part.get("type") == "step-start":
             steps.append([])
         steps[-1].append(part)
     return steps
 
 
-def is_summary(info: dict[str, Any]) -> bool:
+def is_summary(info: Fields) -> bool:
     return info.get("summary") is True or "compaction" in (info.get("agent"), info.get("mode"))
 
 
-def is_over(info: dict[str, Any]) -> bool:
-    times = obj(info.get("time") or obj(info.get("metadata")).get("time"))
-    return bool(times.get("completed") or info.get("finish") or info.get("error"))
-
-
-def model(info: dict[str, Any]) -> str | None:
-    return name(info.get("modelID")) or name(info.get("modelId"))
-
-
-def error_text(error: Any) -> str:
-    """Response headers are left out: they can hold cookies."""
-    fields = {**obj(error), **obj(obj(error).get("data"))}
-    label = string(obj(error).get("name")) or string(fields.get("type"))
-    parts = (string(error), string(fields.get("message")) or label, string(fields.get("responseBody")))
-    return "\n".join(dict.fromkeys(filter(None, parts)))
-
-
-def error_ending(error: Any) -> str:
-    fields = {**obj(obj(error).get("data")), **obj(error)}
-    labels = flatten([fields.get("name"), fields.get("type"), fields.get("code")])
-    if _STOPPED.search(labels):
-        return "interrupted"
-    status = integer(fields.get("statusCode")) or integer(fields.get("status"))
-    return failure_ending(f"{labels}\n{error_text(error)}", status)
-
-
-def usage(data: dict[str, Any], model: str | None, early: bool) -> Usage | None:
-    """None for the zeros that a request keeps until it ends.
-
-    Releases differ on whether `output` holds the reasoning tokens. `total` tells; the `early` ones, which have none,
-    mostly include them.
-    """
-    tokens = obj(data.get("tokens"))
-    cache = obj(tokens.get("cache"))
-    counts = [
-        integer(value) for value in (tokens.get("input"), tokens.get("output"), *map(cache.get, ("read", "write")))
-    ]
-    reasoning, total = integer(tokens.get("reasoning")) or 0, integer(tokens.get("total"))
-    if not any(counts) and not reasoning:
-        return None
-    input, output, read, write = counts
-    included = total == sum(filter(None, counts)) if total else early
-    if reasoning and not (included and reasoning <= (output or 0)):
-        output = (output or 0) + reasoning
-    return Usage(input, output, read, write, number(data.get("cost")) or None, model)
-
-
-def spill_paths(store: Store, state: dict[str, Any]) -> list[str]:
-    metadata = obj(state.get("metadata"))
-    said = re.search(r"Full output saved to: (.+)", string(state.get("output"))) if metadata.get("truncated") else None
-    file = base_name(string(metadata.get("outputPath")) or (said[1].strip() if said else ""))
-    return [os.path.join(data_folder(store), "tool-output", file)] if re.fullmatch(r"\w[\w.-]*", file) else []
+def is_over(info: Fields) -> bool:
+    return any(map(info.value, ("finish", "error", "time.completed", "metadata.time.completed")))

@@ -1,278 +1,311 @@
 """The messages of one session or sub-agent as events: who wrote each, and which were undone or copied."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from heapq import merge
 from typing import Any
 
-from ...base.times import epoch
-from ...model.events import Event, FileOp, Form, Kind, Marks, Usage
-from ...model.evidence import Cite, Record
-from ...model.stores import Session
-from ..kit.context import Context
-from ..kit.values import decoded, name, obj, objects, string
-from . import replies, tools
-from .layout import SESSION_TABLES, Node
+from ...base import paths
+from ...containers.git import ObjectStore
+from ...model.events import Event, FileOp, Form, Kind, Marks
+from ...model.evidence import Cite
+from ..kit.fields import Fields, fields
+from ..kit.thread import handles
+from ..kit.values import decoded, name, objects
+from . import layout, tools
 from .messages import Message, messages
+from .parts import Part
+from .replies import Replies, is_over, is_summary
 from .second_generation import IDLE, SHELL
 from .snapshots import Snapshots
 
+_UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-\d\d-\d\dT[\d:.]+Z")
+_AGENT_TITLE = re.compile(r"(.+?)(?: \(@(\S+) subagent\))?", re.DOTALL)
 _SHELL_MARKER = "The following tool was executed by the user"
 _CONTINUE = "Continue if you have next steps"
+_INIT = "Create or update `AGENTS.md` for this repository.\n\n"
 _MENTION = "Called the Read tool with the following input: "
 _QUOTED_ARGUMENT = re.compile(r'"((?:[^"]|(?<=\\)")*)"(?=\n|\Z)')
 """`run` quotes an argument that holds a space, and adds what was piped to it on the next line."""
 _OUTCOMES = {"succeeded": "done", "interrupted": "interrupted"}
+_TELLING = (b"following feedback", b'"answers"', b'essionId"', b'essionID"', b"agentId", b"compaction")
+"""A reply's part is routine unless it holds one of these: the person's words, a sub-agent's start, a compaction."""
 
 
-class Thread:
-    def __init__(self, session: Session, node: Node, context: Context) -> None:
-        self.session, self.node, self.context = session, node, context
-        self.agent = None if node.id == session.id else node.id
-        self.database = context.database(node.database) if node.database else None
-        stored, self.table = self._row()
-        self.stored_title = stored.get("title")
-        self.row = {**node.row, **{column: value for column, value in stored.items() if value not in (None, "")}}
-        self.created = epoch(self.row.get("time_created")) or 0
-        self.messages = messages(node, self.database, context)
-        early = string(self.row.get("version")).startswith(("0.", "1.0.", "1.1."))
-        self._early = early and session.store.harness.name == "opencode"
-        self.forked = False
-        self.launches: dict[str, str] = {}
-        """The call that started each sub-agent, by the sub-agent's id."""
-        self.marks = Marks()
-        self.snapshots: Snapshots | None = None
-        self._reply: Message | None = None
-        self._last_reply = self._last_of("assistant")
-        self._shell = False
-        self._compaction: dict[str, Any] | None = None
+class Conversation(Replies):
+    def begin(self) -> None:
+        self.node: layout.Node = self.session.data.nodes[self.agent or self.session.id]
+        self.database = self.context.database(self.node.database) if self.node.database else None
+        rows = [(row, table) for table in layout.SESSION_TABLES for row in self.select(table, "id")]
+        stored, self.table = max(reversed(rows), key=lambda r: r[0].time("time_updated") or 0, default=(Fields(), ""))
+        self.row = Fields(self.node.row | {key: value for key, value in stored.items() if value not in (None, "")})
+        self.messages = messages(self.node, self.database, self.context)
+        replies = (index for index, message in enumerate(self.messages) if message.info.get("role") == "assistant")
+        self._last_reply = max(replies, default=-1)
+        self._reply = Fields()
+        self._compaction: Fields | None = None
         """The part that began a compaction, until the next user message."""
         self._prompt: str | None = None
+        self._shell = False
+        self._latest: float | None = None
 
-    def _row(self) -> tuple[dict[str, Any], str]:
-        rows = [(row, table) for table in SESSION_TABLES for row in self.select(table, "id")]
-        return max(reversed(rows), key=lambda found: epoch(found[0].get("time_updated")) or 0, default=({}, ""))
-
-    def select(self, table: str, column: str = "session_id") -> list[dict[str, Any]]:
-        """This session's rows of a table, which an older release may lack."""
-        if not self.database or table not in self.database.tables:
+    def select(self, table: str, column: str = "session_id", value: str | None = None) -> list[Fields]:
+        """The rows that have this session's id, or `value`, in a column. An older release may lack the table."""
+        if not self.database or table not in self.database.tables or table not in self.database.allowed:
             return []
         query = f"SELECT rowid AS rowid, * FROM {table} WHERE {column} = ? ORDER BY rowid"
-        return list(map(dict, self.database.rows(query, [self.node.id])))
+        return list(map(Fields, self.database.rows(query, [self.node.id if value is None else value])))
 
-    def cite(self, table: str, row: dict[str, Any], column: str) -> Cite:
+    def at_cell(self, table: str, row: Fields, column: str, time: float | None = None) -> Cite:
+        """Make one value of a row the current record."""
         assert self.database
         key = "id" if row.get("id") is not None else "rowid"
-        return self.database.cite(table, key, row[key], column, row.get(column))
+        self.time, self.cite = time, self.database.cite(table, key, row[key], column, row.get(column))
+        return self.cite
 
-    def event(self, kind: Kind, text: str, time: float | None, cite: Cite, **more: Any) -> Event:
-        return Event(kind, text, time, cite, agent=self.agent, marks=self.marks, **more)
+    def whole(self) -> Iterator[Event]:
+        """The events of the main thread, then those of each sub-agent."""
+        store, ids = self.session.store, list(self.session.data.nodes)[1:]
+        folders = self.context.side(layout.object_folders(store, self.row.string("project_id"), self.context))
+        with ObjectStore(list(folders), self.context.problems) as objects:
+            self.snapshots = Snapshots(objects, self.context, self._work_tree())
+            self._find_source()
+            yield from self.events()
+            for thread in map(self.child, ids):  # read after the main thread, but run during it
+                thread.snapshots = Snapshots(objects, self.context, self.snapshots.work_tree)
+                thread.snapshots.searched = self.snapshots.searched
+                yield from thread.events()
 
-    def _last_of(self, role: str) -> int:
-        return max((index for index, m in enumerate(self.messages) if m.info.get("role") == role), default=-1)
+    def _work_tree(self) -> str:
+        """The folder that snapshots are of, for messages that do not say."""
+        directory = self.row.string("directory")
+        roots = (project.string("worktree") for project in self.select("project", "id", self.row.string("project_id")))
+        return next((root for root in roots if len(root) > 1 and paths.within(directory, root)), directory)
 
-    def events(self, snapshots: Snapshots | None) -> Iterator[Event]:
-        self.snapshots = snapshots
-        unsent = list(self.unsent())
-        return merge(self._stored(), unsent, key=lambda event: event.time or 0) if unsent else self._stored()
+    def _find_source(self) -> None:
+        """A fork's source is the one among the candidates that has the last of the copied messages."""
+        created, sources = self.row.time("time_created") or 0, self.session.data.sources
+        copied = [message.time for message in self.messages if message.time and message.time < created]
+        if copied and sources:
+            self.forked_at, last = created, round(max(copied) * 1000)
+            holders = (id for id in sources if self.select("message", f"time_created = {last} AND session_id", id))
+            self.facts.forked_from = next(holders, sources[0])
+        self.facts.forked_from = self.row.name("fork_session_id") or self.facts.forked_from
+
+    def events(self) -> Iterator[Event]:
+        row = self.row
+        self.describe(cwd=row.name("directory"), version=row.name("version"))
+        for workspace in self.select("workspace", "id", row.string("workspace_id")):
+            self.describe(branch=workspace.name("branch"))
+        self.saw(row.time("time_created"))
+        self.saw(row.time("time_updated"))
+        rules = objects(decoded(row.get("permission")))
+        self.headless = any(rule.get("permission") == "question" and rule.get("action") == "deny" for rule in rules)
+        if self.session.store.harness.name == "opencode":
+            self.reasoning_in_output = row.string("version").startswith(("0.", "1.0.", "1.1."))
+        self.read_title()
+        yield from self.drain()
+        for input in () if self.agent else self.select("session_input"):
+            self.unsent(input)
+        unsent = list(self.drain())
+        yield from merge(self._stored(), unsent, key=lambda event: event.time or 0) if unsent else self._stored()
+        self.marks = Marks()
+        for plan in layout.plans(self.session.store, self.node):
+            self.backup(plan, plan)
+        yield from self.drain()
+
+    def _own(self, column: str) -> Any:
+        """A value of the session's own row or file, which becomes the current record."""
+        if self.table:
+            self.at_cell(self.table, self.row, column)
+            return self.row.get(column)
+        info = self.context.document(self.node.info) if self.node.info else None
+        return self.at(info).get(column) if info else None
+
+    def read_title(self) -> None:
+        title = name(self._own("title"))
+        if self.agent and (named := _AGENT_TITLE.fullmatch(title or "")):
+            self.launched(self.agent, None, *named.groups())
+        elif title and not _UNTITLED.fullmatch(title):
+            self.title(title, rank=1)
+
+    def unsent(self, row: Fields) -> None:
+        """Input that was accepted and never became a message."""
+        if row.get("promoted_seq") is None and (text := fields(row.get("prompt")).name("text")):
+            self.at_cell("session_input", row, "prompt", row.time("time_created"))
+            self.prompt(text, "it waits in the input queue", "queued", status="undelivered")
+
+    def undone(self) -> dict[int, Cite]:
+        """The places of the messages that were undone, with the record of each undo."""
+        reverted = self.reverted(fields(self._own("revert")), [message.id for message in self.messages])
+        removed = {index: message.removal for index, message in enumerate(self.messages) if message.removal}
+        return dict.fromkeys(reverted, self.cite) | removed if reverted else removed
+
+    def reverted(self, revert: Fields, ids: list[str]) -> Sequence[int]:
+        """An undo deletes nothing until the next prompt."""
+        first = revert.get("messageID")
+        return range(ids.index(first) + bool(revert.get("partID")), len(ids)) if first in ids else ()
 
     def _stored(self) -> Iterator[Event]:
-        undone = self._undone()
-        skimming = self.context.shortcuts and not self.context.deep
-        last_turn = 0 if not skimming else len(self.messages) if self.agent else self._last_turn(undone)
+        undone, (routine_until, wanted) = self.undone(), self._skimming()
+        after_turn: Iterator[Event] = iter(())
         for index, message in enumerate(self.messages):
-            inherited = self.forked and (message.time or self.created) < self.created
-            self.marks = Marks(inherited, abandoned=index in undone)
-            self.learn(message)
-            yield from self._message(message, index, whole=index >= last_turn)
+            info, role, after_marker, self._shell = message.info, message.info.get("role"), self._shell, False
+            if role == "user":
+                yield from after_turn
+            inherited = bool(self.forked_at and message.time and message.time < self.forked_at)
+            self.message, self.marks = message, Marks(inherited, abandoned=index in undone)
+            self.learn(info)
+            if role == "user":
+                yield from self.side(self.snapshots.in_diffs(info, self._latest, after=False))
+                after_turn = self._after_turn(info, self.marks)
+                self._user(message.parts(()), index)
+            elif role == SHELL or role == "assistant" and after_marker:
+                self._shell_line(message.parts(()))
+            elif role == "assistant":
+                self._reply, is_whole = info, index >= routine_until or is_summary(info)
+                parts = message.parts(() if is_whole else wanted)
+                if is_whole or parts or info.get("error") or wanted is not _TELLING:
+                    yield from self.reply(parts)
+            else:
+                self._other(message)
             if index in undone and undone.get(index + 1) is not undone[index]:
-                yield Event("rewind", "", None, undone[index], agent=self.agent, why="the person undid what precedes")
-        if self.snapshots:
-            yield from self.snapshots.turn_ended()
-        self.marks = Marks()
+                why = "the person undid what precedes"
+                self.out.append(Event("rewind", "", None, undone[index], agent=self.agent, why=why))
+            yield from self.drain()
+        yield from after_turn
 
-    def _last_turn(self, undone: dict[int, Cite]) -> int:
+    def _after_turn(self, prompt: Part, marks: Marks) -> Iterator[Event]:
+        self.marks = marks
+        yield from self.side(self.snapshots.in_diffs(prompt, self._latest, after=True))
+
+    def _skimming(self) -> tuple[int, tuple[bytes, ...]]:
+        """The message before which routine parts may go unparsed, and the bytes that show that a part is wanted."""
+        if not self.context.skim or self.context.depth == "full":
+            return 0, ()
+        wanted = (*_TELLING, b"step-finish") if self.context.depth == "requests" else _TELLING
+        return len(self.messages) if self.agent else self._last_turn(), wanted
+
+    def _last_turn(self) -> int:
         """Where the last answered prompt is. A compaction, and what the harness sends after one, open no turn."""
-        found = None
+        found, undone = None, self.undone()
         for index in range(self._last_reply, -1, -1):
-            message = self.messages[index]
-            if message.info.get("role") == "user" and index not in undone:
-                parts = [part.data for part in message.parts(())]
+            self.message = self.messages[index]
+            if self.message.info.get("role") == "user" and index not in undone:
+                parts = self.message.parts(())
                 if found is not None and not any(part.get("type") == "compaction" for part in parts):
                     return found
-                found = index if any(self._is_prompt(part, message, index) for part in parts) else None
+                texts = (part for part in parts if part.get("type") == "text" and part.name("text"))
+                typed = any(not part["text"].startswith(_CONTINUE) and not self.injection(part) for part in texts)
+                found = index if typed and self.delivery(index)[1] is None else None
         return found or 0
 
-    def _is_prompt(self, part: dict[str, Any], message: Message, index: int) -> bool:
-        text = string(part.get("text")) if part.get("type") == "text" else ""
-        typed = text and not text.startswith(_CONTINUE) and not self.injection(text, part, message)
-        return bool(typed) and self.delivery(message, index)[1] is None
+    def learn(self, info: Part) -> None:
+        """Take the facts of a message, and make it the current record."""
+        self.time, self.cite, completed = self.message.time, info.cite, info.time("time.completed")
+        self._latest = max(self._latest or 0, completed or self.time or 0) or None
+        self.saw(self.time)
+        self.saw(completed)
+        self.describe(cwd=info.name("path.cwd"), model=info.name("modelID") or info.name("modelId"))
 
-    def _undone(self) -> dict[int, Cite]:
-        """The places of the messages that were undone, with the record of each undo."""
-        undone = {index: message.removal for index, message in enumerate(self.messages) if message.removal}
-        if revert := self._revert():
-            undone = dict.fromkeys(self.reverted(revert.data, [m.id for m in self.messages]), revert.cite) | undone
-        return undone
-
-    def _revert(self) -> Record | None:
-        if self.table:
-            return Record(obj(decoded(self.row.get("revert"))), self.cite(self.table, self.row, "revert"))
-        info = self.context.document(self.node.info) if self.node.info else None
-        return info and Record(obj(info.data.get("revert")), info.cite)
-
-    def reverted(self, revert: dict[str, Any], ids: list[str]) -> list[int]:
-        """An undo deletes nothing until the next prompt."""
-        if revert.get("messageID") not in ids:
-            return []
-        return list(range(ids.index(revert["messageID"]) + bool(revert.get("partID")), len(ids)))
-
-    def learn(self, message: Message) -> None:
-        if not self.agent:
-            facts, info = self.context.facts, message.info
-            facts.saw(message.time)
-            facts.saw(epoch(obj(info.get("time")).get("completed")))
-            facts.cwd = facts.cwd or name(obj(info.get("path")).get("cwd"))
-            facts.model = replies.model(info) or facts.model
-
-    def _message(self, message: Message, index: int, whole: bool) -> Iterator[Event]:
+    def _other(self, message: Message) -> None:
         role = message.info.get("role")
-        after_marker, self._shell = self._shell, False
-        if role == "user":
-            yield from self._user(message, index)
-        elif role == SHELL or role == "assistant" and after_marker:
-            yield from self._shell_line(message)
-        elif role == "assistant":
-            self._reply = message
-            yield from replies.events(self, message, whole)
-        elif role == IDLE:
-            if ending := _OUTCOMES.get(string(message.info.get("outcome"))):
-                yield self.event("turn_end", "", message.time, message.cite, status=ending)
-        else:
-            for data, cite in (Record(message.info, message.cite), *message.parts(())):
-                yield self.context.unknown(f"message {role}", data, cite, message.time, self.agent)
+        if role != IDLE:
+            for part in (message.info, *message.parts(())):
+                self.cite = part.cite
+                self.unknown(f"message {role}", part)
+        elif ending := _OUTCOMES.get(message.info.string("outcome")):
+            self.emit("turn_end", status=ending)
 
-    def _user(self, message: Message, index: int) -> Iterator[Event]:
-        if self.snapshots:
-            yield from self.snapshots.turn_began(message, self.event)
-        parts, compaction = message.parts(()), self._compaction
-        if compaction and compaction.get("overflow") is True and self._repeats_prompt(parts):
-            self._compaction = None
+    def _user(self, parts: list[Part], index: int) -> None:
+        compaction = self._compaction
+        if compaction and compaction.flag("overflow") and any(part.string("text") == self._prompt for part in parts):
+            self._compaction = None  # the harness sends the message again, with notes in place of its media
             return
-        for before, part in zip([None, *parts], parts, strict=False):
-            if part.data.get("type") != "text":
-                yield from self.other_part(part, message)
-            elif before and (files := _mentioned(before.data, part.data)):
-                yield self.event("attachment", string(part.data.get("text")), message.time, part.cite, files=files)
-            elif text := string(part.data.get("text")):
-                yield from self._user_text(text, part, message, index)
+        for before, part in zip([Fields(), *parts], parts, strict=False):
+            self.cite = part.cite
+            if part.get("type") != "text":
+                self.part(part)
+            elif files := _mentioned(before, part):
+                self.emit("attachment", part.string("text"), files=files)
+            elif text := part.name("text"):
+                self._user_text(text, part, index)
         if self._compaction is compaction:
             self._compaction = None
-        if index > self._last_reply and all(part.data.get("type") == "file" for part in parts):
-            why = "the last message is the person's, holds no text, and has no reply"
-            yield self.event("turn_end", "", message.time, message.cite, status="unanswered", why=why)
+        if index > self._last_reply and all(part.get("type") == "file" for part in parts):
+            self.cite, why = self.message.info.cite, "the last message is the person's, holds no text, and has no reply"
+            self.emit("turn_end", status="unanswered", why=why)
 
-    def _repeats_prompt(self, parts: list[Record]) -> bool:
-        """After compacting for an overflow the harness sends the message again, with notes in place of its media."""
-        return self._prompt is not None and any(part.data.get("text") == self._prompt for part in parts)
-
-    def _user_text(self, text: str, part: Record, message: Message, index: int) -> Iterator[Event]:
-        if injection := self.injection(text, part.data, message):
+    def _user_text(self, text: str, part: Part, index: int) -> None:
+        if injection := self.injection(part):
             self._shell = self._shell or text == _SHELL_MARKER
-            kind, why = injection
-            yield self.event(kind, text, message.time, part.cite, why=why, skill=name(part.data.get("skill")))
-        elif self.agent:
-            self._prompt = text
-            yield self.event("task", text, message.time, part.cite)
-        else:
-            form, status, why = self.delivery(message, index)
-            first, self._prompt = self._prompt is None, text
-            if self._headless() and ((quoted := _QUOTED_ARGUMENT.match(text)) or first):
-                form, why = "headless", "the session denies questions, as one made by `run` does"
-                text = quoted[1].replace('\\"', '"') + text[quoted.end() :] if quoted and " " in quoted[1] else text
-            yield self.event("prompt", text, message.time, part.cite, form=form, status=status, why=why)
+            status = "opens_turn" if text.startswith(_INIT) else None
+            self.emit(injection[0], text, why=injection[1], skill=part.name("skill"), status=status)
+            return
+        first, self._prompt = self._prompt is None, text
+        if self.agent:
+            self.emit("task", text)
+            return
+        form, status, why = self.delivery(index)
+        if self.headless and ((quoted := _QUOTED_ARGUMENT.match(text)) or first):
+            form, why = "headless", "the session denies questions, as one made by `run` does"
+            text = quoted[1].replace('\\"', '"') + text[quoted.end() :] if quoted and " " in quoted[1] else text
+        self.prompt(text, why, form, status=status)
 
-    def injection(self, text: str, part: dict[str, Any], message: Message) -> tuple[Kind, str] | None:
+    def injection(self, part: Fields) -> tuple[Kind, str] | None:
         """The kind of a text under the user's label that no person wrote, and the evidence."""
-        if part.get("synthetic") or message.info.get("synthetic"):
+        if part.get("synthetic") or self.message.info.get("synthetic"):
             return "injected", "it is flagged synthetic"
         if part.get("ignored"):
             return "injected", "it is flagged ignored, as the notices of plugins are"
+        if part["text"].startswith(_INIT):
+            return "injected", "it is the template of /init"
         by_hand = self._compaction and self._compaction.get("auto") is False
-        if text.startswith(_CONTINUE) and self._reply and replies.is_summary(self._reply.info) and not by_hand:
+        if part["text"].startswith(_CONTINUE) and is_summary(self._reply) and not by_hand:
             return "injected", "these are the harness's words after a compaction"
         return None
 
-    def delivery(self, message: Message, index: int) -> tuple[Form, str | None, str]:
+    def delivery(self, index: int) -> tuple[Form, str | None, str]:
         """A prompt's form and status, and the evidence. Only times tell that it was typed during a reply."""
-        info = self._reply.info if self._reply else {}
-        completed = epoch(obj(info.get("time")).get("completed"))
-        unanswered = index > self._last_reply
-        if completed and message.time and message.time < completed:
-            status = "undelivered" if unanswered and info.get("error") else None
+        completed, unanswered = self._reply.time("time.completed"), index > self._last_reply
+        if completed and self.message.time and self.message.time < completed:
+            status = "undelivered" if unanswered and self._reply.get("error") else None
             return "queued", status, "it was stored before the reply in progress was complete"
-        if unanswered and info and not replies.is_over(info):
+        if unanswered and self._reply and not is_over(self._reply):
             return "queued", "undelivered", "it follows a reply that never ended, and no request follows it"
         return "prompt", None, "it is an unflagged text part of a user message"
 
-    def _headless(self) -> bool:
-        rules = objects(decoded(self.row.get("permission")))
-        return any(rule.get("permission") == "question" and rule.get("action") == "deny" for rule in rules)
+    @handles("compaction")
+    def on_compaction(self, r: Fields) -> None:
+        self._compaction = r
+        if r.get("timelineStatus") in (None, "completed"):
+            self.emit("compaction", why="automatic" if r.get("auto") else None)
 
-    def other_part(self, part: Record, message: Message) -> Iterator[Event]:
-        """The parts that are not text, reasoning, a tool or a step."""
-        data, kind, time = part.data, part.data.get("type"), message.time
-        if kind == "compaction":
-            self._compaction = data
-            if data.get("timelineStatus") in (None, "completed"):
-                yield self.event("compaction", "", time, part.cite, why="automatic" if data.get("auto") else None)
-        elif kind == "file":
-            source = obj(data.get("source"))
-            label = string(source.get("path")) or string(data.get("filename"))
-            yield self.event("attachment", label, time, part.cite)
-        elif kind == "subtask":
-            if command := name(data.get("command")):
-                why = "it names the command that started a sub-agent"
-                yield self.event("prompt", "/" + command, time, part.cite, form="command", why=why)
-            yield self.event("injected", string(data.get("prompt")), time, part.cite, why="a command's template")
-        elif kind == "retry":
-            yield self.event("notice", replies.error_text(data.get("error")), time, part.cite, why="a retried request")
-        elif kind not in ("agent", "timeline", "snapshot", "patch", "step-start", "step-finish"):
-            yield self.context.unknown(f"part {kind}", data, part.cite, time, self.agent)
+    @handles("file")
+    def on_file(self, r: Fields) -> None:
+        self.emit("attachment", r.name("source.path") or r.string("filename"))
 
-    def _shell_line(self, message: Message) -> Iterator[Event]:
+    @handles("subtask")
+    def on_subtask(self, r: Fields) -> None:
+        if command := r.name("command"):
+            self.prompt("/" + command, "it names the command that started a sub-agent", "command")
+        self.injected(r.string("prompt"), "a command's template")
+
+    def _shell_line(self, parts: list[Part]) -> None:
         """A line that the person ran with `!`. It is stored as a reply, but no model was asked."""
-        if self.snapshots:
-            self.snapshots.after_command = True
-        for data, cite in message.parts(()):
-            state = obj(data.get("state"))
-            if command := name(obj(state.get("input")).get("command")):
-                why = "the harness ran it for the person"
-                yield self.event("prompt", "!" + command, message.time, cite, form="command", status="local", why=why)
-                files = (FileOp("shell", self.context.facts.cwd or "", command),)
-                yield self.event("file", "", message.time, cite, files=files)
-            if output := string(state.get("output")) or string(obj(state.get("metadata")).get("output")):
-                yield self.event("injected", output, message.time, cite, why="the output of the person's command")
-
-    def unsent(self) -> Iterator[Event]:
-        """Input that was accepted and never became a message."""
-        for row in self.select("session_input") if not self.agent else ():
-            if row.get("promoted_seq") is None and (text := name(obj(decoded(row.get("prompt"))).get("text"))):
-                time, cite = epoch(row.get("time_created")), self.cite("session_input", row, "prompt")
-                why = "it waits in the input queue"
-                yield Event("prompt", text, time, cite, form="queued", status="undelivered", why=why)
-
-    def usage(self, data: dict[str, Any], model: str | None) -> Usage | None:
-        return replies.usage(data, model, self._early)
-
-    def spills(self, call: str | None, state: dict[str, Any]) -> list[str]:
-        """The files that hold a call's whole output. Only a recorded path's last part holds in a copied store."""
-        return replies.spill_paths(self.session.store, state)
+        self.snapshots.after_command = True
+        for part in parts:
+            self.cite = part.cite
+            if command := part.name("state.input.command"):
+                self.prompt("!" + command, "the harness ran it for the person", "command", status="local")
+                self.emit("file", files=(FileOp("shell", self.cwd or "", command),))
+            if output := tools.output(part.at("state")):
+                self.injected(output, "the output of the person's command")
 
 
-def _mentioned(before: dict[str, Any], part: dict[str, Any]) -> tuple[FileOp, ...]:
+def _mentioned(before: Fields, part: Fields) -> tuple[FileOp, ...]:
     """An @ mention adds two synthetic parts: a read's arguments, then its output."""
-    call = string(before.get("text"))
+    call = before.string("text")
     if not (before.get("synthetic") and part.get("synthetic") and call.startswith(_MENTION)):
         return ()
-    return tools.read(obj(decoded(call.removeprefix(_MENTION))), string(part.get("text")))
+    return tools.read(fields(call.removeprefix(_MENTION)), part.string("text"))
