@@ -9,7 +9,7 @@ from _core.model.events import FileOp
 from _core.model.scope import Scope
 from _core.questions.triage import triage
 from cursor_store import database
-from support import read
+from support import FIXTURE_HOME, decisions, read, write_jsonl
 
 ID, START = "1772438700000_abcde", 1772438700000
 
@@ -155,7 +155,7 @@ def test_file_operations(home):
     )
     calls, results = events("tool_call"), events("tool_result")
     assert apply_patch("1\n2\n", calls[0].files[0].content) == "1\nx\ny\n2\n"
-    assert results[1].files == (FileOp("write", "/b", "n"),)
+    assert results[1].files == (FileOp("write", "/b", "n", before=""),)
     assert (results[2].status, results[2].files) == ("ok", (FileOp("read", "/c", "i\n", whole=False),))
     assert calls[3].files == (FileOp("delete", "/d"),)
 
@@ -216,3 +216,58 @@ def test_a_read_is_whole_if_it_shows_every_line(home, query, text, whole):
     save(home, call("read_files", {}, [{"query": query, "result": text, "success": True}]))
     (op,) = events("tool_result")[0].files
     assert (op.path, op.whole, op.content.endswith("b\n"), op.final_newline == "hidden") == ("/c", whole, whole, whole)
+
+
+def test_recorded_exit_codes_and_a_refusal():
+    found, _ = read("cline:1798520640135", homes=(str(FIXTURE_HOME.with_name("approvals")),))
+    assert decisions(found) == [("error", 2, None), *[("ok", 0, None)] * 2, ("rejected", None, (False, "person"))]
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "by", "typed"),
+    [
+        ('Tool "editor" is disabled by policy', "error", "rule", []),
+        ("Tool editor was blocked by a runtime hook", "error", "hook", []),
+        (
+            "User denied the tool execution The user provided the following feedback:\n<feedback>\nlater\n</feedback>",
+            *("rejected", "person", [("feedback", "later")]),
+        ),
+    ],
+)
+def test_who_refused_a_call(home, error, status, by, typed):
+    save(home, call("editor", {}, json.dumps({"error": error}), is_error=True))
+    assert decisions(events("tool_call", "tool_result")) == [(status, None, (False, by))]
+    assert [(event.form, event.text) for event in events("prompt")] == typed
+
+
+def test_the_daemons_log_tells_of_a_call_that_waits_for_approval(home):
+    save(home, [typed("go"), call("editor", {}, "")[0]], metadata={"autoApproveTools": True})
+    request = (1, "approval.requested", ID, {"payload": {"approvalId": "a", "toolCallId": "c"}}, START)
+    database(
+        home / ".cline/data/db/hub-events.db",
+        hub_events=["sequence, event, session_id, envelope_json, created_at", request],
+    )
+    (made,) = events("tool_call")
+    assert (made.call.approval.allowed, made.call.permission_mode) == (None, "autoApproveTools")
+
+
+@pytest.mark.parametrize(
+    ("metadata", "first", "requests"),
+    [
+        ({"sessionHistoryOrigin": {"mode": "automation"}}, typed("nightly"), 1),
+        ({"sessionHistoryOrigin": {"mode": "import"}}, user("from elsewhere"), 0),
+        ({"legacyTask": True}, user("<task>\nold\n</task>"), 0),
+    ],
+)
+def test_scheduled_and_imported_text_is_not_typed(home, metadata, first, requests):
+    opening = [first, reply("ok", metrics={"inputTokens": 5})]
+    save(home, opening, metadata=metadata)
+    assert (events("prompt"), len(events("usage"))) == ([], requests)
+    save(home, [*opening, typed("mine")], metadata=metadata)
+    assert [event.text for event in events("prompt")] == ["mine"]
+
+
+def test_the_input_log_adds_only_what_no_session_holds(home):
+    save(home, [typed("kept")])
+    write_jsonl(home / ".cline/data/cache/user_input_history.jsonl", [{"prompt": "lost"}, {"prompt": "kept"}])
+    assert [(event.text, event.status) for event in read("cline:prompt-history")[0]] == [("lost", "logged")]

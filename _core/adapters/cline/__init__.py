@@ -12,5 +12,6 @@ HARNESSES = (
         versions="3.0.76",
         supports=("titles", "subagents", "forks", "usage", "cost", "files", "remains", "resume"),
         skills="~/.cline/skills",
+        skills_moved="$CLINE_DIR/skills",
     ),
 )
