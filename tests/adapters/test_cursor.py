@@ -1,6 +1,5 @@
 import json
 import os
-from collections import Counter
 
 import pytest
 
@@ -13,7 +12,7 @@ from _core.questions.triage import triage
 from _core.sessions.catalog import Catalog
 from _core.sessions.reading import Reading
 from cursor_store import EDITOR, cli, composer, database, editor, line, query, tool_bubble, transcript, transcripts, use
-from support import read, write_jsonl
+from support import decisions, read, write_jsonl
 from wire import encode
 
 SCOPE = Scope(harnesses=("cursor",))
@@ -32,9 +31,9 @@ def combined():
 
 def test_the_cli_fixture(full_home):
     found, reading = read("cursor:c0750000-0000-4000-8000-000000000003")
-    assert Counter(event.kind for event in found) == {"injected": 1, "prompt": 1, "tool_call": 2, "tool_result": 1}
+    assert [event.kind for event in found] == ["title", "injected", "prompt", "tool_call", "tool_result", "tool_call"]
     assert reading.problems == []
-    prompt = found[1]
+    prompt = found[2]
     assert (prompt.text, prompt.time, prompt.cite.table) == ("Write the returns note", 1772438700, "blobs")
 
 
@@ -192,3 +191,29 @@ def test_cli_blobs_that_the_root_no_longer_lists(home):
         ("compacted", 1772438700, False), ("undone", None, True), ("now", 1772438800, False),
     ]  # fmt: skip
     assert texts("assistant", "unknown") == ["Then done.", "Now done.", "stray words"]
+
+
+def test_keys_stay_hidden_in_a_damaged_row_and_in_the_cli(home):
+    editor(home, {**composer("c", [ASKED]), "composerData:c": '{"blobEncryptionKey": "c0ffee77", "name'})
+    cli(home, "d", [{"role": "user", "content": query("go")}], blobEncryptionKey="c0ffee77", name="Titled")
+    for term in ("c0ffee77", b"c0ffee77".hex()):
+        assert search(SCOPE, Query([term], where=["unknown", "damaged", "metadata", "builtin", "title"])).total == 0
+
+
+def test_exit_codes_and_decisions(home):
+    def run(result, **fields):
+        return tool_bubble("run_terminal_cmd", {"command": "make"}, result, **fields)
+
+    bubbles = [run({"exitCodeV2": 2}, userDecision="accepted"), run({"rejected": True})]
+    editor(home, composer("c", bubbles))
+    assert decisions(read("cursor:c")[0]) == [("error", 2, (True, None)), ("rejected", None, (False, "person"))]
+    call = {"type": "tool-call", "toolCallId": "t", "toolName": "Shell", "args": {"command": "make"}}
+    result = {"type": "tool-result", "toolCallId": "t", "result": "Exit code: 1\n\nCommand output:"}
+    cli(home, "d", [{"role": "assistant", "content": [call]}, {"role": "tool", "content": [result]}])
+    assert decisions(read("cursor:d")[0]) == [("error", 1, None)]
+
+
+def test_a_title_in_the_index_and_a_stored_diff_are_searched(home):
+    editor(home, {**composer("c", [ASKED]), "codeBlockDiff:c:1": {"newModelDiffWrtV0": [{"modified": ["quince"]}]}})
+    database(home / EDITOR / "globalStorage/conversation-search.db", conversations=["id, title", ("c", "Medlar")])
+    assert [search(SCOPE, Query([word])).results[0]["where"] for word in ("medlar", "quince")] == ["title", "unknown"]

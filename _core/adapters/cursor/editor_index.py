@@ -1,20 +1,49 @@
 """The chats in the editor's folder, with the titles, archive flags and projects that its indexes give them."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...containers import fs
 from ...containers.reader import Reader
 from ...model.stores import Session, Store
 from ..kit.values import decoded, items, name, obj, objects, string
-from .chat import Chat
 
 HEADERS, WORKSPACE_CHATS = "composer.composerHeaders", "composer.composerData"
 _UNTITLED = ("General chat", "General chat conversation")
 _BYTES_A_BUBBLE = 8000
+
+
+class Chat(NamedTuple):
+    """Where one chat is stored, and what the indexes say of it."""
+
+    editor: str | None = None
+    """The editor's database, if the chat is in it."""
+    cli: str | None = None
+    """The CLI's store.db."""
+    transcript: str | None = None
+    composers: tuple[str, ...] = ()
+    """The ids of its sub-agents in the editor's database."""
+    threads: tuple[str, ...] = ()
+    """The transcripts of its sub-agents."""
+    project: str | None = None
+    """The folder that holds its agent-transcripts and agent-tools."""
+    cwd: str | None = None
+    title: str | None = None
+    titled_in: str | None = None
+    """The editor's search index, if it gave the title."""
+    branch: str | None = None
+    archived: bool = False
+
+    def overlaps(self, other: Chat) -> bool:
+        return bool(self.editor and other.editor or self.cli and other.cli or self.transcript and other.transcript)
+
+    def joined(self, other: Chat) -> Chat:
+        return Chat._make(mine or theirs for mine, theirs in zip(self, other, strict=True))
 
 
 def keys(prefix: str) -> str:
@@ -128,6 +157,7 @@ def searchable(root: str, reader: Reader) -> dict[str, Chat]:
     return {
         string(row.get("id")): Chat(
             title=None if row.get("title") in _UNTITLED else name(row.get("title")),
+            titled_in=_search(root),
             branch=next(map(name, items(decoded(row.get("branches")))), None),
             archived=bool(row.get("is_archived")),
         )

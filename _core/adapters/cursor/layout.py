@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from ...containers import fs
 from ...containers.reader import Reader
 from ...model.stores import Session, Store
+from ..kit.patterns import Finder
 from ..kit.values import name
 from . import EDITOR_PLACES, editor_index
-from .chat import Chat
+from .editor_index import Chat
 
 _TRANSCRIPTS = "agent-transcripts"
 _TRUST = ".workspace-trusted"
+_BESIDE_A_STORE = ("store.db-wal", "meta.json", "prompt_history.json")
 _SUFFIXES = (".jsonl", ".json", ".txt")
 _SPILL = re.compile(rb"agent-tools[\\/]+([\w.-]+\.txt)")
 
@@ -46,7 +48,7 @@ def sessions(store: Store, reader: Reader) -> Iterator[Session]:
 
 
 def _session(store: Store, id: str, chat: Chat) -> Session:
-    beside = [chat.cli + "-wal", os.path.join(os.path.dirname(chat.cli), "meta.json")] if chat.cli else []
+    beside = [os.path.join(os.path.dirname(chat.cli), file) for file in _BESIDE_A_STORE] if chat.cli else []
     files = [*filter(None, (chat.cli, chat.transcript)), *chat.threads, *filter(fs.exists, beside)]
     gone = not chat.cli and not chat.transcript
     return Session(store, id, files[0], files, archived=chat.archived, gone=gone, stamp=tuple(chat), data=chat)
@@ -58,10 +60,8 @@ def _folders(reader: Reader, *parts: str) -> list[str]:
 
 
 def _cli_chats(root: str, reader: Reader) -> Iterator[tuple[str, Chat]]:
-    for project in _folders(reader, root, "chats"):
-        for folder in _folders(reader, project):
-            if fs.exists(path := os.path.join(folder, "store.db")):
-                yield os.path.basename(folder), Chat(cli=path)
+    for pattern in ("chats/*/{id}/store.db", "acp-sessions/{id}/store.db"):
+        yield from ((captured["id"], Chat(cli=path)) for path, captured in Finder(reader).find(root, pattern))
 
 
 def _transcripts(root: str, reader: Reader) -> Iterator[tuple[str, Chat]]:
@@ -117,11 +117,9 @@ def trusts(root: str, reader: Reader) -> list[str]:
     return [os.path.join(project, _TRUST) for project in _folders(reader, root, "projects")]
 
 
-def spills(chat: Chat, reader: Reader) -> list[str]:
+def spills(chat: Chat, reader: Reader) -> Iterator[str]:
     """The files of long tool output that the chat's transcripts name. A project's chats share one folder of them."""
-    folder = os.path.join(chat.project, "agent-tools") if chat.project else None
-    if not folder or not (present := reader.listing(folder).files):
-        return []
-    paths = filter(None, (chat.transcript, *chat.threads))
-    named = {file for path in paths for line in Reader().lines(fs.stored(path)) for file in _SPILL.findall(line)}
-    return [os.path.join(folder, file) for file in present if os.fsencode(file) in named]
+    if chat.project and (present := reader.listing(folder := os.path.join(chat.project, "agent-tools")).files):
+        paths = filter(None, (chat.transcript, *chat.threads))
+        named = {file for path in paths for line in Reader().lines(fs.stored(path)) for file in _SPILL.findall(line)}
+        yield from (os.path.join(folder, file) for file in present if os.fsencode(file) in named)

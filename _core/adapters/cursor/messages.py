@@ -1,14 +1,13 @@
 """Messages with a role and blocks, as the transcripts and the CLI's database both hold them."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
 
 from ...base.times import epoch
-from ...model.events import Event, Kind
-from ...model.evidence import Cite
-from ..kit.context import Context
-from ..kit.values import blocks_text, flatten, name, obj, objects, string
+from ...model.events import Event
+from ..kit.fields import Fields, fields
+from ..kit.thread import Thread, handles
+from ..kit.tools import Use
+from ..kit.values import blocks_text, flatten
 from . import tools
 
 _OPENING, _CLOSING = "<user_query>", "</user_query>"
@@ -18,7 +17,12 @@ _LOCAL = re.compile(r"(?:\w+, )?(\w{3})\w* (\d+), (\d{4}),? (\d+):(\d\d)\s*([AP]
 _MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 _REDACTED = re.compile(r"(?:\A|\n+)\[REDACTED\]\Z")
 _SUMMARY = ("[Previous conversation summary]", "<summary_content>")
-_SILENT = ("image", "redacted-reasoning", "redacted_thinking")
+_EXIT_CODE = re.compile(r"Exit code: (-?\d{1,10})\b")
+_FAILURES = (
+    ("rejected", re.compile(r"Rejected\b|(?:The )?user (?:rejected|skipped|chose not)", re.IGNORECASE)),
+    ("interrupted", re.compile(r"(?:Aborted|Cancell?ed|Interrupted) by (?:the )?user", re.IGNORECASE)),
+    ("error", re.compile(r"Error\b|Failed to |The string to replace was ")),
+)
 
 
 def unwrap(text: str) -> tuple[str | None, str]:
@@ -44,51 +48,61 @@ def stamp_time(text: str) -> float | None:
     return epoch(f"{year}-{_MONTHS.index(month) + 1:02}-{int(day):02}T{clock}")
 
 
-class Messages:
-    """One agent's messages. `results` says whether the store keeps the results of tool calls."""
+class Messages(Thread):
+    ignored = ("image", "redacted-reasoning", "redacted_thinking")
+    tools = tools.TABLE
 
-    def __init__(self, context: Context, agent: str | None = None, *, results: bool) -> None:
-        self._context, self._agent, self._results = context, agent, results
+    def use(self, tool: str, arguments: Fields) -> Use:
+        return super().use(tools.plain(tool), arguments)
 
-    def events(self, role: Any, content: Any, cite: Cite, time: float | None = None) -> Iterator[Event]:
-        for block in [{"type": "text", "text": content}] if isinstance(content, str) else objects(content):
-            kind = string(block.get("type")).replace("-", "_")
-            if kind == "text" and role == "user":
-                yield from self._from_user(string(block.get("text")), cite, time)
-            elif kind in ("text", "reasoning", "thinking"):
-                if text := _REDACTED.sub("", string(block.get("text")) or string(block.get("thinking"))):
-                    said: Kind = "thinking" if kind != "text" else "tool_result" if role == "tool" else "assistant"
-                    yield Event(said, text, time, cite, agent=self._agent)
-            elif kind in ("tool_use", "tool_call"):
-                tool, id = (
-                    name(block.get("name", block.get("toolName"))),
-                    name(block.get("id", block.get("toolCallId"))),
-                )
-                event = tools.call(tool, block.get("input", block.get("args")), id, time, cite, self._agent)
-                event.status = event.status or (None if self._results and id else "unrecorded")
-                yield event
-            elif kind == "tool_result":
-                yield self._result(block, cite, time)
-            elif block.get("type") not in _SILENT:
-                yield self._context.unknown(f"block {kind}", block, cite, time, self._agent)
+    def tool_call(self, id: str | None, tool: str | None, input: object) -> Event:
+        """A patch is given as bare text. A call with no id has no result either."""
+        event = self.call(id, tool, input, use=self.use(tool or "", fields(input) or Fields(input=input)))
+        event.status = event.status or (None if id else "unrecorded")
+        return event
 
-    def _from_user(self, text: str, cite: Cite, time: float | None) -> Iterator[Event]:
+    def said(self, text: str, why: str) -> None:
+        if text and self.agent:
+            self.emit("task", text)
+        elif text:
+            self.prompt(text, why)
+
+    def message(self, role: object, blocks: list[Fields]) -> None:
+        self._role = role
+        for block in blocks:
+            self.dispatch(block.get("type"), block)
+
+    @handles("text")
+    def on_text(self, r: Fields) -> None:
+        if self._role == "user":
+            self.from_user(r.string("text"))
+        elif text := _REDACTED.sub("", r.string("text")):
+            self.emit("tool_result" if self._role == "tool" else "assistant", text)
+
+    def from_user(self, text: str) -> None:
         query, around = unwrap(text)
-        time = time or stamp_time(around)
+        self.time = self.time or stamp_time(around)
         if query is None and around.lstrip().startswith(_SUMMARY):
-            yield Event("compaction", "", time, cite, agent=self._agent)
-            yield Event("summary", around, time, cite, agent=self._agent)
+            self.compaction(around)
         elif around := _STAMP.sub("", around).strip():
-            yield Event("injected", around, time, cite, agent=self._agent, why="it is outside user_query")
-        if query and self._agent:
-            yield Event("task", query, time, cite, agent=self._agent)
-        elif query:
-            yield Event("prompt", query, time, cite, form="prompt", why="it is inside user_query")
+            self.injected(around, "it is outside user_query")
+        self.said(query or "", "it is inside user_query")
 
-    def _result(self, block: dict[str, Any], cite: Cite, time: float | None) -> Event:
-        result = block.get("result", block.get("content", block.get("output")))
+    @handles("reasoning", "thinking")
+    def on_thinking(self, r: Fields) -> None:
+        self.thinking(_REDACTED.sub("", r.string("text") or r.string("thinking")))
+
+    @handles("tool_use", "tool-call", "tool_call")
+    def on_call(self, r: Fields) -> None:
+        id, tool = r.name("id") or r.name("toolCallId"), r.name("name") or r.name("toolName")
+        self.tool_call(id, tool, r.get("input", r.get("args")))
+
+    @handles("tool_result", "tool-result")
+    def on_result(self, r: Fields) -> None:
+        id, result = r.name("toolCallId") or r.name("tool_use_id"), r.get("result", r.get("content", r.get("output")))
         text = blocks_text(result) or flatten(result)
-        failed = block.get("isError") is True or block.get("is_error") is True or bool(obj(result).get("error"))
-        tool, id = name(block.get("toolName")), name(block.get("toolCallId", block.get("tool_use_id")))
-        status = tools.text_status(text) or ("error" if failed else "ok")
-        return Event("tool_result", text, time, cite, tool=tool, call_id=id, status=status, agent=self._agent)
+        failed = r.flag("isError") or r.flag("is_error") or bool(fields(result).get("error"))
+        status = next((status for status, pattern in _FAILURES if pattern.match(text)), None)
+        exited = _EXIT_CODE.match(text) if any(op.op == "shell" for op in self.asked(id).files) else None
+        exit_code = int(exited[1]) if exited else None
+        self.result(id, text, failed=failed, status=status, exit_code=exit_code, tool=r.name("toolName"))

@@ -10,44 +10,52 @@ from ...containers import fs
 from ...model.events import Agent, Event
 from ...model.stores import Session
 from ..kit.context import Context
+from ..kit.thread import Thread
 from ..kit.values import name
-from . import cli_store, composer, layout, transcript
-from .chat import Chat
+from . import layout
+from .cli_store import Blobs
+from .composer import Composer
+from .editor_index import Chat
+from .transcript import Transcript
 
 _PATH = re.compile(r"^(?:[\w ]+): ((?:/|[A-Za-z]:[\\/]).*)$", re.MULTILINE)
 
 
 def events(session: Session, context: Context) -> Iterator[Event]:
     chat: Chat = session.data
-    facts = context.facts
-    facts.title, facts.branch, facts.archived = chat.title, chat.branch, chat.archived
+    facts, indexed = context.facts, Thread(session, context)
     main: list[Event] = []
-    for told in _tellings(session.id, chat, context):
+    for told in _tellings(session, context):
         main = _completed(main, list(told))
-    facts.cwd = facts.cwd or chat.cwd or _cwd(chat, main, context)
+    if chat.title and chat.title != facts.title and chat.titled_in and (index := context.database(chat.titled_in)):
+        indexed.cite = index.cite("conversations", "id", session.id, "title", chat.title)
+        indexed.title(chat.title, rank=-1)
+    indexed.describe(cwd=facts.cwd or chat.cwd or _cwd(chat, main, context), branch=chat.branch)
+    facts.archived = facts.archived or chat.archived
     if not facts.updated and not any(event.time for event in main) and (status := fs.status(session.path)):
         facts.saw(status.st_mtime)
         facts.extra["times"] = "the file's modification time; the chat records none"
+    yield from indexed.drain()
     yield from main
-    yield from _sub_agents(chat, main, context)
-    for path in layout.spills(chat, context) if context.deep else ():
-        yield from context.spill(path)
+    yield from _sub_agents(session, main, context)
+    yield from context.side(event for path in layout.spills(chat, context) for event in context.spill(path))
 
 
-def _tellings(id: str, chat: Chat, context: Context) -> Iterator[Iterator[Event]]:
+def _tellings(session: Session, context: Context) -> Iterator[Iterator[Event]]:
+    chat: Chat = session.data
     if chat.editor:
-        yield composer.events(chat.editor, id, context)
+        yield Composer(session, context).events(chat.editor, session.id)
     if chat.cli:
-        yield cli_store.events(chat.cli, context)
+        yield Blobs(session, context).events(chat.cli)
     if chat.transcript:
-        yield transcript.events(chat.transcript, context)
+        yield Transcript(session, context).events(chat.transcript)
 
 
 def _completed(main: list[Event], other: list[Event]) -> list[Event]:
     """`main`, then the turns that the other store has after the last one that they share, or its verdict on that."""
     ours = Counter(one_line(event.text) for event in main if event.kind == "prompt")
     if not ours:
-        return other + [event for event in main if event.kind == "usage"] if other else main
+        return other + [event for event in main if event.kind in ("usage", "title")] if other else main
     starts = [at for at, event in enumerate(other) if event.kind == "prompt"]
     standing = sum(event.kind == "prompt" and not event.marks.abandoned for event in main)
     unmatched = []
@@ -66,7 +74,8 @@ def _completed(main: list[Event], other: list[Event]) -> list[Event]:
     last = next(event for event in reversed(main) if event.kind in ("prompt", "error", "interrupt"))
     ended = last.kind != "prompt" or len(starts) < standing
     verdict = [] if ended else [e for e in other[end - 1 : end] if e.kind in ("error", "interrupt", "turn_end")]
-    return [*main, *(other[at] for at in surplus), *verdict, *other[end:]]
+    titles = [event for event in other[:1] if event.kind == "title" and all(e.text != event.text for e in main)]
+    return [*main, *(other[at] for at in surplus), *verdict, *other[end:], *titles]
 
 
 def _cwd(chat: Chat, main: list[Event], context: Context) -> str | None:
@@ -87,12 +96,14 @@ def _cwd(chat: Chat, main: list[Event], context: Context) -> str | None:
     return None
 
 
-def _sub_agents(chat: Chat, main: list[Event], context: Context) -> Iterator[Event]:
+def _sub_agents(session: Session, main: list[Event], context: Context) -> Iterator[Event]:
+    chat: Chat = session.data
     threads = {os.path.splitext(os.path.basename(path))[0]: path for path in chat.threads}
-    calls = [event for event in main if event.kind == "tool_call" and (event.tool or "").lower().startswith("task")]
+    calls = [event for event in main if event.call and event.call.action == "agent"]
     for id in dict.fromkeys([*chat.composers, *threads]):
-        own = list(composer.events(chat.editor, id, context, id)) if chat.editor and id in chat.composers else []
-        own = own or (list(transcript.events(threads[id], context, id)) if id in threads else [])
+        editor = chat.editor if id in chat.composers else None
+        own = list(Composer(session, context, id).events(editor, id)) if editor else []
+        own = own or (list(Transcript(session, context, id).events(threads[id])) if id in threads else [])
         task = next((event.text for event in own if event.kind == "task"), "")
         call = next((call for call in calls if task and task in call.text), None)
         if call:

@@ -3,31 +3,53 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from typing import TYPE_CHECKING
 
 from ...containers import fs
 from ...containers.reader import Reader
 from ...model.stores import Resume, Session, Store
-from ..kit.adapter import Adapter, Source
+from ..kit.adapter import Adapter, Rows, Source
+from ..kit.exclusions import BUILTIN, CREDENTIAL, MEDIA, METADATA, MIRROR, TEXT
 from . import editor_index, layout
-from .chat import Chat
+from .editor_index import Chat
 
 if TYPE_CHECKING:
     from ...model.events import Event
     from ..kit.context import Context
 
 
+_ROWS_OF_A_CHAT = ("bubbleId", "checkpointId", "codeBlockDiff", "messageRequestContext")
+
+
 class Cursor(Adapter):
     # state.vscdb holds the account's tokens in ItemTable, so rows are only ever selected by these keys.
     tables = {
-        "cursorDiskKV": f"{editor_index.keys('composerData')} OR {editor_index.keys('bubbleId')}",
+        "cursorDiskKV": " OR ".join(map(editor_index.keys, ("composerData", *_ROWS_OF_A_CHAT))),
         "ItemTable": f"key IN ('{editor_index.HEADERS}', '{editor_index.WORKSPACE_CHATS}')",
         "composerHeaders": None,
         "conversations": None,
         "meta": "key = '0'",
         "blobs": None,
     }
+    excluded = {
+        # Each chat has keys of its own. A row that does not parse, and so may hold them anywhere, is not shown at all.
+        **dict.fromkeys(("*EncryptionKey", "*.repositoryInfo", "meta.value", "cursorDiskKV.value$"), CREDENTIAL),
+        **dict.fromkeys(("*.conversationState", "*.thinking.signature", "blobs.data$"), MEDIA),
+        **dict.fromkeys(("system", "blobs.data[system]"), BUILTIN),
+        "*.codeBlocks.content": TEXT,
+        **dict.fromkeys(("*.richText", "*.rawText", "*.toolFormerData", "*[text].text", "*.codeBlocks"), MIRROR),
+        **dict.fromkeys(("*ModelDiffWrtV0", "*.subtitle", "conversations", "prompt_history.json"), MIRROR),
+        **dict.fromkeys(("*.key$", "*.uri", "*Uris", "*UUID", "*Mode", "*.modelName", "*.codeBlockData"), METADATA),
+        **dict.fromkeys(
+            ("*Path", "*Dir", "*Branch", "*Links", "*.toolName", "*[tool_use].name", "meta.json"), METADATA
+        ),
+    }
+    not_conversation = (
+        "{argv,auth,blocklist,cli-config,hooks,ide_state,mcp,agent-cli-state,statsig-cache,settings,keybindings}.json",
+        "{agents,ai-tracking,commands,extensions,plugins,rules,skills,skills-cursor,worktrees}", ".gitignore",
+        "projects/*/{mcps,mcp-cache.json,mcp-approvals.json,mcp-auth.json,repo.json,worker.log,worker.sock}",
+        "{globalStorage,workspaceStorage,History,profiles,snippets,sync}",
+    )  # fmt: skip
 
     def recognises(self, root: str) -> bool:
         return editor_index.recognises(root) or layout.recognises(root)
@@ -57,15 +79,23 @@ class Cursor(Adapter):
     def side_files(self, session: Session, reader: Reader) -> Iterable[str]:
         return layout.spills(session.data, reader)
 
-    def sources(self, session: Session, reader: Reader) -> list[Source] | None:
-        """Only for a chat that is in the editor's database alone."""
-        from .composer import contents
-
+    def rows(self, session: Session, reader: Reader) -> Iterator[Rows]:
         chat: Chat = session.data
-        if not chat.editor or chat.cli or chat.transcript or chat.threads:
-            return None
-        read = partial(contents, chat.editor, (session.id, *chat.composers))
-        return [Source(f"{chat.editor}\0{session.ref}", session.size or 0, read)]
+        if chat.editor:
+            for id in (session.id, *chat.composers):
+                yield Rows(chat.editor, "cursorDiskKV", "key", "key = ?", [f"composerData:{id}"])
+                for kind in _ROWS_OF_A_CHAT:
+                    yield Rows(
+                        chat.editor, "cursorDiskKV", "key", "key > ? AND key < ?", [f"{kind}:{id}:", f"{kind}:{id};"]
+                    )
+        if chat.cli:
+            yield from (Rows(chat.cli, "meta", "key", "key = '0'"), Rows(chat.cli, "blobs", "id", "1"))
+        if chat.titled_in:
+            yield Rows(chat.titled_in, "conversations", "id", "id = ?", [session.id])
+
+    def sources(self, session: Session, reader: Reader) -> list[Source] | None:
+        """The CLI's database is always parsed, since its title is stored in hexadecimal."""
+        return None if session.data.cli else []
 
     def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
         return filter(fs.exists, [*editor_index.shared_files(store.root, reader), *layout.trusts(store.root, reader)])

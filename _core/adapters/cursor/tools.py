@@ -1,67 +1,43 @@
-"""Tool calls. Their names and arguments differ between the editor, the CLI and releases."""
+"""The tools. Their names and arguments differ between the editor, the CLI and releases."""
 
 import re
-from typing import Any
+from collections.abc import Mapping
 
-from ...model.events import Event, FileOp
-from ...model.evidence import Cite
-from ..kit import file_tools, todo_lists
-from ..kit.values import decoded, flatten, name, obj
+from ..kit import tools
+from ..kit.fields import Fields
 
-_PATH_KEYS = ("path", "file_path", "target_file", "relativeWorkspacePath", "targetFile")
-_USUAL = {
-    **dict.fromkeys(("shell", "runterminalcmd", "runterminalcommand"), "shell"),
-    **dict.fromkeys(("strreplace", "searchreplace", "multiedit", "multistrreplace"), "edit"),
-    "write": "write",
-    "applypatch": "patch",
+PATH = "path|file_path|target_file|relativeWorkspacePath|targetFile"
+
+
+def _patch(arguments: Fields, cwd: str | None) -> tools.Use:
+    use = tools.Patch("patch|input")(arguments, cwd)
+    return use if use.files else tools.Change(PATH)(arguments, cwd)
+
+
+def _todos(arguments: Fields, cwd: str | None) -> tools.Use:
+    return tools.Use("other") if arguments.get("merge") else tools.Todos()(arguments, cwd)
+
+
+_BY_ENTRY: Mapping[tools.Describer, str] = {
+    tools.Shell("command", "working_directory|cwd"): "shell runterminalcmd runterminalcommand",
+    tools.Replace(PATH): "strreplace searchreplace multiedit multistrreplace",
+    tools.Write(PATH, "contents|content"): "write",
+    tools.Change(f"{PATH}|target_notebook"): "editfile editnotebook reapply",  # a sketch, which another model applied
+    tools.Delete(PATH): "delete deletefile",
+    tools.Read(PATH): "read readfile",
+    tools.Search("pattern|query|glob_pattern", f"{PATH}|target_directory|target_directories"): (
+        "grep grepsearch rg glob globfilesearch filesearch codebasesearch semanticsearch ls listdir"
+    ),
+    tools.Web("url|search_term"): "websearch webfetch",
+    tools.Mcp(): "callmcptool fetchmcpresource",
+    tools.Delegate(): "task",
+    tools.Ask(): "askquestion",
+    _patch: "applypatch",
+    _todos: "todowrite",
 }
-_FAILURES = (
-    ("rejected", re.compile(r"Rejected\b|(?:The )?user (?:rejected|skipped|chose not)", re.IGNORECASE)),
-    ("interrupted", re.compile(r"(?:Aborted|Cancell?ed|Interrupted) by (?:the )?user", re.IGNORECASE)),
-    ("error", re.compile(r"Error\b|Failed to |The string to replace was ")),
-)
+TABLE = {name: entry for entry, names in _BY_ENTRY.items() for name in names.split()}
 
 
-def plain(tool: str | None) -> str:
+def plain(tool: str) -> str:
     """One spelling for ReadFile, read_file and read_file_v2."""
-    return re.sub(r"_v\d+$|_", "", tool or "").lower()
-
-
-def call(tool: str | None, arguments: Any, id: str | None, time: float | None, cite: Cite, agent: str | None) -> Event:
-    arguments = decoded(arguments)
-    fields, todos = obj(arguments), None
-    if plain(tool) == "todowrite" and not fields.get("merge"):
-        todos = todo_lists.from_entries(fields.get("todos"))
-    status = "question" if plain(tool) == "askquestion" else None
-    files = _files(plain(tool), arguments)
-    return Event(
-        "tool_call", flatten(arguments), time, cite, tool=tool, call_id=id, status=status, agent=agent, files=files,
-        todos=todos,
-    )  # fmt: skip
-
-
-def path_of(arguments: Any) -> str | None:
-    return next(filter(None, (name(obj(arguments).get(key)) for key in _PATH_KEYS)), None)
-
-
-def _files(tool: str, arguments: Any) -> tuple[FileOp, ...]:
-    fields, path = obj(arguments) or {"patch": arguments}, path_of(arguments)
-    if path and tool in ("delete", "deletefile"):
-        return (FileOp("delete", path),)
-    usual = {**fields, "path": path, "content": fields.get("contents", fields.get("content"))}
-    ops = file_tools.operations(_USUAL.get(tool, ""), usual, name(fields.get("working_directory")))
-    # edit_file holds a sketch that another model applied, so all that is known is that the file changed.
-    return (FileOp("edit", path),) if path and not ops and tool in ("editfile", "applypatch") else ops
-
-
-def read_files(tool: str | None, arguments: Any, result: dict[str, Any]) -> tuple[FileOp, ...]:
-    """What the editor's result of a read holds."""
-    path, content = path_of(arguments), result.get("contents")
-    if plain(tool) != "readfile" or not path or not isinstance(content, str):
-        return ()
-    lines = result.get("totalLinesInFile", result.get("totalLines"))
-    return (FileOp("read", path, content, whole=lines == content.count("\n") + 1),)
-
-
-def text_status(text: str) -> str | None:
-    return next((status for status, pattern in _FAILURES if pattern.match(text)), None)
+    return tool if tool.startswith("mcp") else re.sub(r"_v\d+$|_", "", tool).lower()
