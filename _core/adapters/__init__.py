@@ -25,6 +25,7 @@ FAMILIES = (
     "buddy",
     "antigravity",
     "minimax_code",
+    "kilo",
 )
 
 

@@ -7,7 +7,8 @@ import pytest
 from _core.model.events import FileOp
 from _core.model.scope import Scope
 from _core.questions.triage import triage
-from support import FIXTURE_HOME, prompts, read
+from opencode_store import git_object, git_tree
+from support import FIXTURE_HOME, decisions, of, prompts, read
 
 ROOT, ID = ".config/Code/User/globalStorage/saoudrizwan.claude-dev", "1772438700000"
 REF, REQUEST = f"cline-vscode:{ID}", ("say", "api_req_started", {})
@@ -119,3 +120,97 @@ def test_a_numbered_read_is_whole_if_it_shows_every_line(home, text, whole):
     save(home, [REQUEST], ["<task>\ngo\n</task>", asked, f"[read_file for 'a'] Result:\n{text}"])
     want = FileOp("read", "a", "a\nb\n", final_newline="hidden") if whole else FileOp("read", "a", "a\nb", whole=False)
     assert [op for event in read(REF)[0] for op in event.files] == [want]
+
+
+def command_turn(result):
+    asked = "<execute_command>\n<command>make</command>\n</execute_command>"
+    return ["<task>\ngo\n</task>", asked, *([f"[execute_command for 'make'] Result:\n{result}"] if result else [])]
+
+
+@pytest.mark.parametrize(
+    ("kind", "result", "want"),
+    [
+        ("ask", "Command failed with exit code 2.\nOutput:\nno", ("error", 2, (True, "person"))),
+        ("say", "Command executed successfully (exit code 0).", ("ok", 0, (True, "mode"))),
+        ("ask", "The user denied this operation.", ("rejected", None, (False, "person"))),
+        ("ask", None, (None, None, (None, None))),
+        (
+            "say",
+            "The tool execution failed with the following error:\n<error>\nCommand execution blocked by CLINE_",
+            ("error", None, (False, "rule")),
+        ),
+    ],
+)
+def test_exit_codes_and_who_decided(home, kind, result, want):
+    save(home, [REQUEST, (kind, "command", "make")], command_turn(result))
+    assert decisions(read(REF)[0]) == [want]
+
+
+def commit(objects, content):
+    return git_object(objects, "commit", f"tree {git_tree(objects, {'a': content, 'same': b'x'})}\n".encode())
+
+
+def rewrite(path, change):
+    rows = json.loads(path.read_text("utf-8"))
+    change(rows)
+    path.write_text(json.dumps(rows))
+
+
+def test_checkpoints_give_a_file_before_a_call_and_after_its_result(home):
+    checkpoint = ("say", "checkpoint_created", "")
+    save(
+        home, [checkpoint, REQUEST, ("say", "command", "make"), checkpoint, REQUEST], command_turn("Command executed.")
+    )
+
+    def name_commits(rows):
+        for row, content in zip((rows[1], rows[4]), (b"old", b"new"), strict=True):
+            row["lastCheckpointHash"] = commit(home / ROOT / "checkpoints/77/.git/objects", content)
+
+    rewrite(home / ROOT / "tasks" / ID / "ui_messages.json", name_commits)
+    found = [event for event in read(REF)[0] if event.kind in ("snapshot", "tool_call", "tool_result")]
+    assert [event.text for event in found] == ["old", "command: make", "Command executed.", "new"]
+    assert found[-1].files == (FileOp("backup", "a", b"new"),)
+
+
+ROO, PARENT, CHILD = (
+    ".config/Code/User/globalStorage/rooveterinaryinc.roo-cline",
+    *(f"019cad80-0000-7000-8000-00000000000{number}" for number in (1, 2)),
+)
+
+
+@pytest.fixture
+def roo(home):
+    return shutil.copytree(FIXTURE_HOME / ROO, home / ROO) / "tasks"
+
+
+def test_roo_pairs_its_files_by_time_and_credits_no_approval_to_a_person(roo):
+    def fail_once(rows):
+        rows[1:1] = [{**rows[1], "text": "{}", "ts": rows[0]["ts"] + 1}]
+
+    rewrite(roo / PARENT / "ui_messages.json", fail_once)
+    found = read(f"roo:{PARENT}")[0]
+    assert decisions(found) == [("ok", None, None), ("error", 2, None), ("ok", None, None)]
+    assert of(found, "task", "agent", "text") == [(CHILD, "Find why the check fails")]
+
+
+def test_a_roo_sub_task_with_no_known_parent_was_not_typed(roo):
+    (roo / CHILD / "history_item.json").unlink()
+    assert prompts(read(f"roo:{CHILD}")[0]) == []
+
+
+def test_roos_first_checkpoint_names_the_state_at_the_start(roo):
+    old, new = (commit(roo / PARENT / "checkpoints/.git/objects", content) for content in (b"old", b"new"))
+    saved = {"type": "say", "say": "checkpoint_saved", "text": new, "checkpoint": {"from": old}}
+    rewrite(roo / PARENT / "ui_messages.json", lambda rows: rows.insert(5, {**saved, "ts": rows[4]["ts"]}))
+    found = [
+        event.text if event.kind == "snapshot" else event.tool for event in read(f"roo:{PARENT}")[0] if event.files
+    ]
+    assert found == ["old", "write_to_file", "new", "execute_command"]
+
+
+def test_a_setting_moves_roos_tasks(roo, home):
+    (moved := home / "moved").mkdir()
+    roo.rename(moved / "tasks")
+    settings = f'{{\n// mine\n"roo-cline.customStoragePath": {json.dumps(str(moved))},\n}}'
+    (home / ".config/Code/User/settings.json").write_text(settings)
+    assert prompts(read(f"roo:{PARENT}")[0]) == [("prompt", "Add a postage table")]

@@ -1,152 +1,162 @@
 """api_conversation_history.json: what the model was sent, and what it sent back."""
 
 import re
-from collections.abc import Generator, Iterator
-from typing import Any
+from collections.abc import Mapping
 
-from ...base.times import epoch
-from ...model.events import Event, Form, Kind, Usage
-from ...model.evidence import Record
-from ..kit.context import Context
-from ..kit.values import blocks_text, flatten, integer, name, number, obj, objects, string
+from ...base.text import brief
+from ...model.events import Event, FileOp, Form
+from ...model.evidence import Cite, Record
+from ..kit.fields import Fields
+from ..kit.thread import Thread
+from ..kit.tools import Describer
 from . import tools
 
 _HEADER = re.compile(r"\[(\w+)(?: [^\n]*)?\] Result:\n?|\[(\w+) for '.*?'\] Result:\n?", re.DOTALL)
-_CWD = re.compile(r"^# Current Working Directory \((?!Primary: )(.+)\) Files$", re.MULTILINE)
 _TYPED = re.compile(
     r"(\s*|(?:The user|You seem|New instructions|New message|\[The user has switched)[^<]{0,400}\n)"
     r"<(task|feedback|answer|user_message)>\n(.*)\n</\2>",
     re.DOTALL,
 )
 _CUT_SHORT = re.compile(r"\s*\[Response interrupted by (user|API Error|user feedback|a tool use result[^\]]*)\]\Z")
-_REPLIES = {"attempt_completion": "result", "plan_mode_respond": "response", "act_mode_respond": "response"}
 
 
-class History:
+class History(Thread):
     """Hands out its messages in order. What the panel shows too is left out, except in `rest`."""
 
-    def __init__(self, records: list[Record], context: Context) -> None:
-        self._records, self._context, self._next = records, context, 0
-        self._open: list[tools.Call] = []
-        self._alone = False
-        self._known: list[str] = []
-        self._time: float | None = None
+    time_key = "ts"
+    tools: Mapping[str, Describer] = tools.TABLE
+    asks_only_the_person = True
+    """Whether a request for approval in the panel is never answered by a setting."""
 
-    def through(self, index: int, time: float | None) -> Iterator[Event]:
+    def begin(self) -> None:
+        self.sent: list[Record] = []
+        self.open_calls: list[Event] = []
+        self.put_to_the_person: dict[str | None, Cite] = {}
+        """The panel's request for approval, by call."""
+        self.last_prompts: list[str] = []
+        """What the panel shows as typed since its last request."""
+        self.began = False
+        self._next, self._alone = 0, False
+
+    def through(self, index: int, time: float | None) -> None:
         """The messages up to this index. `time` stands in where they have none."""
-        while self._next <= min(index, len(self._records) - 1):
-            record = self._records[self._next]
-            self._time = epoch(record.data.get("ts")) or time
-            yield from self._message(record)
+        while self._next <= min(index, len(self.sent) - 1):
+            r = self.at(self.sent[self._next])
+            self.time = self.time or time
+            self._message(r)
             self._next += 1
 
-    def rest(self, known: list[str]) -> Iterator[Event]:
-        """The messages after the panel's last request, whole but for the prompts that are `known`."""
-        self._alone, self._known = True, known
-        yield from self.through(len(self._records), None)
+    def rest(self) -> None:
+        """The messages after the panel's last request, whole but for the prompts that it showed."""
+        self._alone = True
+        self.through(len(self.sent), None)
 
-    def _event(self, kind: Kind, text: str, **fields: Any) -> Event:
-        return Event(kind, text, self._time, self._records[self._next].cite, **fields)
-
-    def _message(self, record: Record) -> Iterator[Event]:
-        content, role = record.data.get("content"), record.data.get("role")
-        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else objects(content)
-        if role == "assistant":
-            self._open = []
-            for block in blocks:
-                yield from self._from_model(block)
-            if self._alone and (metrics := obj(record.data.get("metrics"))):
-                tokens = obj(metrics.get("tokens"))
-                usage = Usage(output=integer(tokens.get("completion")), cost=number(metrics.get("cost")))
-                yield self._event("usage", "", usage=usage)
-        elif role == "user":
-            yield from self._to_model(blocks)
+    def said(self, text: str, why: str, form: Form) -> None:
+        """In a sub-task, only the first message is its parent's."""
+        if self.agent and not self.began:
+            self.launched(self.agent, None, brief(text, 100))
+            self.emit("task", text)
         else:
-            yield self._unknown(role, record.data)
+            self.prompt(text, why, form)
+        self.began = True
 
-    def _unknown(self, label: Any, data: Any) -> Event:
-        return self._context.unknown(label, data, self._records[self._next].cite, self._time)
-
-    def _from_model(self, block: dict[str, Any]) -> Iterator[Event]:
-        kind = block.get("type")
-        if kind == "text":
-            text = string(block.get("text"))
-            cut = _CUT_SHORT.search(text, max(len(text) - 300, 0))
-            for part in tools.split(text[: cut.start()] if cut else text):
-                if not isinstance(part, str):
-                    yield from self._call(*part, None)
-                elif self._alone:
-                    yield self._event("assistant", part)
-            if cut and self._alone and cut[1] in ("user", "API Error"):
-                yield self._event("interrupt" if cut[1] == "user" else "error", cut[0].strip())
-        elif kind == "tool_use":
-            yield from self._call(string(block.get("name")), obj(block.get("input")), name(block.get("id")))
-        elif kind == "thinking":
-            if self._alone and (text := string(block.get("thinking"))):
-                yield self._event("thinking", text)
-        elif kind != "redacted_thinking":
-            yield self._unknown(f"block {kind}", block)
-
-    def _call(self, tool: str, arguments: dict[str, Any], id: str | None) -> Iterator[Event]:
-        call = tools.Call(id or f"{self._next}.{len(self._open)}", tool, arguments)
-        self._open.append(call)
-        if tool in _REPLIES:
+    def _message(self, r: Fields) -> None:
+        if r.flag("isSummary"):
             if self._alone:
-                yield self._event("assistant", string(arguments.get(_REPLIES[tool])))
-        elif tool in ("summarize_task", "condense"):
-            yield self._event("compaction", "")
-            yield self._event("summary", string(arguments.get("context")))
-        else:
-            status = "question" if tool == "ask_followup_question" else None
-            skill = name(arguments.get("skill_name")) if tool == "use_skill" else None
-            fields = {"tool": tool, "call_id": call.id, "files": tools.call_files(call), "skill": skill}
-            yield self._event("tool_call", flatten(arguments), status=status, **fields)
+                self.compaction(r.text("content"))
+        elif r.get("role") == "assistant":
+            self.open_calls = []
+            for block in r.blocks("content"):
+                self._from_model(block)
+            if self._alone:
+                self.usage(None, output=r.integer("metrics.tokens.completion"), cost=r.number("metrics.cost"))
+        elif r.get("role") == "user":
+            self._to_model(r.blocks("content"))
+        elif r.get("type") != "reasoning":
+            self.unknown(str(r.get("role")), r)
 
-    def _to_model(self, blocks: list[dict[str, Any]]) -> Iterator[Event]:
+    def _from_model(self, block: Fields) -> None:
+        kind, text = block.get("type"), block.string("text")
+        if kind == "text":
+            cut = _CUT_SHORT.search(text, max(len(text) - 300, 0))
+            for prose, tool, arguments in tools.split(text[: cut.start()] if cut else text, self.tools):
+                self.assistant(prose if self._alone else "")
+                if tool:
+                    self._call(None, tool, Fields(arguments))
+            if cut and self._alone and cut[1] == "user":
+                self.emit("interrupt", cut[0].strip())
+            elif cut and self._alone and cut[1] == "API Error":
+                self.error(cut[0].strip())
+        elif kind == "tool_use":
+            self._call(block.name("id"), block.string("name"), block.at("input"))
+        elif kind in ("thinking", "reasoning"):
+            self.thinking(block.string("thinking") or text if self._alone else "")
+        elif kind not in ("redacted_thinking", "thoughtSignature"):
+            self.unknown(f"block {kind}", block)
+
+    def _call(self, id: str | None, tool: str, arguments: Fields) -> None:
+        id = id or f"{self._next}.{len(self.open_calls)}"
+        if tool in tools.SUMMARIES:
+            self.compaction(arguments.string("context"))
+        elif tool not in tools.REPLIES:
+            self.open_calls.append(self.call(id, tool, arguments))
+        elif self._alone:
+            self.assistant(arguments.string(tools.REPLIES[tool]))
+        if tool in tools.REPLIES or tool in tools.SUMMARIES:
+            self.open_calls.append(Event("tool_call", "", self.time, self.cite, tool=tool, call_id=id))
+
+    def _to_model(self, blocks: list[Fields]) -> None:
         """A result follows its header, in the same block or, in older builds, in the next."""
         headed = None
         for block in blocks:
             kind = block.get("type")
-            text = blocks_text(block.get("content")) if kind == "tool_result" else string(block.get("text"))
+            text = block.text("content") if kind == "tool_result" else block.string("text")
             header = _HEADER.match(text)
-            if kind not in ("text", "tool_result"):
-                yield from () if kind == "image" else [self._unknown(f"block {kind}", block)]
+            if kind not in ("text", "tool_result", "image"):
+                self.unknown(f"block {kind}", block)
             elif header and kind == "text" and header[0] == text.rstrip("\n") == text:
                 headed = header[1] or header[2]
-            elif header or headed or kind == "tool_result":
-                call = self._take(name(block.get("tool_use_id")), header[1] or header[2] if header else headed)
-                yield from self._result(call, text[header.end() :] if header else text)
-                headed = None
-            else:
-                text = yield from self._less_typed(text)
-                if not self._context.facts.cwd and text.startswith("<environment_details>"):
-                    self._context.facts.cwd = found[1] if (found := _CWD.search(text)) else None
-                if text:
-                    yield self._event("injected", text, why="it is outside the tags that hold the person's words")
+            elif header or headed and kind == "text" or kind == "tool_result":
+                tool, headed = header[1] or header[2] if header else headed, None
+                self._result(block.name("tool_use_id"), tool, text[header.end() :] if header else text)
+            elif text := self._less_typed(text):
+                self.injected(text, "it is outside the tags that hold the person's words")
 
-    def _take(self, id: str | None, tool: str | None) -> tools.Call:
-        fitting = [call for call in self._open if call.id == id] or [call for call in self._open if call.tool == tool]
-        if not fitting:
-            return tools.Call(id, tool or "", {})
-        self._open.remove(fitting[0])
-        return fitting[0]
+    def _result(self, id: str | None, tool: str | None, text: str) -> None:
+        fitting = [c for c in self.open_calls if c.call_id == id] or [c for c in self.open_calls if c.tool == tool]
+        if fitting:
+            self.open_calls.remove(fitting[0])
+            id, tool = fitting[0].call_id, fitting[0].tool
+        status, exit_code, files = self.outcome(id, text)
+        if status != "ok" or tool != "read_file":
+            text = self._less_typed(text)
+        if tool in tools.REPLIES or tool in tools.SUMMARIES:
+            if text:
+                self.injected(text, "it is the harness's answer to a reply")
+            return
+        if self.is_forbidden(text):
+            self.approval(id, allowed=False, by="rule")
+        elif status == "rejected" and not self.asks_only_the_person and tool == "execute_command":
+            self.approval(id, allowed=False, by=None)  # a list of denied commands answers in the same words
+        elif status in ("ok", "error") and id in self.put_to_the_person and self.asks_only_the_person:
+            result, self.cite = self.cite, self.put_to_the_person[id]
+            self.approval(id, allowed=True, by="person")
+            self.cite = result
+        self.result(id, text, status=status, exit_code=exit_code, files=files if status == "ok" else (), tool=tool)
 
-    def _result(self, call: tools.Call, text: str) -> Iterator[Event]:
-        status = tools.result_status(text)
-        if call.tool != "read_file" or status != "ok":
-            text = yield from self._less_typed(text)
-        if call.tool in (*_REPLIES, "summarize_task", "condense"):
-            yield from [self._event("injected", text, why="it is the harness's answer to a reply")] if text else ()
-        else:
-            files = tools.result_files(call, text) if status == "ok" else ()
-            yield self._event("tool_result", text, tool=call.tool, call_id=call.id, status=status, files=files)
+    def outcome(self, id: str | None, text: str) -> tuple[str, int | None, tuple[FileOp, ...]]:
+        """A result's status, its exit code, and what it shows of files."""
+        exited = tools.EXITED.match(text) if self.asked(id).tool == "execute_command" else None
+        return tools.status(text), int(exited[1]) if exited else None, tools.files(self.asked(id), text)
 
-    def _less_typed(self, text: str) -> Generator[Event, None, str]:
-        """Gives the text without the person's words, which are a prompt where the panel does not have them."""
-        typed = _TYPED.match(text)
-        if not typed:
+    def is_forbidden(self, text: str) -> bool:
+        return tools.FORBIDDEN.match(text) is not None
+
+    def _less_typed(self, text: str) -> str:
+        """The text without the person's words, which are a prompt where the panel does not have them."""
+        if not (typed := _TYPED.match(text)):
             return text.strip() and text
-        if self._alone and typed[3] and typed[3] not in self._known:
+        if self._alone and typed[3] and typed[3] not in self.last_prompts:
             form: Form = "answer" if typed[2] == "answer" else "feedback" if "denied" in typed[1] else "prompt"
-            yield self._event("prompt", typed[3], form=form, why=f"it is inside <{typed[2]}>, with any @ expanded")
+            self.said(typed[3], f"it is inside <{typed[2]}>, with any @ expanded", form)
         return (typed[1] + text[typed.end() :]).strip()
