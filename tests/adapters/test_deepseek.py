@@ -53,7 +53,7 @@ def test_a_recorded_session_gives_each_text_once(full_home):
     events, reading = read("deepseek:session-52b8")
     assert Counter(event.kind for event in events) == {
         "prompt": 1, "task": 1, "injected": 2, "thinking": 1, "assistant": 2, "tool_call": 2, "tool_result": 2,
-        "usage": 4, "turn_end": 2,
+        "usage": 4, "turn_end": 2, "title": 3,
     }  # fmt: skip
     assert reading.problems == []
     (agent,) = reading.facts.agents.values()

@@ -10,7 +10,9 @@ HARNESSES = (
         places=("$DSH_HOME", "~/.dsh"),
         evidence="recorded",
         versions="0.1.0-rc.8",
-        supports=("titles", "archive", "subagents", "forks", "usage", "files", "resume"),
+        supports=("titles", "archive", "subagents", "forks", "usage", "files", "remains", "resume"),
+        asking=("DSH_SESSION_ID",),
         skills="~/.dsh/skills",
+        skills_moved="$DSH_HOME/skills",
     ),
 )

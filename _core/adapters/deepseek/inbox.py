@@ -1,10 +1,9 @@
 """The inbox, where each prompt is logged when it is typed. One that is never delivered is only there."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from ...model.events import Event
-from ..kit.values import blocks_text, integer, name, obj, objects, string
+from ..kit.fields import Fields
 
 
 class Inbox:
@@ -13,19 +12,19 @@ class Inbox:
         self._waiting: dict[str | None, Event] = {}
         self._claimed: list[str | None] = []
 
-    def splice(self, data: dict[str, Any], prompt: Callable[[str, str | None], Event]) -> Iterator[Event]:
+    def splice(self, data: Fields, prompt: Callable[[Fields], Event | None]) -> Iterator[Event]:
         """Apply one change. Gives the prompts that it takes back: by cancelling them, or by editing them."""
-        queue = self._queues.setdefault(string(data.get("target")), [])
-        start, inserted = integer(data.get("start")) or 0, objects(data.get("inserted"))
-        span = slice(start, start + (integer(data.get("removedCount")) or 0))
-        removed, queue[span] = queue[span], [name(message.get("id")) for message in inserted]
+        queue = self._queues.setdefault(data.string("target"), [])
+        start, inserted = data.integer("start") or 0, data.each("inserted")
+        span = slice(start, start + (data.integer("removedCount") or 0))
+        removed, queue[span] = queue[span], [message.name("id") for message in inserted]
         if data.get("outcome") == "canceled" or inserted:
             yield from self._release(removed, "withdrawn")
         else:
             self._claimed += removed
         for message in inserted:
-            if obj(message.get("source")).get("kind") == "user" and (id := name(message.get("id"))):
-                self._waiting[id] = prompt(blocks_text(message.get("content")), id)
+            if (event := prompt(message)) and event.id:
+                self._waiting[event.id] = event
 
     def deliver(self, id: str | None) -> Event | None:
         return self._waiting.pop(id, None)

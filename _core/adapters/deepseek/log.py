@@ -1,218 +1,333 @@
 """The records of one log, of any generation, as events."""
 
-from collections.abc import Iterable, Iterator
+import re
 from typing import Any
 
 from ...base.times import epoch
-from ...model.events import UNMARKED, Event, Form, Kind, Marks, Usage
-from ...model.evidence import Cite, Record
-from ..kit import todo_lists
-from ..kit.context import Context
-from ..kit.failures import failure_ending
-from ..kit.values import blocks_text, flatten, integer, name, obj, objects, string
+from ...containers.reader import Reader
+from ...model.events import Decider, Event, FileOp
+from ..kit import options, todo_lists
+from ..kit.fields import Fields, fields
+from ..kit.file_tools import read_by_line
+from ..kit.thread import Thread, handles
+from ..kit.tools import Ask, Delegate, Editor, Read, Replace, Search, Shell, Skill, Web, Write
+from ..kit.values import flatten
 from .inbox import Inbox
 from .stream import Stream
-from .tools import QUESTION, Tools, answers
 
-NEWEST_FORMAT = 4
-_CHUNKS = ("assistant/chunk", "text-chunks", "reasoning-chunks", "tool-call-chunks")
-_WITHOUT_OWN_TEXT = (
-    "step/start", "step/end", "request/header", "request/context", "llm/retry-started", "permission/preset",
-    "sandbox/mode", "approval/policy", "subagent/descriptor", "subagent/catalog", "session/title-llm-request",
-    "session/end-seed", "compaction/start", "compaction/end", "compaction/prune", "system/message", "model/selection",
-    "agent-preset/selected", "plan/mode", "hook/invoked", "working-directory/change", "web/deepseek-search-llm-request",
-)  # fmt: skip
-_NOTICES = ("feedback/", "goal/", "schedule/", "team/", "tool-workflow/")
+_NEWEST_FORMAT = 4
+_NOTICES = ("goal/", "schedule/", "team/", "tool-workflow/")
 _CRASH_REPAIRS = ("TOOL_OUTCOME_UNKNOWN", "TOOL_NOT_STARTED")
+_GOAL_CAPTION = "Reference images for the goal objective."
+_PLAN_FEEDBACK = r"(?s)(?:Error: )?The user chose to keep planning; their feedback: (.+)"
+_LAST_MARKER = (
+    r"(?m)^\[(?:(?:status: \w+, )?exit code: (-?\d{1,10})|killed by signal: \w+|timed out after \d+ms)\]"
+    r"(?:\s*\(Omitted \d+ bytes[^\n]*)?\s*\Z"
+)
 
 
-class Log:
-    _cite: Cite
+class Log(Thread):
+    time_key = "time"
+    ignored = (
+        "step/start", "step/end", "request/header", "request/context", "llm/retry-started", "permission/preset",
+        "subagent/catalog", "session/title-llm-request", "session/end-seed", "compaction/start", "compaction/end",
+        "compaction/prune", "system/message", "model/selection", "agent-preset/selected", "plan/mode", "hook/invoked",
+        "working-directory/change", "web/deepseek-search-llm-request",
+    )  # fmt: skip
+    tools = {
+        **dict.fromkeys(("bash", "pwsh"), Shell()),
+        **dict.fromkeys(("read", "read_image"), Read("file_path")),
+        **dict.fromkeys(("glob", "grep"), Search("pattern", "path")),
+        **dict.fromkeys(("web_fetch", "web_search"), Web("url", "query|queries")),
+        **dict.fromkeys(("ask_user_question", "exit_plan_mode"), Ask()),
+        **dict.fromkeys(("subagent", "subagent_fork", "spawn_teammate", "send_message", "followup_task"), Delegate()),
+        "terminal_send": Shell("text"),
+        "write": Write("file_path"),
+        "edit": Replace("file_path"),
+        "str_replace_editor": Editor(),
+        "skill": Skill("name"),
+    }
 
-    def __init__(self, context: Context, seed: int, agent: str | None = None, places_session: bool = True) -> None:
-        self._context, self._seed, self._agent, self._places_session = context, seed, agent, places_session
-        self.tools, self._inbox, self._stream = Tools(), Inbox(), Stream()
-        self._time: float | None = None
-        self._marks, self._inherited = UNMARKED, Marks(inherited=True)
-        self._busy = False
-        self._model: str | None = None
+    @staticmethod
+    def is_record(data: dict[str, Any]) -> bool:
+        return "type" in data and ("seq" in data or "seq0" in data or "createdAt" in data)
 
-    def events(self, records: Iterable[Record]) -> Iterator[Event]:
-        for record, cite in records:
-            if record.get("type") == "session":
-                self._header(record, cite)
-                continue
-            seq = integer(record.get("seq", record.get("seq0")))
-            copied = seq is not None and seq < self._seed
-            if copied and self._agent:  # a sub-agent that starts with its parent's context holds a copy of it
-                continue
-            self._cite, self._time = cite, epoch(record.get("time", record.get("time0")))
-            self._marks = self._inherited if copied else UNMARKED
-            if self._places_session:
-                self._context.facts.saw(self._time)
-            yield from self._record(string(record.get("type")), obj(record.get("data")), record)
-        yield from self._unfinished()
-        yield from self._inbox.claimed(None)
-        yield from self._inbox.left()
+    def begin(self) -> None:
+        self.inbox, self.stream = Inbox(), Stream()
+        self.seed = 0
+        """How many records were copied from the parent."""
+        self.busy = self.replaces = False
+        self.policy: str | None = None
+        self.running: str | None = None
+        self.refused: set[str | None] = set()
+        self.requests: dict[str | None, str | None] = {}
+        """The call that each request for approval is about."""
+        self.tasks: dict[str, list[str | None]] = self.parent.tasks if self.parent else {}
+        """By its task, each call that started a sub-agent. No id ties the two."""
 
-    def _event(self, kind: Kind, text: str, **fields: Any) -> Event:
-        return Event(kind, text, self._time, self._cite, agent=self._agent, marks=self._marks, **fields)
-
-    def _header(self, header: dict[str, Any], cite: Cite) -> None:
-        facts = self._context.facts
-        if self._places_session:
-            facts.cwd = facts.cwd or name(header.get("cwd"))
-            facts.saw(epoch(header.get("createdAt")))
-        if not self._agent:
-            facts.forked_from = name(header.get("parentSession"))
-        if (version := integer(header.get("version")) or 0) > NEWEST_FORMAT:
-            self._context.note(cite, f"format {version} is newer than those known here, and was read like them")
-
-    def _record(self, kind: str, data: dict[str, Any], record: dict[str, Any]) -> Iterator[Event]:
-        replaces = obj(record.get("surfaceOp")).get("op") == "replace"
-        if kind in _CHUNKS:
-            self._stream.add(kind, data, self._cite)
-        elif kind == "user/message":
-            yield from self._user(data, replaces)
-        elif kind == "assistant/message":
-            yield from self._assistant(data)
-        elif kind == "assistant/attempt":
-            for chunk in objects(data.get("stream")):
-                self._stream.add(string(chunk.get("type")), chunk, self._cite)
-            yield from self._unfinished()
-        elif kind.startswith(("tool/", "approval/")) and kind not in _WITHOUT_OWN_TEXT:
-            yield from () if replaces else self._tool(kind, data)  # a replacement is a pruned copy of a result
-        elif kind in ("turn/start", "turn/end", "llm/retry"):
-            yield from self._unfinished()
-            yield from self._turn(kind, data)
-        elif kind == "agent/inbox/spliced":
-            yield from () if self._agent else self._inbox.splice(data, self._prompt)
-        elif kind not in _WITHOUT_OWN_TEXT:
-            yield from self._aside(kind, data)
-
-    def _aside(self, kind: str, data: dict[str, Any]) -> Iterator[Event]:
-        if kind == "session/title":
-            if not self._agent:
-                self._context.facts.title = name(data.get("title")) or self._context.facts.title
-        elif kind == "compaction/summary":
-            yield self._event("compaction", "")
-            yield self._event("summary", blocks_text(data.get("summary")))
-            yield from self._usage(obj(data.get("usage")), name(data.get("compactionId")), name(data.get("model")))
-        elif kind == "command/run" and obj(data.get("source")).get("kind") == "user":
-            text = f"/{string(data.get('name'))} {string(data.get('args')).lstrip(' ')}".rstrip(" ")
-            yield self._event("prompt", text, form="command", status="local", why="it is a command from the user")
-        elif kind == "command/done":
-            yield self._event("notice", string(data.get("text")))
-        elif kind == "todo/write":
-            yield self._event("notice", "", todos=todo_lists.from_entries(data.get("todos")), why=kind)
-        elif kind == "developer/message":
-            yield self._event("injected", blocks_text(obj(data.get("message", data)).get("content")), why=kind)
-        elif kind == "hook/result":
-            yield self._event("hook", flatten(data), tool=name(data.get("point")))
-        elif kind.startswith((*_NOTICES, "command/")):
-            yield self._event("notice", flatten(data), why=kind)
+    def take(self, r: Fields) -> None:
+        kind, seq = r.string("type"), r.integer("seq" if "seq" in r else "seq0")
+        copied = seq is not None and seq < self.seed
+        if copied and self.agent:  # a sub-agent that starts with its parent's context holds a copy of it
+            return
+        if copied != self.marks.inherited:
+            self.new_turn(inherited=copied)
+        self.time = self.time or epoch(r.get("time0") or r.get("createdAt"))
+        self.replaces = r.name("surfaceOp.op") == "replace"
+        data = r if kind == "session" else r.at("data")
+        if kind == "assistant/chunk" or kind.endswith("-chunks"):
+            self.stream.add(kind, data, self.cite)
+        elif kind.startswith(_NOTICES):
+            self.notice(flatten(data), kind)
         else:
-            yield self._context.unknown(kind, data, self._cite, self._time, self._agent)
+            self.dispatch(kind, data)
 
-    def _prompt(self, text: str, id: str | None) -> Event:
-        form: Form = "queued" if self._busy else "prompt"
-        return self._event("prompt", text, form=form, id=id, why="its source is the user, in a top-level session")
+    def end(self) -> None:
+        self.unfinished()
+        self.out += (*self.inbox.claimed(None), *self.inbox.left())
 
-    def _user(self, data: dict[str, Any], replaces: bool) -> Iterator[Event]:
-        source, text = obj(data.get("source")), blocks_text(data.get("content"))
-        if source.get("kind") != "user":
-            if not (replaces and "compactionId" in source):  # a checkpoint repeats the summary
-                origin = name(source.get("plugin")) or name(source.get("kind"))
-                skill = name(source.get("name")) if source.get("kind") == "skill-invocation" else None
-                yield self._event("injected", text, skill=skill, why=f"its source is {origin}")
-        elif self._agent:
-            yield self._event("task", text)
+    @handles("session")
+    def on_header(self, r: Fields) -> None:
+        self.describe(cwd=r.name("cwd"))
+        self.seed = _seed_length(self.cite.path) if r.get("isSeeded") else r.integer("seedLength") or 0
+        if not self.agent:
+            self.facts.forked_from = r.name("parentSession")
+        if (version := r.integer("version") or 0) > _NEWEST_FORMAT:
+            self.context.note(self.cite, f"format {version} is newer than those known here, and was read like them")
+
+    @handles("session/title")
+    def on_title(self, r: Fields) -> None:
+        self.title(r.name("title"))
+
+    @handles("subagent/descriptor")
+    def on_descriptor(self, r: Fields) -> None:
+        if self.agent:
+            self.launched(self.agent, description=r.name("label"), type=r.name("provider"))
+
+    @handles("sandbox/mode", "approval/policy")
+    def on_setting(self, r: Fields) -> None:
+        self.mode, self.policy = r.name("mode") or self.mode, r.name("policy") or self.policy
+
+    # What is said
+
+    def typed(self, message: Fields) -> Event | None:
+        """A message as a prompt, if a person typed it. A sub-agent's task has the user as its source too."""
+        text = message.text("content")
+        if message.name("source.kind") != "user" or text == _GOAL_CAPTION:
+            return None
+        if self.agent and not message.name("source.rpcId"):
+            return None
+        why = "its source is the user, " + ("through the web page" if self.agent else "in a top-level session")
+        self.prompt(text, why, "queued" if self.busy else "prompt", id=message.name("id"))
+        return self.out.pop()
+
+    @handles("agent/inbox/spliced")
+    def on_inbox(self, r: Fields) -> None:
+        self.out += list(self.inbox.splice(r, self.typed))
+
+    @handles("user/message", "developer/message")
+    def on_user(self, r: Fields) -> None:
+        source, text = r.at("source"), r.text("content") or r.text("message.content")
+        if prompt := self.typed(r):
+            queued = self.inbox.deliver(prompt.id)
+            prompt.form, prompt.time = (queued.form, queued.time) if queued else ("prompt", prompt.time)
+            self.out.append(prompt)
+        elif self.agent and source.get("kind") == "user":
+            self.emit("task", text)
+            if calls := self.tasks.get(text):
+                self.launched(self.agent, calls.pop(0))
+        elif not (self.replaces and "compactionId" in source):  # a checkpoint repeats the summary
+            skill = source.name("name") if source.get("kind") == "skill-invocation" else None
+            origin = source.name("plugin") or source.name("kind") or "the developer role"
+            self.injected(text, f"its source is {origin}", skill=skill)
+
+    @handles("command/run")
+    def on_command(self, r: Fields) -> None:
+        text = f"/{r.string('name')} {r.string('args').lstrip(' ')}".rstrip(" ")
+        if r.name("source.kind") == "user":
+            self.prompt(text, "it is a command from the user", "command", status="local")
         else:
-            event, typed = self._prompt(text, name(data.get("id"))), self._inbox.deliver(name(data.get("id")))
-            event.form, event.time = (typed.form, typed.time) if typed else ("prompt", event.time)
-            yield event
+            self.notice(text, "a command")
 
-    def _assistant(self, data: dict[str, Any]) -> Iterator[Event]:
-        message, self._stream = obj(data.get("message")), Stream()
-        self._model = name(obj(message.get("source")).get("model")) or self._model
-        if not self._agent:
-            self._context.facts.model = self._model
-        for block in objects(message.get("content")):
-            kind, text = block.get("type"), string(block.get("text"))
-            if kind == "text" and text:
-                yield self._event("assistant", text, status="partial" if data.get("interrupted") else None)
-            elif kind == "reasoning" and text:
-                yield self._event("thinking", text)
+    @handles("feedback/record")
+    def on_feedback(self, r: Fields) -> None:
+        self.prompt(r.string("text"), "it is the text of a /feedback command", "command", status="local")
+
+    @handles("command/done")
+    def on_command_done(self, r: Fields) -> None:
+        self.notice(r.string("text"))
+
+    @handles("todo/write")
+    def on_todos(self, r: Fields) -> None:
+        self.emit("notice", todos=todo_lists.from_entries(r.get("todos")), why="todo/write")
+
+    @handles("assistant/message")
+    def on_reply(self, r: Fields) -> None:
+        self.stream = Stream()
+        self.describe(model=r.name("message.source.model"))
+        for block in r.each("message.content"):
+            kind = block.get("type")
+            if kind == "text":
+                self.assistant(block.string("text"), unfinished="it was interrupted" if r.get("interrupted") else None)
+            elif kind == "reasoning":
+                self.thinking(block.string("text"))
             elif kind == "tool-call":
-                yield self.tools.call(block.get("id"), block, self._event("tool_call", ""))
-            elif kind not in ("text", "reasoning", "image"):
-                yield self._context.unknown(f"block/{kind}", block, self._cite, self._time, self._agent)
-        yield from self._usage(obj(data.get("usage")), name(message.get("id")), self._model)
+                self.called(block.name("id"), block)
+            elif kind != "image":
+                self.unknown(f"block/{kind}", block)
+        self.count(r.at("usage"), r.name("message.id"))
 
-    def _unfinished(self) -> Iterator[Event]:
+    @handles("assistant/attempt")
+    def on_attempt(self, r: Fields) -> None:
+        for chunk in r.each("stream"):
+            self.stream.add(chunk.string("type"), chunk, self.cite)
+        self.unfinished()
+
+    def unfinished(self) -> None:
         """What was streamed of a reply that never became a message."""
-        stream, self._stream = self._stream, Stream()
+        stream, self.stream = self.stream, Stream()
         for kind, text, cite in stream.blocks():
-            event = self._event(kind, text, status="partial", why="the log holds only a part of the reply's stream")
-            event.cite = cite
-            yield event
+            self.emit(kind, text, status="partial", why="the log holds only a part of the reply's stream").cite = cite
         if stream.usage:
-            for event in self._usage(stream.usage[0], None, self._model):
-                event.cite = stream.usage[1]
-                yield event
+            here, (usage, self.cite) = self.cite, stream.usage
+            self.count(usage, None)
+            self.cite = here
 
-    def _tool(self, kind: str, data: dict[str, Any]) -> Iterator[Event]:
-        if kind == "tool/result":
-            yield from self._results(data)
-        elif kind in ("approval/asked", "approval/decided"):
-            self.tools.approval(data)
-        elif kind in ("tool/call", "tool/code-dispatch-start", "tool/code-dispatch"):
-            call_id = name(data.get("subCallId", data.get("callId")))
-            if call_id not in self.tools.names:
-                yield self.tools.call(call_id, data, self._event("tool_call", ""))
-            if kind == "tool/code-dispatch":
-                event = self._event("tool_result", blocks_text(data.get("content")))
-                yield self.tools.result(call_id, data.get("isError"), data, event)
-        else:
-            yield self._context.unknown(kind, data, self._cite, self._time, self._agent)
+    @handles("compaction/summary")
+    def on_summary(self, r: Fields) -> None:
+        self.compaction(r.text("summary"))
+        self.count(r.at("usage"), r.name("compactionId"), r.name("model"))
 
-    def _results(self, data: dict[str, Any]) -> Iterator[Event]:
-        message = obj(data.get("message"))
-        blocks = [block for block in objects(message.get("content")) if block.get("type") == "tool-result"]
-        for block in blocks or [message]:
-            text = blocks_text(block.get("content"))
-            if obj(data.get("error")).get("code") in _CRASH_REPAIRS:
-                yield self._event("notice", text, why="the harness made this result up when it repaired the log")
-                continue
-            call_id = block.get("toolCallId", obj(message.get("source")).get("callId"))
-            result = self.tools.result(call_id, block.get("isError"), data, self._event("tool_result", text))
-            yield result
-            for form, words, why in answers(text) if result.tool == QUESTION else ():
-                yield self._event("prompt", words, form=form, why=why, call_id=result.call_id)
+    def count(self, usage: Fields, id: str | None, model: str | None = None) -> None:
+        fresh, output, read, written = (
+            usage.integer(f"{k}Tokens") for k in ("input", "output", "cacheRead", "cacheWrite")
+        )
+        self.usage(id, fresh, output, read, written, model=model)
 
-    def _turn(self, kind: str, data: dict[str, Any]) -> Iterator[Event]:
-        self._busy = kind != "turn/end"
-        reason = obj(data.get("reason"))
-        end = reason.get("kind")
-        if kind == "turn/end":
-            yield from self._inbox.claimed(None if end == "interrupted" else "undelivered")
-        if kind == "llm/retry" or end == "error":
-            error = obj(data.get("failure", reason.get("error", reason.get("failure"))))
-            text = string(error.get("message"))
-            status = failure_ending(f"{string(error.get('code'))} {text}", integer(error.get("status")))
-            yield self._event("error", text, status=status)
+    # Calls
+
+    def called(self, id: str | None, r: Fields) -> None:
+        call = self.call(id, r.name("name"), r.get("arguments")).call
+        if call and call.action == "agent":
+            self.tasks.setdefault(self.asked(id).arguments.string("prompt"), []).append(id)
+
+    @handles("tool/call", "tool/code-dispatch-start", "tool/code-dispatch")
+    def on_call(self, r: Fields) -> None:
+        """The first repeats a block of the reply. The others are the calls that a script makes in code mode."""
+        self.running = r.name("subCallId") or r.name("callId")
+        if not self.asked(self.running).tool:
+            self.called(self.running, r)
+        if "content" in r or "isError" in r:
+            self.returned(self.running, r, r)
+
+    @handles("approval/asked")
+    def on_request(self, r: Fields) -> None:
+        self.requests[r.name("id")] = r.name("callId")
+        self.approval(r.name("callId"), allowed=None, by=None)
+
+    @handles("approval/decided")
+    def on_decision(self, r: Fields) -> None:
+        """The policy "never" refuses without asking. "unavailable" means that nobody could be asked."""
+        outcome = r.name("outcome")
+        if outcome in ("allowed-once", "rejected", "unavailable"):
+            by: Decider | None = "mode" if self.policy == "never" else None if outcome == "unavailable" else "person"
+            call_id = self.requests.pop(r.name("id"), None)
+            self.approval(call_id, allowed=outcome == "allowed-once", by=by)
+            if outcome == "rejected" and by == "person":
+                self.refused.add(call_id)
+
+    @handles("hook/result")
+    def on_hook(self, r: Fields) -> None:
+        self.emit("hook", flatten(r), tool=r.name("point"))
+        if r.name("point") == "PreToolUse" and r.name("decision") in ("deny", "block"):
+            self.approval(self.running, allowed=False, by="hook")
+
+    @handles("tool/result")
+    def on_result(self, r: Fields) -> None:
+        if self.replaces:  # a pruned copy of an earlier result
+            return
+        blocks = [block for block in r.each("message.content") if block.get("type") == "tool-result"]
+        for block in blocks or [r.at("message")]:
+            if r.name("error.code") in _CRASH_REPAIRS:
+                self.notice(block.text("content"), "the harness made this result up when it repaired the log")
+            else:
+                self.returned(block.name("toolCallId") or r.name("message.source.callId"), block, r)
+
+    def returned(self, id: str | None, block: Fields, r: Fields) -> None:
+        text, failed = block.text("content"), bool(block.get("isError"))
+        tool, arguments, _ = self.asked(id)
+        result = self.result(id, text, failed=failed, files=_read(r.at("meta")) if tool == "read" else ())
+        if failed and id in self.refused:
+            result.status = "rejected"
+        elif failed and "ABORTED" in r.string("error.code"):
+            result.status = "interrupted"
+        elif not failed and tool in ("bash", "pwsh", "job_output"):
+            _note_exit(result, ended=tool != "job_output" and not arguments.get("run_in_background"))
+        for form, words, why in _said(tool, text):
+            self.prompt(words, why, form, call_id=id)
+
+    # Turns
+
+    @handles("turn/start", "llm/retry")
+    def on_request_start(self, r: Fields) -> None:
+        self.unfinished()
+        self.busy = True
+        if "failure" in r:
+            self.failed(r.at("failure"))
+
+    def failed(self, error: Fields) -> None:
+        self.error(error.string("message"), error.integer("status"), code=error.string("code"))
+
+    @handles("turn/end")
+    def on_turn_end(self, r: Fields) -> None:
+        self.unfinished()
+        self.busy, end, cause = False, r.name("reason.kind"), r.name("reason.reason.kind")
+        self.out += self.inbox.claimed(None if end == "interrupted" else "undelivered")
+        if end == "error":
+            self.failed(r.at("reason.error") or r.at("reason.failure"))
+        elif end == "aborted" and cause == "user":
+            self.emit("interrupt")
         elif end == "aborted":
-            cause = name(obj(reason.get("reason")).get("kind"))
-            why = None if cause == "user" else f"the turn was aborted; the recorded cause is {cause}"
-            yield self._event("turn_end" if why else "interrupt", "", status="interrupted" if why else None, why=why)
+            self.emit("turn_end", status="interrupted", why=f"the turn was aborted; the recorded cause is {cause}")
         elif end == "interrupted":  # no person did this: the records before it say how the turn really ended
-            yield self._event("notice", "", why="the harness closed this turn on finding it open after a crash")
-        elif kind == "turn/end":
+            self.emit("notice", why="the harness closed this turn on finding it open after a crash")
+        else:
             status = "done" if end == "completed" else "unknown"
-            yield self._event("turn_end", "", status=status, why=f"the harness recorded the turn's end as {end}")
+            self.emit("turn_end", status=status, why=f"the harness recorded the turn's end as {end}")
 
-    def _usage(self, usage: dict[str, Any], id: str | None, model: str | None) -> Iterator[Event]:
-        if usage:
-            keys = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
-            fresh, output, read, written = (integer(usage.get(key)) for key in keys)
-            yield self._event("usage", "", usage=Usage(fresh, output, read, written, model=model), id=id)
+
+def _seed_length(path: str) -> int:
+    """From format 2 only a marker says where the copy ends. There are several if the parent was a copy too."""
+    ends = (Fields(data) for data, _ in Reader().jsonl(path, Log.is_record) if data.get("type") == "session/end-seed")
+    return max((end.integer("seq") or 0 for end in ends if end.value("data.inherited")), default=0)
+
+
+def _note_exit(result: Event, *, ended: bool) -> None:
+    """A command that has ended gets a last line that says how, unless it exited with 0."""
+    if marker := re.search(_LAST_MARKER, result.text[-2000:]):
+        result.exit_code = int(marker[1]) if marker[1] else None
+        result.status = "ok" if result.exit_code == 0 else "error"
+    elif ended:
+        result.exit_code = 0
+
+
+def _read(meta: Fields) -> tuple[FileOp, ...]:
+    path, total = meta.name("path"), meta.integer("totalLines")
+    lines = [line.string("text") for line in meta.each("lines")]
+    if not path or not lines and total != 0:
+        return ()
+    cut = any(re.search(r"\(line truncated[^()]*\)\Z", line) for line in lines if line.endswith(")"))
+    return (read_by_line(path, lines, whole=len(lines) == total and not cut),)
+
+
+def _said(tool: str | None, text: str) -> list[options.Said]:
+    """The person's words in the result of a question."""
+    said: list[options.Said] = []
+    if tool == "exit_plan_mode" and (feedback := re.match(_PLAN_FEEDBACK, text)):
+        said.append(("feedback", feedback[1], "it is the feedback on a plan"))
+    for answer in fields(text).each("answers") if tool == "ask_user_question" else ():
+        if picked := ", ".join(answer.strings("selected")):
+            said.append(options.picked(picked))
+        if words := answer.name("custom"):
+            said.append(("answer", words, "it is a custom answer to a question"))
+    return said

@@ -1,122 +1,105 @@
 """A dsh root: one folder for each session, with those of sub-agents beside their parents'."""
 
-from __future__ import annotations
-
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
 
 from ...containers import fs
 from ...containers.reader import Reader
 from ...model.stores import Resume, Session, Store
-from ..kit.adapter import Adapter
+from ..kit.exclusions import BUILTIN, METADATA, MIRROR
+from ..kit.fields import Fields, fields
+from ..kit.files import FileAdapter, Mention
+from ..kit.nesting import nested
 from ..kit.overrides import pointing_at
-from ..kit.values import integer, items, name, obj, string
+from ..kit.patterns import Finder
+from ..kit.thread import Thread
+from .log import Log
 
-if TYPE_CHECKING:
-    from ...model.events import Event
-    from ..kit.context import Context
-
-_LOG = re.compile(r"session(?:\.v(\d{1,6}))?\.jsonl(?:\.zstd)?")
-_TOP_LEVEL = "session-"
+_INDEX = "storages/workspace.json"
+_LOG = r"session(?:\.v(\d{1,6}))?\.jsonl(?:\.zstd)?"
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
-class DeepSeek(Adapter):
+class DeepSeek(FileAdapter):
+    thread = Log
+    others = ("sessions/*/{id}/session*.jsonl*",)
+    shared = (_INDEX,)
+    not_conversation = (
+        ".credentials.yaml*", ".env", ".anonymous-user-id", "*.{md,yml,yaml,lock}", "storages/session_projcache*",
+        "{.agent-presets,attachments,llm-deepseek,profiles,skills}",
+    )  # fmt: skip
+    excluded = {
+        **dict.fromkeys(("request/header", "system/message", "session/title-llm-request.data.system"), BUILTIN),
+        **dict.fromkeys(("*-chunks", "assistant/chunk", "*.stream", "agent/inbox/spliced.data.inserted"), MIRROR),
+        **dict.fromkeys(("*.rawOutput", "tool/call", "tool/result.data.meta", "session/title-llm-request"), MIRROR),
+        **dict.fromkeys(("session", "request/context", "llm/retry", "subagent/descriptor", "*.target$"), METADATA),
+        **dict.fromkeys(
+            ("permission/preset", "approval/policy", "sandbox/mode", "*.surfaceOp", "*.code$", "*.name$"), METADATA
+        ),
+        "user/message.data.content": MIRROR,
+        "user/message.data.source": METADATA,
+        "approval/decided": METADATA,
+    }
+
     def recognises(self, root: str) -> bool:
         if os.path.basename(root) == ".dsh":
             return fs.is_folder(root)
         projects = Reader().listing(os.path.join(root, "sessions")).folders
         encoded = any(project.startswith("--") or project == "_no-cwd" for project in projects)
-        return encoded and any(_logs(root, Reader()))
+        return encoded and any(self.stored(root, Finder(Reader())))
+
+    def stored(self, root: str, finder: Finder) -> Iterator[tuple[str, str, bool]]:
+        """A migration leaves the older generations of a log behind, so only the highest is the transcript."""
+        for folder, captured in finder.find(root, "sessions/*/{id}", folders=True):
+            matches = (re.fullmatch(_LOG, file) for file in finder.listing(folder).files)
+            if newest := max(((int(match[1] or 0), match[0]) for match in matches if match), default=None):
+                yield captured["id"], os.path.join(folder, newest[1]), False
+
+    def session_id(self, store: Store, name: str, transcript: str | None) -> str | None:
+        return re.sub(r"~([0-9A-F]{4})", lambda match: chr(int(match[1], 16)), name)
 
     def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
-        archived = set(map(string, items(obj(_workspaces(store, reader).get("global")).get("archivedSessionIds"))))
-        logs = list(_logs(store.root, reader))
-        parents = {id: parent for id, path in logs if not id.startswith(_TOP_LEVEL) and (parent := _delegator(path))}
-        agents: dict[str, dict[str, str]] = defaultdict(dict)
-        for id, path in logs:
-            if (top := _top(id, parents)) != id:
-                agents[top][id] = path
-        own = [(id, path) for id, path in logs if _top(id, parents) == id]
-        for id, path in own:
-            children = agents.get(id, {})
-            yield Session(store, id, path, [path, *children.values()], archived=id in archived, data=children)
-        for id in sorted(agents.keys() - dict(own).keys()):
-            files = list(agents[id].values())
-            yield Session(store, id, files[0], files, archived=id in archived, gone=True, data=agents[id])
-        _report_databases(store.root, reader)
+        found = list(super().sessions(store, reader))
+        tops = nested(found, {session.id: parent for session in found if (parent := _delegator(session))})
+        archived = set(_index(store, Reader()).strings("global.archivedSessionIds"))
+        for session in tops:
+            session.archived |= session.id in archived
+        for path, _ in Finder(reader).find(store.root, "{session,sessions}.{db,sqlite,sqlite3}"):
+            reader.gap(path, "dsh's optional SQLite backend has a schema that is not known here")
+        return tops
 
-    def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from .session import events
+    def mentions(self, store: Store, reader: Reader) -> Iterator[tuple[str, Mention]]:
+        for workspace in map(fields, _index(store, reader).at("tables.workspaces").values()):
+            mention = Mention(os.path.join(store.root, *_INDEX.split("/")), (workspace.name("path"),))
+            yield from ((id, mention) for id in workspace.strings("sessionIds") if id)
 
-        return events(session, context)
+    def recall(self, thread: Thread, mention: Mention) -> None:
+        thread.describe(cwd=mention.keys[0])
 
-    def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
-        return [path] if fs.exists(path := _index(store)) else []
+    def indexed(self, store: Store, reader: Reader) -> set[str] | None:
+        return {id for id, _ in self.mentions(store, reader)} or None
 
     def verbatim(self, session: Session) -> bool:
         """A reply that was cut off is stored only as deltas."""
         return False
 
-    def indexed(self, store: Store, reader: Reader) -> set[str] | None:
-        workspaces = obj(obj(_workspaces(store, reader).get("tables")).get("workspaces"))
-        ids = {string(id) for workspace in workspaces.values() for id in items(obj(workspace).get("sessionIds"))}
-        return ids - {""} if workspaces else None
-
     def resume(self, session: Session) -> Resume | None:
-        root = session.store.root
         note = "dsh takes no session id: pick the session in the page that this opens"
-        return Resume(("dsh", "web"), pointing_at(root, "DSH_HOME", "~/.dsh"), note)
+        return Resume(("dsh", "web"), pointing_at(session.store.root, "DSH_HOME", "~/.dsh"), note)
 
 
-def is_record(data: dict[str, Any]) -> bool:
-    return "type" in data and ("seq" in data or "seq0" in data or "createdAt" in data)
+def _index(store: Store, reader: Reader) -> Fields:
+    return Fields(reader.settings(os.path.join(store.root, *_INDEX.split("/"))))
 
 
-def _index(store: Store) -> str:
-    return os.path.join(store.root, "storages", "workspace.json")
-
-
-def _workspaces(store: Store, reader: Reader) -> dict[str, Any]:
-    return reader.settings(_index(store))
-
-
-def _logs(root: str, reader: Reader) -> Iterator[tuple[str, str]]:
-    """Each session's id and log. A migration leaves the older generations behind, so only the highest counts."""
-    sessions = os.path.join(root, "sessions")
-    for project in reader.listing(sessions).folders:
-        for encoded in reader.listing(os.path.join(sessions, project)).folders:
-            folder = os.path.join(sessions, project, encoded)
-            matches = filter(None, map(_LOG.fullmatch, reader.listing(folder).files))
-            if newest := max(((int(match[1] or 0), match[0]) for match in matches), default=None):
-                id = re.sub(r"~([0-9A-F]{4})", lambda match: chr(int(match[1], 16)), encoded)
-                yield id, os.path.join(folder, newest[1])
-
-
-def _delegator(path: str) -> str | None:
+def _delegator(session: Session) -> str | None:
     """The parent of a sub-agent. A fork names a parent too, but is at depth 0."""
-    first = next(Reader().jsonl(path, is_record), None)
-    header = first.data if first else {}
-    delegated = header.get("origin") == "subagent" or integer(header.get("delegationDepth"))
-    return name(header.get("parentSession")) if delegated else None
-
-
-def _top(id: str, parents: dict[str, str]) -> str:
-    """The session at the top of a chain of delegations. In a cycle, each stands for itself."""
-    top = id
-    for _ in range(len(parents) + 1):
-        if top not in parents:
-            return top
-        top = parents[top]
-    return id
-
-
-def _report_databases(root: str, reader: Reader) -> None:
-    for folder in (root, os.path.join(root, "sessions")):
-        for file in reader.listing(folder).files:
-            if re.fullmatch(r"sessions?\.(?:db|sqlite3?)", file):
-                reader.gap(
-                    os.path.join(folder, file), "dsh's optional SQLite backend has a schema that is not known here"
-                )
+    if session.gone or session.id.startswith("session-"):
+        return None
+    first = next(Reader().jsonl(session.path, Log.is_record), None)
+    header = Fields(first.data if first else {})
+    if header.get("type") != "session":  # with the header lost, only the form of the id shows a sub-agent
+        return session.id if re.fullmatch(_UUID, session.id) else None
+    delegated = header.get("origin") == "subagent" or header.integer("delegationDepth")
+    return header.name("parentSession") or session.id if delegated else None

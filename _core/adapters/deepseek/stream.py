@@ -1,13 +1,12 @@
 """A reply's stream. It repeats the finished message, and is all that is left of one that never finished."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from ...containers.reader import Reader
 from ...containers.streams import skip_to
 from ...model.events import Kind
 from ...model.evidence import Cite
-from ..kit.values import integer, items, obj, string
+from ..kit.fields import Fields
 
 _KINDS: dict[str, Kind] = {"text": "assistant", "reasoning": "thinking"}
 
@@ -15,18 +14,18 @@ _KINDS: dict[str, Kind] = {"text": "assistant", "reasoning": "thinking"}
 class Stream:
     def __init__(self) -> None:
         self._blocks: dict[tuple[Kind, int | None], tuple[list[str], list[Cite]]] = {}
-        self.usage: tuple[dict[str, Any], Cite] | None = None
+        self.usage: tuple[Fields, Cite] | None = None
 
-    def add(self, kind: str, data: dict[str, Any], cite: Cite) -> None:
+    def add(self, kind: str, data: Fields, cite: Cite) -> None:
         """Take one chunk, or one packed row of deltas."""
         if "chunk" in data:
-            data = obj(data["chunk"])
-            kind = string(data.get("type"))
+            data = data.at("chunk")
+            kind = data.string("type")
         if kind == "usage":
-            self.usage = obj(data.get("usage")), cite
+            self.usage = data.at("usage"), cite
         elif block := _KINDS.get(kind.partition("-")[0]):
-            texts, cites = self._blocks.setdefault((block, integer(data.get("index"))), ([], []))
-            texts += map(string, items(data.get("texts")) or [data.get("text")])
+            texts, cites = self._blocks.setdefault((block, data.integer("index")), ([], []))
+            texts += data.strings("texts") or [data.string("text")]
             cites[1:] = [cite]
 
     def blocks(self) -> Iterator[tuple[Kind, str, Cite]]:
