@@ -55,6 +55,7 @@ def test_a_recorded_session_with_backups(full_home):
     events, reading = read("copilot:b723e8b3")
     assert Counter(event.kind for event in events) == {
         "prompt": 3, "assistant": 3, "tool_call": 6, "tool_result": 6, "usage": 9, "snapshot": 3, "file": 7,
+        "title": 1,
     }  # fmt: skip
     assert reading.problems == []
     tiers = "".join(f"tier-{number}-threshold\n" for number in range(501, 505))
@@ -63,7 +64,7 @@ def test_a_recorded_session_with_backups(full_home):
         "snapshot", tiers, (FileOp("backup", "/home/dev/shop/tiers.txt", tiers.encode()),),
     )  # fmt: skip
     ops = [op.op for event in events for op in event.files if op.path.endswith("loyalty.py")]
-    assert ops == ["absent", "write", "backup", "backup", "read", "edit", "edit", "backup", "backup", "absent"]
+    assert ops == ["absent", "write", "write", "backup", "backup", "read", "edit", "edit", "backup", "backup", "absent"]
 
 
 def test_a_lock_left_by_a_kill_is_not_a_running_session(full_home):

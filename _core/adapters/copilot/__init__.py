@@ -13,5 +13,6 @@ HARNESSES = (
         supports=("titles", "subagents", "forks", "usage", "files", "backups", "remains", "resume"),
         asking=("COPILOT_AGENT_SESSION_ID",),
         skills="~/.copilot/skills",
+        skills_moved="$COPILOT_HOME/skills",
     ),
 )

@@ -2,40 +2,51 @@
 
 import os
 from collections.abc import Iterator
-from typing import Any
+from functools import cached_property
 
 from ...base.times import epoch
 from ...containers import fs
 from ...model.events import UNMARKED, Event, FileOp, Marks
 from ...model.evidence import Record
 from ..kit.context import Context
-from ..kit.values import items, name, obj, string
-from .store import SNAPSHOTS
+from ..kit.fields import Fields, fields
 
 
 class Backups:
-    """Without a folder it has nothing to give, which suits a question that needs no backups."""
+    """It opens nothing until one of its generators is run."""
 
-    def __init__(self, folder: str | None, context: Context) -> None:
+    def __init__(self, context: Context) -> None:
+        self.folder: str | None = None
         self._context = context
-        self._snapshots: dict[str, Record] = {}
-        self._stored: dict[str, str] = {}
         self._shown: set[str] = set()
         self._open: tuple[Record, Marks] | None = None
-        for base in (os.path.join(folder, part) for part in SNAPSHOTS if folder):
-            copies = os.path.join(base, "backups")
-            self._stored.update((file, os.path.join(copies, file)) for file in context.listing(copies).files)
-            if fs.exists(path := os.path.join(base, "index.json")) and (
-                index := context.document(path, ("snapshots",))
-            ):
-                for snapshot in items(index.data.get("snapshots")):
-                    self._snapshots[name(snapshot.data.get("eventId")) or f"{base}{snapshot.cite.offset}"] = snapshot
 
-    def has(self, event_id: str | None) -> bool:
-        return event_id in self._snapshots
+    def _places(self, name: str) -> list[str]:
+        parts = ("rewind-file-snapshots", "rewind-snapshots")
+        return [os.path.join(self.folder, part, name) for part in parts] if self.folder else []
 
-    def before_turn(self, event_id: str | None, time: float | None, marks: Marks) -> Iterator[Event]:
-        if snapshot := self._snapshots.pop(event_id or "", None):
+    @cached_property
+    def _stored(self) -> dict[str, str]:
+        folders = self._places("backups")
+        return {file: os.path.join(folder, file) for folder in folders for file in self._context.listing(folder).files}
+
+    @cached_property
+    def _snapshots(self) -> dict[str, Record]:
+        """By the id of the prompt."""
+        indexes = (
+            self._context.document(path, ("snapshots",)) for path in filter(fs.exists, self._places("index.json"))
+        )
+        found = (snapshot for index in filter(None, indexes) for snapshot in index.data.get("snapshots", ()))
+        return {Fields(snapshot.data).name("eventId") or str(at): snapshot for at, snapshot in enumerate(found)}
+
+    def at_prompt(
+        self, id: str | None, time: float | None, marks: Marks, last_work: float | None, steering: bool
+    ) -> Iterator[Event]:
+        """A prompt that steers the running turn ends it only if it has a snapshot of its own."""
+        snapshot = self._snapshots.pop(id or "", None)
+        if snapshot or not steering:
+            yield from self.after_turn(last_work)
+        if snapshot:
             self._open = snapshot, marks
             yield from self._images(snapshot, "preimage", time, marks)
 
@@ -53,9 +64,9 @@ class Backups:
 
     def _images(self, snapshot: Record, side: str, time: float | None, marks: Marks) -> Iterator[Event]:
         """Only preimages are copied. A copy is named by its hash, so it serves for a postimage with that hash too."""
-        for entry in map(obj, obj(snapshot.data.get("files")).values()):
-            image: dict[str, Any] = obj(entry.get(side))
-            path, file = name(entry.get("path")), string(image.get("backupFile") or image.get("contentHash"))
+        for entry in map(fields, Fields(snapshot.data).at("files").values()):
+            image = entry.at(side)
+            path, file = entry.name("path"), image.string("backupFile") or image.string("contentHash")
             if path and image.get("kind") == "absent":
                 yield Event("file", "", time, snapshot.cite, files=(FileOp("absent", path),), marks=marks)
             elif path and file in self._stored:
@@ -64,5 +75,5 @@ class Backups:
                         event.kind, event.text = "file", ""
                     yield event
                 self._shown.add(file)
-            elif path and image.get("backupFile") and self._context.focus == "all":
+            elif path and image.get("backupFile"):
                 self._context.note(snapshot.cite, f"the backup of {path} that this snapshot names is no longer stored")

@@ -1,233 +1,255 @@
 """The records of events.jsonl, as events. Sub-agents write to the same file."""
 
 import re
-from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ...base.times import epoch
-from ...model.events import Agent, Event, FileOp, Form, Kind, Marks, Usage
-from ...model.evidence import Cite, Record
-from ..kit import options
-from ..kit.context import Context
-from ..kit.failures import failure_ending
-from ..kit.values import flatten, integer, items, name, obj, objects, string
-from . import usage
+from ...model.events import Event, Form, Usage
+from ..kit.fields import Fields, fields
+from ..kit.thread import handles
+from ..kit.tokens import uncached
+from ..kit.values import flatten
 from .backups import Backups
-from .tools import Tools
+from .tools import Calls
 
 _WITHOUT_OWN_TEXT = (
-    "system.message", "model.", "assistant.turn_", "assistant.intent", "assistant.usage", "permission.requested",
-    "session.permissions_changed", "session.mode_", "session.plan_changed", "session.context_changed",
-    "session.compaction_start", "session.truncation", "session.usage_", "session.workspace_file_changed",
-    "session.remote_steerable_changed", "session.binary_asset", "session.idle", "session.context_cleared",
-    "session.session_limits_changed", "session.auto_mode_resolved", "subagent.configured", "subagent.completed",
-    "subagent.selected", "subagent.deselected", "hook.start", "tool_search.", "user_input.", "external_tool.",
+    "system", "model.", "assistant.turn_", "assistant.intent", "assistant.usage", "assistant.fusion_", "permission.",
+    "session.mode_", "session.plan_changed", "session.compaction_start", "session.truncation", "session.usage_",
+    "session.workspace_file_changed", "session.remote_steerable_changed", "session.binary_asset", "session.idle",
+    "session.context_cleared", "session.session_limits_changed", "session.auto_mode_resolved", "session.canvas.",
+    "session.autopilot_objective_changed", "session.completion_receipt", "session.fusion_", "session.model_deselected",
+    "session.permission_recovery", "session.request_body_", "skill.context_delivered", "subagent.", "hook.start",
+    "tool.execution_", "tool_search.", "user_input.", "external_tool.", "mcp.",
 )  # fmt: skip
+_NOTICES = ("subagent.failed", "session.handoff", "session.schedule_")
 _FAILED_REQUESTS = ("query", "rate_limit", "quota", "authentication", "authorization", "policy", "context_limit")
-_CLOCK = re.compile(r"<current_datetime>[^<]*</current_datetime>")
+_TOKENS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+_CLOCK = r"<current_datetime>[^<]*</current_datetime>"
+_EARLY_WRAPPER = rf"(?s)\A{_CLOCK}\s*|\s*<reminder>\n.*</reminder>\s*\Z"
 
 
-class Log:
-    _cite: Cite
+class Log(Calls):
+    list_key = "chatMessages"
 
-    def __init__(self, context: Context, session_id: str, backups: Backups) -> None:
-        self._context, self._session_id, self._backups = context, session_id, backups
-        self._tools, self._ledger = Tools(), usage.Ledger()
-        self._turns: list[tuple[str | None, Marks]] = [(None, Marks())]
-        """Each prompt's id, with the marks of all that follows it."""
-        self._time: float | None = None
-        self._last_work: float | None = None
-        self._agent: str | None = None
-        self._id: str | None = None
-        self._thoughts: dict[str | None, str] = {}
-        self._skills: set[str | None] = set()
+    @staticmethod
+    def is_record(data: dict[str, Any]) -> bool:
+        return "type" in data and "data" in data and "id" in data
 
-    def events(self, records: Iterable[Record]) -> Iterator[Event]:
-        for record, self._cite in records:
-            data = obj(record.get("data"))
-            self._time, self._id = epoch(record.get("timestamp")), name(record.get("id"))
-            self._agent = name(record.get("agentId")) or name(data.get("parentToolCallId"))
-            self._context.facts.saw(self._time)
-            kind = string(record.get("type"))
-            if kind.startswith(("assistant.", "tool.execution")):
-                self._last_work = self._time
-            yield from self._record(kind, data)
-        yield from self._backups.after_turn(self._last_work)
-        yield from self._ledger.end_run()
+    def begin(self) -> None:
+        super().begin()
+        self.backups = Backups(self.context)
+        self.prompts: dict[str | None, int] = {}
+        """The turn that each prompt opens, by the id of its record."""
+        self.last_work: float | None = None
+        self.thoughts: dict[str | None, str] = {}
+        self.requested: list[str | None] = []
+        self.itemised = False
+        self.held: list[Event] = []
+        """Usage that counts only if this run of the program leaves no total."""
+        self.totals: dict[str, list[int]] = {}
 
-    def _event(self, kind: Kind, text: str, **fields: Any) -> Event:
-        return Event(kind, text, self._time, self._cite, agent=self._agent, marks=self._turns[-1][1], **fields)
+    def take(self, r: Fields) -> None:
+        kind, data = r.name("type") or r.string("role"), r if "role" in r else r.at("data")
+        self.id, self.agent = r.name("id"), r.name("agentId") or data.name("parentToolCallId")
+        if kind.startswith(("assistant.", "tool.execution")):
+            self.last_work = self.time
+        if kind.startswith(_NOTICES):
+            self.notice(flatten(data), kind)
+        elif kind in self._handlers or not kind.startswith(_WITHOUT_OWN_TEXT):
+            self.dispatch(kind, data)
 
-    def _usage(self, counted: Usage, suffix: str = "") -> Event:
-        return self._event("usage", "", usage=counted, id=self._id and self._id + suffix)
+    def end(self) -> None:
+        self.agent = None
+        self.out += self.held
+        self.later(self.backups.after_turn(self.last_work))
 
-    def _record(self, kind: str, data: dict[str, Any]) -> Iterator[Event]:
-        if kind == "user.message":
-            yield from self._user(data)
-        elif kind == "assistant.message":
-            yield from self._assistant(data)
-        elif kind == "assistant.reasoning":
-            yield from self._thinking(string(data.get("content")))
-        elif kind.startswith("tool.") or kind == "permission.completed":
-            yield from self._tool(kind, data)
-        elif kind == "session.usage_record":
-            yield self._ledger.request(self._usage(usage.counted(obj(data.get("usage")))))
-        elif kind in ("session.start", "session.resume", "session.shutdown"):
-            yield from self._run(data)
-        elif kind == "abort":
-            yield self._abort(name(data.get("reason")))
-        elif kind == "session.error":
-            yield self._error(data)
-        elif not kind.startswith(_WITHOUT_OWN_TEXT):
-            yield from self._aside(kind, data)
+    # The session
 
-    def _aside(self, kind: str, data: dict[str, Any]) -> Iterator[Event]:
-        facts = self._context.facts
-        if kind in ("session.info", "session.warning"):
-            yield self._event("notice", string(data.get("message")))
-            if data.get("infoType") == "fork":
-                self._fork(string(data.get("message")))
-        elif kind == "session.compaction_complete":
-            yield from self._compaction(data)
-        elif kind == "session.model_change":
-            facts.model = facts.model if self._agent else name(data.get("newModel")) or facts.model
-        elif kind == "session.title_changed":
-            facts.title = name(data.get("title")) or facts.title
-        elif kind == "session.snapshot_rewind":
-            yield self._rewind(data)
-        elif kind == "session.task_complete" and data.get("success") is not False:
-            yield self._event("turn_end", "", status="done", why="the agent declared its task complete")
-        elif kind == "subagent.started":
-            call_id = name(data.get("toolCallId"))
-            if id := self._agent or call_id:
-                facts.agents[id] = Agent(id, name(data.get("agentDescription")), call_id, name(data.get("agentName")))
-        elif kind == "system.notification":
-            yield self._event("injected", string(data.get("content")), why="it is a system notification")
-        elif kind == "skill.invoked":
-            skill = name(data.get("name"))
-            loaded = None if skill in self._skills else skill  # the call to the skill tool has counted it
-            self._skills.discard(skill)
-            yield self._event("injected", string(data.get("content")), skill=loaded, why="it is a skill's body")
-        elif kind == "hook.end":
-            yield self._event("hook", flatten([data.get("output"), data.get("error")]), tool=name(data.get("hookType")))
-        elif kind.startswith(("subagent.failed", "session.handoff", "session.schedule_", "session.task_complete")):
-            yield self._event("notice", flatten(data), why=kind)
-        else:
-            yield self._context.unknown(kind, data, self._cite, self._time, self._agent)
+    @handles("session.start", "session.resume", "session.shutdown")
+    def on_run(self, r: Fields) -> None:
+        """The start or the end of one run of the program. Its flags, and so its mode, are its own."""
+        self.on_place(r.at("context"))
+        self.describe(model=r.name("selectedModel"), version=r.name("copilotVersion"))
+        self.add_totals(r.at("modelMetrics"))
+        self.out += self.held
+        self.held, self.mode = [], None
 
-    def _run(self, data: dict[str, Any]) -> Iterator[Event]:
-        """The start or the end of one run of the program."""
-        facts, place = self._context.facts, obj(data.get("context"))
-        facts.cwd, facts.branch = facts.cwd or name(place.get("cwd")), name(place.get("branch")) or facts.branch
-        facts.version = name(data.get("copilotVersion")) or facts.version
-        facts.model = name(data.get("selectedModel")) or facts.model
-        for counted in self._ledger.growth(obj(data.get("modelMetrics"))):
-            yield self._usage(counted, f"/{counted.model}")
-        yield from self._ledger.end_run()
+    @handles("session.context_changed", "session.model_change")
+    def on_place(self, r: Fields) -> None:
+        if not self.agent:
+            self.describe(cwd=r.name("cwd"), branch=r.name("branch"), model=r.name("newModel"))
 
-    def _fork(self, sentence: str) -> None:
-        """This sentence is the only link. A fork of a fork holds two, and all before the last is a copy."""
-        if sentence.startswith("Forked from"):
+    @handles("session.permissions_changed")
+    def on_mode(self, r: Fields) -> None:
+        self.mode = r.name("mode") or ("allow-all" if r.flag("allowAllPermissions") else "manual")
+
+    @handles("session.title_changed")
+    def on_title(self, r: Fields) -> None:
+        self.title(r.name("title"))
+
+    @handles("session.info", "session.warning")
+    def on_info(self, r: Fields) -> None:
+        """A sentence is a fork's only link. A fork of a fork holds two, and all before the last is a copy."""
+        self.notice(sentence := r.string("message"))
+        if r.get("infoType") == "fork" and sentence.startswith("Forked from"):
             ids = re.findall(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", sentence)
             bracketed = [id for id in ids if f"({id})" in sentence] or ids
-            self._context.facts.forked_from = next((id for id in bracketed if id != self._session_id), None)
-            for _, marks in self._turns:
-                marks.inherited = True
-            self._turns.append((None, Marks()))
+            self.facts.forked_from = next((id for id in bracketed if id != self.session.id), None)
+            self.inherit()
+            self.new_turn()
 
-    def _rewind(self, data: dict[str, Any]) -> Event:
-        ids = [id for id, _ in self._turns]
-        removed = set(map(name, items(data.get("eventIds")))) - {None}
-        if not removed and (first := name(data.get("upToEventId"))) and first in ids:
-            removed = set(ids[ids.index(first) :])
-        for id, marks in self._turns:
-            marks.abandoned = marks.abandoned or id in removed
-        self._turns.append((None, Marks()))
-        return self._event("rewind", "")
+    @handles("session.snapshot_rewind")
+    def on_rewind(self, r: Fields) -> None:
+        removed = r.strings("eventIds") or [r.string("upToEventId")]
+        first = min((self.prompts[id] for id in removed if id in self.prompts), default=len(self.turns))
+        self.rewind(first, "Copilot recorded a rewind")
 
-    def _user(self, data: dict[str, Any]) -> Iterator[Event]:
-        text, source = string(data.get("content")), name(data.get("source"))
-        if not self._agent and (data.get("delivery") != "steering" or self._backups.has(self._id)):
-            yield from self._backups.after_turn(self._last_work)
-        if self._agent:
-            yield self._event("injected" if (source or "").startswith("skill") else "task", text)
-        elif source not in (None, "user") or data.get("isAutopilotContinuation") is True:
-            yield self._event("injected", text, why=f"its source is {source or 'the autopilot'}")
+    @handles("subagent.started")
+    def on_agent(self, r: Fields) -> None:
+        if id := self.agent or r.name("toolCallId"):
+            self.launched(id, r.name("toolCallId"), r.name("agentDescription"), r.name("agentName"))
+
+    # What is said
+
+    @handles("user.message")
+    def on_user(self, r: Fields) -> None:
+        text, source, steering = r.string("content"), r.name("source"), r.get("delivery") == "steering"
+        if self.agent:
+            self.emit("injected" if (source or "").startswith("skill") else "task", text)
+        elif source not in (None, "user") or r.flag("isAutopilotContinuation"):
+            self.injected(text, f"its source is {source or 'the autopilot'}")
         else:
-            self._turns.append((self._id, Marks()))
-            form: Form = "queued" if data.get("delivery") in ("steering", "queued") else "prompt"
-            yield self._event("prompt", text, form=form, id=self._id, why="it is a user message with no other source")
-        for attachment in objects(data.get("attachments")):
-            yield self._event("attachment", flatten(attachment))
-        if added := _CLOCK.sub("", string(data.get("transformedContent")), 1).replace(text, "", 1).strip():
-            yield self._event("injected", added, why="the harness added it to the prompt")
-        yield from self._backups.before_turn(self._id, self._time, self._turns[-1][1])
+            self.prompts[self.id] = len(self.turns)
+            self.new_turn()
+            form: Form = "queued" if steering or r.get("delivery") == "queued" else "prompt"
+            self.prompt(text, "it is a user message with no other source", form, id=self.id)
+        for attachment in r.each("attachments"):
+            self.emit("attachment", flatten(attachment))
+        if added := re.sub(_CLOCK, "", r.string("transformedContent"), count=1).replace(text, "", 1).strip():
+            self.injected(added, "the harness added it to the prompt")
+        if not self.agent:
+            self.later(self.backups.at_prompt(self.id, self.time, self.marks, self.last_work, steering))
 
-    def _thinking(self, text: str) -> Iterator[Event]:
+    @handles("system.notification")
+    def on_notification(self, r: Fields) -> None:
+        self.injected(r.string("content"), "it is a system notification")
+
+    @handles("skill.invoked", "skill.invoked_ref")
+    def on_skill(self, r: Fields) -> None:
+        skill = r.name("name")
+        counted = skill in self.skills  # by the call to the skill tool
+        self.skills.discard(skill)
+        self.injected(r.string("content"), "it is a skill's body", skill=None if counted else skill)
+
+    @handles("hook.end")
+    def on_hook(self, r: Fields) -> None:
+        self.emit("hook", r.flat("output", "error"), tool=r.name("hookType"))
+
+    @handles("assistant.reasoning")
+    def on_reasoning(self, r: Fields, key: str = "content") -> None:
         """Some releases store it both as a record of its own and on the message."""
-        if text and self._thoughts.pop(self._agent, None) != text:
-            self._thoughts[self._agent] = text
-            yield self._event("thinking", text)
+        if (text := r.string(key)) and self.thoughts.pop(self.agent, None) != text:
+            self.thoughts[self.agent] = text
+            self.thinking(text)
 
-    def _assistant(self, data: dict[str, Any]) -> Iterator[Event]:
-        text, requests, model = string(data.get("content")), objects(data.get("toolRequests")), name(data.get("model"))
-        if model and not self._agent:
-            self._context.facts.model = model
-        yield from self._thinking(string(data.get("reasoningText")))
-        if text:
-            yield self._event("assistant", text)
-        elif not requests:
-            yield self._event("turn_end", "", status="done", why="the model ended the turn without text")
+    @handles("assistant.message")
+    def on_reply(self, r: Fields) -> None:
+        text, requests = r.string("content"), r.each("toolRequests")
+        self.on_place(Fields(newModel=r.get("model")))
+        self.on_reasoning(r, "reasoningText")
+        self.assistant(text)
+        lost_result = not self.agent and any(self.asked(id).tool for id in self.requested)
+        if not requests and (not text or lost_result):
+            self.emit("turn_end", status="done", why="the model's last message asks for no tool")
         for request in requests:
-            yield self._call(request.get("toolCallId"), request.get("name"), request.get("arguments"))
-        if output := integer(data.get("outputTokens")):
-            self._ledger.reply(self._usage(Usage(output=output, model=model or self._context.facts.model)))
-
-    def _call(self, call_id: Any, tool: Any, arguments: Any) -> Event:
-        event = self._tools.call(call_id, tool, arguments, self._event("tool_call", ""))
-        self._skills.add(event.skill)
-        return event
-
-    def _tool(self, kind: str, data: dict[str, Any]) -> Iterator[Event]:
-        call_id = name(data.get("toolCallId"))
-        words: Iterable[options.Said] = ()
-        if kind == "tool.user_requested":
-            self._tools.names[call_id] = None
-            command = string(obj(data.get("arguments")).get("command"))
-            yield self._event("prompt", f"!{command}", form="command", status="local", id=self._id, why=kind)
-            yield self._event("file", "", files=(FileOp("shell", "", command),))
-        elif kind == "tool.execution_start" and call_id not in self._tools.names:
-            yield self._call(call_id, data.get("toolName"), data.get("arguments"))
-        elif kind == "permission.completed":
-            words = list(self._tools.permission(data))
-        elif kind == "tool.execution_complete":
-            result = self._tools.result(data, self._event("tool_result", ""))
-            own = data.get("isUserRequested") is True
-            yield (
-                self._event("injected", result.text, why="it is the output of the person's command") if own else result
+            self.called(
+                request.name("toolCallId"),
+                request.name("name"),
+                request.get("arguments"),
+                request.name("mcpServerName"),
             )
-            words = self._tools.human_words(result)
-        elif not kind.startswith("tool.execution_"):
-            yield self._context.unknown(kind, data, self._cite, self._time, self._agent)
-        for form, text, why in words:
-            yield self._event("prompt", text, form=form, why=why, call_id=call_id)
+        if not self.agent:
+            self.requested = [request.name("toolCallId") for request in requests]
+        if r.integer("outputTokens") and not self.itemised:
+            self.held.append(self.counted(r))
 
-    def _abort(self, reason: str | None) -> Event:
-        if reason == "autopilot_credit_limit":
-            return self._event("turn_end", reason, status="quota", why="the autopilot reached its credit limit")
-        return self._event("interrupt", reason or "")
-
-    def _error(self, data: dict[str, Any]) -> Event:
-        text, kind, status = string(data.get("message")), string(data.get("errorType")), integer(data.get("statusCode"))
-        if status or kind in _FAILED_REQUESTS or "from the AI model" in text:
-            return self._event("error", text, status=failure_ending(f"{kind} {text}", status))
-        return self._event("notice", text, why=f"an error of type {kind}, outside a model request")
-
-    def _compaction(self, data: dict[str, Any]) -> Iterator[Event]:
-        if data.get("success") is False:
-            yield self._event("notice", string(data.get("error")), why="a compaction failed")
+    @handles("session.compaction_complete")
+    def on_compaction(self, r: Fields) -> None:
+        if r.get("success") is False:
+            self.notice(r.string("error"), "a compaction failed")
         else:
-            yield self._event("compaction", "")
-            yield self._event("summary", string(data.get("summaryContent")))
-        if (counted := usage.counted(obj(data.get("compactionTokensUsed")))).input is not None:
-            self._ledger.compaction(self._usage(counted))
+            self.compaction(r.string("summaryContent"))
+        if r.integer("compactionTokensUsed.inputTokens") is not None:  # it has no usage record, but is in the total
+            self.held.append(self.counted(r.at("compactionTokensUsed")))
+
+    # Endings
+
+    @handles("session.task_complete")
+    def on_complete(self, r: Fields) -> None:
+        if r.get("success") is False:
+            self.notice(flatten(r), "session.task_complete")
+        else:
+            self.emit("turn_end", status="done", why="the agent declared its task complete")
+
+    @handles("abort")
+    def on_abort(self, r: Fields) -> None:
+        if (reason := r.string("reason")) == "autopilot_credit_limit":
+            self.emit("turn_end", reason, status="quota", why="the autopilot reached its credit limit")
+        else:
+            self.emit("interrupt", reason)
+
+    @handles("session.error")
+    def on_error(self, r: Fields) -> None:
+        text, kind, status = r.string("message"), r.string("errorType"), r.integer("statusCode")
+        if status or kind in _FAILED_REQUESTS or "from the AI model" in text:
+            self.error(text, status, code=kind)
+        else:
+            self.notice(text, f"an error of type {kind}, outside a model request")
+
+    # Tokens. New logs have a record for each request. Older ones have totals, written at each clean exit.
+
+    def counted(self, tokens: Fields, suffix: str = "") -> Event:
+        """`cost` is a multiplier of premium requests, not money."""
+        total, output, read, written = map(tokens.integer, _TOKENS)
+        usage = Usage(uncached(total, read, written), output, read, written, model=tokens.name("model") or self.model)
+        id = self.id and self.id + suffix
+        return Event("usage", "", self.time, self.cite, usage=usage, id=id, agent=self.agent, marks=self.marks)
+
+    @handles("session.usage_record")
+    def on_usage(self, r: Fields) -> None:
+        self.itemised = True
+        self.held = [held for held in self.held if held.usage and held.usage.input is not None]
+        self.out.append(self.counted(r.at("usage")))
+
+    def add_totals(self, metrics: Fields) -> None:
+        """Some releases carry totals over a resume. Those grow by at least the output of this run's replies."""
+        now = {
+            model: [fields(entry).integer(f"usage.{key}") or 0 for key in _TOKENS] for model, entry in metrics.items()
+        }
+        grown = {
+            model: [after - before for after, before in zip(counts, self.totals.get(model, [0] * 4), strict=True)]
+            for model, counts in now.items()
+        }
+        replied = sum(held.usage.output or 0 for held in self.held if held.usage)
+        fallen = any(min(counts) < 0 for counts in grown.values())
+        if now and (fallen or sum(counts[1] for counts in grown.values()) < replied):
+            grown, self.totals = now, {}
+        self.totals.update(now)
+        for model, counts in grown.items():
+            if any(counts) and not self.itemised:
+                self.out.append(self.counted(Fields(zip(_TOKENS, counts, strict=True), model=model), f"/{model}"))
+                self.held = []
+
+    # The first generation: one document of chat-completions messages, with no times but the session's start
+
+    def metadata(self, r: Fields) -> None:
+        self.saw(r.time("startTime"))
+
+    @handles("user")
+    def on_early_user(self, r: Fields) -> None:
+        self.prompt(re.sub(_EARLY_WRAPPER, "", r.text("content")), "it is a user message")
+
+    @handles("assistant")
+    def on_early_reply(self, r: Fields) -> None:
+        self.assistant(r.text("content"))
+        for call in r.each("tool_calls"):
+            self.called(call.name("id"), call.name("function.name"), call.value("function.arguments"))

@@ -4,15 +4,19 @@ import json
 import re
 import textwrap
 
-from ...containers.reader import Reader
+from ..kit.thread import Thread
 
-_FIELD = re.compile(r"^(\w+):[ \t]*(.*(?:\n(?:[ \t].*)?$)*)", re.MULTILINE)
+NAME = "workspace.yaml"
+_FIELD = r"(?m)^(\w+):[ \t]*(.*(?:\n(?:[ \t].*)?$)*)"
 
 
-def read(path: str, reader: Reader) -> dict[str, str]:
-    found = reader.blob(path)
-    text = found[0].decode("utf-8", "replace").replace("\r\n", "\n") if found else ""
-    return {key: value for key, raw in _FIELD.findall(text) if (value := _scalar(raw.strip()))}
+def read(thread: Thread, path: str) -> None:
+    if found := thread.context.blob(path, required=False):
+        text = found[0].decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        fields = {key: value for key, raw in re.findall(_FIELD, text) if (value := _scalar(raw.strip()))}
+        thread.cite = found[1]
+        thread.describe(cwd=fields.get("cwd"), branch=fields.get("branch"))
+        thread.title(fields.get("name") or fields.get("summary"))
 
 
 def _scalar(raw: str) -> str:
