@@ -90,9 +90,10 @@ def test_a_number_that_is_not_the_lines_own_stays_in_a_read(home):
 
 
 def test_a_prompt_that_only_the_log_has_is_added_once(home):
-    typed = ("go", "go", "/quit")
+    typed = enumerate(("go", "go", "/quit"))
     write_jsonl(
-        home / GROUP / "prompt_history.jsonl", [{"timestamp": iso(0), "session_id": "s", "prompt": t} for t in typed]
+        home / GROUP / "prompt_history.jsonl",
+        [{"timestamp": iso(9 * n), "session_id": "s", "prompt": t} for n, t in typed],
     )
     events, _ = played(home, G.user("go", 0))
     assert [(event.text, event.status) for event in events] == [("go", None), ("go", "logged"), ("/quit", "logged")]

@@ -8,8 +8,11 @@ HARNESSES = (
         "Grok Build",
         "grok_build.store:GrokBuild",
         places=("$GROK_HOME", "~/.grok"),
-        evidence="sample",
-        versions="1.0.3",
+        evidence="recorded",
+        versions="1.0.41",
         supports=("titles", "subagents", "forks", "usage", "cost", "files", "backups", "remains", "resume"),
+        asking=("GROK_SESSION_ID",),
+        skills="~/.grok/skills",
+        skills_moved="$GROK_HOME/skills",
     ),
 )

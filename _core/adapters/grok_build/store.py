@@ -1,144 +1,146 @@
 """A Grok Build root: which folders are sessions, and which are their sub-agents."""
 
-from __future__ import annotations
-
 import os
-import stat
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import unquote
 
 from ...containers import fs
 from ...containers.reader import Line, Reader
-from ...model.stores import Resume, Session, Store
-from ..kit.adapter import Adapter
-from ..kit.overrides import pointing_at
-from ..kit.values import name, string
+from ...model.events import Event
+from ...model.evidence import Record
+from ...model.stores import Retention, Session, Store
+from ..kit.exclusions import BUILTIN, METADATA, MIRROR
+from ..kit.fields import Fields
+from ..kit.files import FileAdapter, Mention
+from ..kit.nesting import nested
+from ..kit.patterns import Finder
+from ..kit.prompt_logs import JsonlLog
+from ..kit.thread import Thread
+from . import records
+from .updates import Updates
 
-if TYPE_CHECKING:
-    from ...model.events import Event
-    from ..kit.context import Context
-
-UPDATES, HISTORY, SUMMARY = "updates.jsonl", "chat_history.jsonl", "summary.json"
-LOG, REWIND_POINTS, CHECKPOINTS = "prompt_history.jsonl", "rewind_points.jsonl", "compaction_checkpoints"
-
-
-class Parts(NamedTuple):
-    """A session's `data`."""
-
-    group: str
-    folder: str | None
-    agents: list[str]
-    """The folders of its sub-agents, at any depth."""
-    logged: dict[str, list[Line]]
-    """Its lines in each prompt log."""
+_LOGS = "sessions/*/prompt_history.jsonl"
+_BESIDE = (records.SUMMARY, records.CONTEXT, records.EVENTS, records.SIDE_QUESTIONS)
+"""The files beside a transcript that a listing depends on."""
 
 
-class GrokBuild(Adapter):
+class GrokBuild(FileAdapter):
+    thread = Updates
+    others = ("sessions/*/{id}/**",)
+    shared = (_LOGS, "sessions/*/.cwd")
+    resume_command, root_variable = ("grok", "--resume", "{id}"), ("GROK_HOME", "~/.grok")
+    not_conversation = (
+        "*.{toml,md,lock,log,sock}", "{.metadata_version,agent_id,hooks-paths,sandbox-events.jsonl}", "worktrees.db*",
+        "{auth,active_sessions,announcements,claude_import_state,lsp,mcp_credentials,mcp_preferences}.json*",
+        "{models_cache,slash-mru,version}.json", "sessions/session_search.sqlite*", "sessions/*/*.{toml,lock}",
+        "{agents,bin,bundled,commands,completions,crash,debug,docs,downloads,hooks,installed-plugins,logs}",
+        "{marketplace-cache,memory,memtrace,personas,plugin-data,plugins,rules,skills,vendor,workflows}",
+        "{worktree_pool,worktrees}",
+    )  # fmt: skip
+    type_keys = ("sessionUpdate", "type", "role")
+    excluded = {
+        **dict.fromkeys(("system", "*[system]", "system_prompt.txt", "tool_definitions.json", "*.tools"), BUILTIN),
+        **dict.fromkeys(
+            ("user", "assistant", "tool_result", "reasoning", "*.chat_history", "*.compacted_history"), MIRROR
+        ),
+        **dict.fromkeys(("*[tool_call_update]", "*_chunk].content", "*.task_snapshot", "*.log", "*.md"), MIRROR),
+        **dict.fromkeys(
+            ("*.summary", "*_summary$", "*.prompt$", "*.description$", "output.json", "*.x.ai/tool.input"), MIRROR
+        ),
+        **dict.fromkeys(("*._meta", "*.method", "*.sessionUpdate", "*.title$", "*[subagent_spawned]"), METADATA),
+        **dict.fromkeys(("summary.json", "prompt_context.json", "signals.json", "usage.json", "meta.json"), METADATA),
+        **dict.fromkeys(("*_state.json", "plan_mode.json", "title_refresh_idx", "*[compaction_checkpoint]"), METADATA),
+        **dict.fromkeys(("turn_*", "phase_changed", "permission_*", "tool_started", "tool_completed"), METADATA),
+        **dict.fromkeys(("*.path$", "*.trigger$", "*.prompt_variant$", "*.reread_file_paths"), METADATA),
+    }
+
     def recognises(self, root: str) -> bool:
         sessions = os.path.join(root, "sessions")
         if os.path.basename(root) == ".grok":
             return fs.is_folder(sessions)
         groups = Reader().listing(sessions).folders
-        return any(is_encoded_path(group) or fs.exists(os.path.join(sessions, group, ".cwd")) for group in groups)
+        return any(_is_encoded_path(group) or fs.exists(os.path.join(sessions, group, ".cwd")) for group in groups)
+
+    def stored(self, root: str, finder: Finder) -> Iterator[tuple[str, str, bool]]:
+        """The event log, or failing that the model's context. An unused session has an empty log."""
+        for folder, captured in finder.find(root, "sessions/*/{id}", folders=True):
+            files = finder.listing(folder).files
+            paths = [os.path.join(folder, file) for file in (records.UPDATES, records.HISTORY) if file in files]
+            if paths:
+                yield captured["id"], next((path for path in paths if not _is_empty(path)), paths[0]), False
 
     def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
-        top = os.path.join(store.root, "sessions")
-        groups = [os.path.join(top, group) for group in reader.listing(top).folders]
-        folders = [os.path.join(group, id) for group in groups for id in reader.listing(group).folders]
-        parents, logged = _parents(folders, reader), _logged(groups, reader)
-        own: list[tuple[str, str]] = []
-        agents: dict[str, list[str]] = defaultdict(list)
-        for folder in folders:
-            id = os.path.basename(folder)
-            if id in parents:
-                agents[_ancestor(id, parents)].append(folder)
-            elif transcript(folder):
-                own.append((id, folder))
-        for id, folder in own:
-            yield _session(store, id, Parts(os.path.dirname(folder), folder, agents.get(id, []), logged.get(id, {})))
-        for id in sorted((agents.keys() | logged.keys() - parents.keys()) - {id for id, _ in own}):
-            children, lines = agents.get(id, []), logged.get(id, {})
-            yield _session(store, id, Parts(os.path.dirname([*lines, *children][0]), None, children, lines))
+        """A sub-agent's summary names its parent, or the parent has a marker for it."""
+        found, named, marked = list(super().sessions(store, reader)), {}, {}
+        for session in found:
+            for folder in session.data.places.get(self.others[0], ()):
+                listing = reader.listing(folder)
+                session.files = (*session.files, *(os.path.join(folder, f) for f in _BESIDE if f in listing.files))
+                summary = Fields(Reader().settings(os.path.join(folder, records.SUMMARY)))
+                if summary.string("session_kind").startswith("subagent"):
+                    named[session.id] = summary.name("parent_session_id") or session.id
+                if "subagents" in listing.folders:
+                    marked.update(dict.fromkeys(reader.listing(os.path.join(folder, "subagents")).folders, session.id))
+        return nested(found, named | marked)
 
-    def events(self, session: Session, context: Context) -> Iterator[Event]:
-        from .session import events
+    def records(self, thread: Thread, path: str) -> Iterable[Record]:
+        return records.of_thread(thread.context, path)
 
-        return events(session, context)
+    def threads(self, main: Thread) -> Iterator[Event]:
+        session = main.session
+        folders = session.data.places.get(self.others[0], ())
+        own = (folder for folder in folders if os.path.basename(folder) == session.id)
+        if session.gone and session.id not in session.data.agents.values() and (folder := next(own, None)):
+            yield from main.read(records.about(main.context, folder))
+        yield from super().threads(main)
+        main.describe(cwd=main.facts.cwd or _group_cwd(session, main.context))
 
-    def side_files(self, session: Session, reader: Reader) -> Iterable[str]:
-        parts: Parts = session.data
-        yield from (log for log in parts.logged if log not in session.files)
-        for folder in filter(None, (parts.folder, *parts.agents)):
-            yield from filter(fs.exists, [os.path.join(folder, REWIND_POINTS)])
-            yield from reader.walk(os.path.join(folder, CHECKPOINTS))
-            yield from (path for path in reader.walk(os.path.join(folder, "subagents")) if path.endswith("meta.json"))
+    def mentions(self, store: Store, reader: Reader) -> Iterator[tuple[str, Mention]]:
+        for path, _ in Finder(reader).find(store.root, _LOGS):
+            yield from JsonlLog("session_id", "prompt", "timestamp").mentions(path, reader)
 
-    def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
-        top = os.path.join(store.root, "sessions")
-        return filter(fs.exists, (os.path.join(top, group, LOG) for group in reader.listing(top).folders))
+    def recall(self, thread: Thread, mention: Mention) -> None:
+        for record in thread.context.jsonl_at(mention.path, map(Line._make, mention.keys)):
+            r = thread.at(record)
+            if r.name("session_id") == thread.session.id:
+                thread.time, text = r.time("timestamp"), r.string("prompt")
+                thread.logged("!" + text.removeprefix("!") if r.flag("is_bash") else text)
+
+    def input_key(self, text: str) -> str:
+        """Only the start is compared, because the event log cuts a long prompt that was sent in mid-turn."""
+        return super().input_key(text)[:200]
 
     def verbatim(self, session: Session) -> bool:
         """Text is stored in chunks, which can end inside a word."""
         return False
 
-    def resume(self, session: Session) -> Resume | None:
-        root = session.store.root
-        return Resume(("grok", "--resume", session.id), pointing_at(root, "GROK_HOME", "~/.grok"))
+    def retention(self, store: Store, reader: Reader) -> Retention | None:
+        import tomllib
+
+        path = os.path.join(store.root, "config.toml")
+        found = reader.blob(path, required=False)
+        try:
+            days = Fields(tomllib.loads(found[0].decode("utf-8-sig")) if found else {}).integer(
+                "storage.cleanup_ttl_days"
+            )
+        except ValueError:
+            return None
+        return Retention(days, f"storage.cleanup_ttl_days in {path}") if days and days > 0 else None
 
 
-def is_encoded_path(group: str) -> bool:
+def _is_empty(path: str) -> bool:
+    reader = Reader()
+    return not any(reader.lines(fs.stored(path))) and not reader.problems
+
+
+def _is_encoded_path(group: str) -> bool:
     return group.startswith(("%2F", "%5C")) or group[1:].startswith("%3A")
 
 
-def transcript(folder: str) -> str | None:
-    """The event log, or failing that the model's context. An unused session has an empty log."""
-    for file in (UPDATES, HISTORY):
-        path = os.path.join(folder, file)
-        status = fs.status(path)
-        if (status.st_size or not stat.S_ISREG(status.st_mode)) if status else fs.exists(path):
-            return path
-    return None
-
-
-def _session(store: Store, id: str, parts: Parts) -> Session:
-    files = []
-    for folder in filter(None, (parts.folder, *parts.agents)):
-        wanted = (transcript(folder), os.path.join(folder, SUMMARY), os.path.join(folder, "prompt_context.json"))
-        files += [path for path in wanted[: 3 if folder == parts.folder else 2] if path and fs.exists(path)]
-    files = files if parts.folder else [*parts.logged, *files]
-    files += filter(fs.exists, [os.path.join(parts.group, ".cwd")])
-    stamp = [tuple(line) for lines in parts.logged.values() for line in lines]
-    return Session(store, id, (files or parts.agents)[0], files, gone=not parts.folder, stamp=stamp, data=parts)
-
-
-def _parents(folders: list[str], reader: Reader) -> dict[str, str]:
-    """Each sub-agent's parent. The child's summary says, or the parent's marker; an orphan is its own parent."""
-    parents = {}
-    for folder in folders:
-        id, summary = os.path.basename(folder), Reader().settings(os.path.join(folder, SUMMARY))
-        if string(summary.get("session_kind")).startswith("subagent"):
-            parents[id] = name(summary.get("parent_session_id")) or id
-    for folder in folders:
-        for child in reader.listing(os.path.join(folder, "subagents")).folders:
-            parents[child] = os.path.basename(folder)
-    return parents
-
-
-def _ancestor(id: str, parents: dict[str, str]) -> str:
-    seen = set()
-    while id in parents and id not in seen:
-        seen.add(id)
-        id = parents[id]
-    return id
-
-
-def _logged(groups: list[str], reader: Reader) -> dict[str, dict[str, list[Line]]]:
-    found: dict[str, dict[str, list[Line]]] = {}
-    for log in filter(fs.exists, (os.path.join(group, LOG) for group in groups)):
-        for data, cite in reader.jsonl(log, lambda data: "prompt" in data):
-            if id := name(data.get("session_id")):
-                lines = found.setdefault(id, {}).setdefault(log, [])
-                if not lines or lines[-1].number != cite.line:
-                    lines.append(Line(cite.line, cite.offset))
-    return found
+def _group_cwd(session: Session, reader: Reader) -> str | None:
+    """A group is named after its project, unless that name would be too long."""
+    sessions = os.path.join(session.store.root, "sessions")
+    group = os.path.relpath(session.path, sessions).split(os.sep)[0]
+    if stored := reader.blob(os.path.join(sessions, group, ".cwd"), required=False):
+        return stored[0].decode("utf-8", "replace").rstrip("\r\n") or None
+    return unquote(group) if _is_encoded_path(group) else None

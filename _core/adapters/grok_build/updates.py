@@ -1,207 +1,252 @@
-"""updates.jsonl, the append-only log of one session or sub-agent, as events."""
+"""The records of one session or sub-agent, as events."""
 
 import os
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
-from ...base.paths import base_name
-from ...model.events import Agent, Event, Kind, Marks, Usage
-from ..kit import todo_lists
-from ..kit.context import Context
-from ..kit.failures import failure_ending
+from ...base import paths
+from ...containers import fs
+from ...model.events import Event, FileOp
+from ...model.evidence import Record
+from ..kit import compactions, todo_lists
+from ..kit.fields import Fields, fields
 from ..kit.pieces import Piece
-from ..kit.spans import Spans
-from ..kit.values import blocks_text, flatten, integer, name, obj, string
-from . import authorship, tools
-from .records import CHUNKS, Update, runs
-from .store import CHECKPOINTS
+from ..kit.thread import handles
+from ..kit.tokens import uncached
+from ..kit.values import flatten
+from . import authorship, records
+from .tools import Calls
 
-_UNATTENDED = ("scheduler-fired-", "plan-resume-")
-_ENDINGS = {"end_turn": "done", "cancelled": "interrupted", "rate_limit": "quota"}
 _TICKS_TO_THE_DOLLAR = 1e10
-_BOOKKEEPING = frozenset(
-    (
-        "available_commands_update", "current_mode_update", "config_option_update", "session_info_update",
+_ENDINGS = {"end_turn": "done", "cancelled": "interrupted"}
+_NOT_DETAILS = ("sessionUpdate", "_meta", "record", "envelope", "time")
+
+
+class Updates(Calls):
+    kind_key, time_key = "record", "time"
+    ignored = (
+        "available_commands_update", "current_mode_update", "config_option_update", "session_info_update", "system",
         "usage_update", "auto_compact_started", "auto_compact_cancelled", "auto_continue_completed", "hooks_changed",
         "plugins_changed", "plugin_updates_installed", "memory_flush_started", "memory_files", "model_changed",
         "relay_sync_status", "feedback_request", "session_summary_generated", "session_recap_unavailable",
-        "subagent_progress", "tool_call_delta_chunk", "diff_review", "image_compressed",
-    )
-)  # fmt: skip
-_NOTICES = frozenset(
-    (
-        "session_recap", "auto_compact_failed", "auto_recovery_started", "auto_recovery_exhausted", "task_completed",
-        "task_backgrounded", "scheduled_task_created", "scheduled_task_fired", "scheduled_task_deleted",
-        "memory_flush_completed", "memory_dream_completed", "memory_session_saved", "model_auto_switched",
-        "image_dropped", "workflow_updated", "goal_updated", "subagent_finished", "monitor_event",
-    )
-)  # fmt: skip
+        "subagent_progress", "tool_call_delta_chunk", "diff_review", "image_compressed", "background_tasks",
+        "session_status", "last_turn_summary", "pending_interaction", "interaction_resolved", "response_started",
+        "reasoning_completed", "response_completed",
+    )  # fmt: skip
 
+    def begin(self) -> None:
+        super().begin()
+        self.summary = Fields()
+        self.folder: str | None = None
+        self.indexed: list[tuple[int, int]] = []
+        """The promptIndex of each turn that stands, and its place in `turns`."""
+        self.headless = self.hosted = False
+        self.kin: set[str] = self.parent.kin if self.parent else {self.session.id, *self.session.data.agents.values()}
 
-class Updates:
-    def __init__(
-        self, context: Context, path: str, is_copy: Callable[[Update], bool], agent: str | None = None
-    ) -> None:
-        self._context, self._path, self._is_copy, self._agent = context, path, is_copy, agent
-        self._spans = Spans(context, path, lambda data: "params" in data)
-        self._calls: dict[str | None, tuple[str | None, dict[str, Any]]] = {}
-        self._turns: list[tuple[int, Marks]] = []
-        self._marks = Marks()
-        self._hosted = False
-        self._opening: list[Event] = []
+    def read(self, records: Iterable[Record]) -> Iterator[Event]:
+        return compactions.once_each(super().read(records))
 
-    def events(self) -> Iterator[Event]:
-        """A turn is held back until its prompt id is known, since only that shows that a scheduler wrote the prompt."""
-        held: list[Event] = []
-        for run in runs(self._spans):
-            first, opening = run[0], self._opening
-            if self._agent is None:
-                self._context.facts.saw(first.time)
-            elif self._is_copy(first):
-                continue
-            held += self._chunks(run) if first.kind in CHUNKS else self._update(first)
-            completed = first.kind == "turn_completed"
-            if prompt_id := name(first.data.get("prompt_id") if completed else first.meta.get("promptId")):
-                for event in self._opening if prompt_id.startswith(_UNATTENDED) else ():
-                    event.kind, event.form, event.why = "injected", None, f"its prompt id is {prompt_id}"
-            if prompt_id or completed:
-                self._opening = []
-            if not self._opening:
-                yield from held
-                held = []
-            elif opening is not self._opening:
-                at = held.index(self._opening[0])
-                yield from held[:at]
-                held = held[at:]
-        yield from held
+    def take(self, r: Fields) -> None:
+        self.folder = self.folder or os.path.dirname(self.cite.path)
+        if not (self.agent and _origin(r) != self.agent and _origin(r) in self.kin):  # a sub-agent's copied context
+            self.dispatch(r.get("record"), r)
 
-    def _event(self, kind: Kind, text: str, update: Update, **fields: Any) -> Event:
-        return Event(kind, text, update.time, update.cite, agent=self._agent, marks=self._marks, **fields)
+    def end(self) -> None:
+        self.describe(model=self.summary.name("current_model_id"))
+        if self.facts.started is None:
+            self.saw(self.summary.time("created_at"))
+            self.saw(self.summary.time("last_active_at") or self.summary.time("updated_at"))
+        if folder := self.folder:
+            self.later(self.terminal_logs(folder))
+            self.later(self.snapshots(os.path.join(folder, "rewind_points.jsonl")))
+            if fs.exists(plan := os.path.join(folder, "plan.md")):
+                self.backup(plan, plan)
+        self.folder = None
 
-    def _chunks(self, run: list[Update]) -> Iterator[Event]:
-        written = [update for update in run if name(obj(update.data.get("content")).get("text"))] or run[:1]
-        whole = written[0]._replace(cite=self._spans.cite(written[0].cite, written[-1].cite))
-        text = "".join(string(obj(update.data.get("content")).get("text")) for update in written)
-        if whole.kind == "user_message_chunk":
-            yield from self._user(text, whole, [obj(update.data.get("content")) for update in written])
-        elif text:
-            kind: Kind = "thinking" if whole.kind == "agent_thought_chunk" else "assistant"
-            yield self._event("notice" if self._hosted else kind, text, whole)
-        for update in run:
-            if obj(update.data.get("content")).get("type") in ("resource", "resource_link"):
-                yield self._event("attachment", flatten(update.data["content"]), update)
+    @handles(records.SUMMARY)
+    def on_summary(self, r: Fields) -> None:
+        self.summary = r
+        self.describe(cwd=r.name("info.cwd"), branch=r.name("head_branch"))
+        if not self.agent:
+            self.title(r.name("generated_title") or r.name("session_summary"))
+            self.facts.forked_from = r.name("parent_session_id")
 
-    def _user(self, text: str, update: Update, blocks: list[dict[str, Any]]) -> Iterator[Event]:
-        meta = obj(update.data.get("_meta"))
-        index, self._hosted = integer(meta.get("promptIndex")), bool(meta.get("hostTurn"))
-        if index is not None or self._hosted or not self._turns:
-            self._marks = Marks(inherited=self._is_copy(update))
+    @handles(records.CONTEXT)
+    def on_context(self, r: Fields) -> None:
+        self.headless = r.flag("is_non_interactive")
+
+    def is_copy(self, r: Fields) -> bool:
+        if self.agent or not self.facts.forked_from:
+            return False
+        if origin := _origin(r):
+            return origin != self.session.id
+        forked_at = self.summary.time("forked_at")
+        return self.time is not None and forked_at is not None and self.time < int(forked_at)
+
+    def id(self, r: Fields) -> str | None:
+        """The time is part of it because the counter in an eventId may start again when a session is resumed."""
+        return f"{r.string('envelope.eventId')}@{self.time}" if _origin(r) else None
+
+    # What is said
+
+    @handles("user_message_chunk")
+    def on_user(self, r: Fields) -> None:
+        index, self.hosted = r.integer("_meta.promptIndex"), bool(r.value("_meta.hostTurn"))
         if index is not None:
-            self._turns.append((index, self._marks))
-        if self._agent is None:
-            self._context.facts.model = self._context.facts.model or name(meta.get("modelId"))
-        events = []
-        for piece in authorship.of_chunks(text, meta, blocks):
-            if piece.kind == "prompt" and self._agent is not None:
-                piece = Piece("task", piece.text, "it is in a sub-agent's log")
-            events.append(self._event(piece.kind, piece.text, update, form=piece.form, why=piece.why))
-            events[-1].status, events[-1].id = piece.status, _id(update) if piece.kind == "prompt" else None
-        if index is not None:
-            self._opening = [event for event in events if event.kind == "prompt"]
-        yield from events
+            self.indexed.append((index, len(self.turns)))
+        if index is not None or self.hosted or not self.indexed:
+            self.new_turn(inherited=self.is_copy(r))
+        self.describe(model=r.name("_meta.modelId"))
+        self.pieces(authorship.of_update(r), self.id(r))
 
-    def _update(self, update: Update) -> Iterator[Event]:
-        kind, data = update.kind, update.data
-        details = {key: value for key, value in data.items() if key not in ("sessionUpdate", "_meta")}
-        if kind in ("tool_call", "tool_call_update"):
-            yield from self._tool(update)
-        elif kind == "turn_completed":
-            yield from self._completed(update)
-        elif kind == "plan":
-            todos = todo_lists.from_entries(data.get("entries"))
-            yield self._event("notice", "\n".join(todo.text for todo in todos), update, todos=todos, why=kind)
-        elif kind == "retry_state":
-            text = flatten([data.get(key) for key in ("error_type", "reason", "message")])
-            yield self._event(
-                "error", text, update, status="quota" if data.get("is_rate_limited") else failure_ending(text)
-            )
-        elif kind in ("compaction_checkpoint", "auto_compact_completed"):
-            yield self._event("compaction", "", update)
-            yield from self._summary(update)
-        elif kind == "rewind_marker":
-            target = integer(data.get("target_prompt_index"))
-            while self._turns and target is not None and self._turns[-1][0] >= target:
-                self._turns.pop()[1].abandoned = True
-            self._marks = Marks(inherited=self._is_copy(update))
-            yield self._event("rewind", "", update)
-        elif kind == "subagent_spawned":
-            self._spawned(update)
-        elif kind in ("hook_execution", "hook_annotation"):
-            yield self._event("hook", flatten(details), update, tool=name(data.get("event_name")))
-        elif kind in _NOTICES:
-            yield self._event("notice", flatten(details), update, why=kind)
-        elif kind not in _BOOKKEEPING:
-            yield self._context.unknown(kind or None, data, update.cite, update.time, self._agent)
+    def pieces(self, pieces: list[Piece], id: str | None = None) -> None:
+        for piece in pieces:
+            if piece.form is None:
+                self.give(piece)
+            elif self.agent:
+                self.emit("task", piece.text, why="it is in a sub-agent's log")
+            else:
+                form = "headless" if self.headless and piece.form == "prompt" else piece.form
+                self.prompt(piece.text, piece.why, form, status=piece.status, id=id)
 
-    def _tool(self, update: Update) -> Iterator[Event]:
-        """Later updates retitle the call and preview its edit. Only one with a final status is a result."""
-        data, call_id = update.data, name(update.data.get("toolCallId"))
-        if update.kind == "tool_call":
-            tool = name(obj(obj(data.get("_meta")).get("x.ai/tool")).get("name")) or name(data.get("title"))
-            self._calls[call_id] = (tool, obj(data.get("rawInput")))
-            call = self._event("tool_call", flatten(data.get("rawInput")), update, tool=tool, call_id=call_id)
-            yield tools.describe_call(call, obj(data.get("rawInput")))
-        if data.get("status") in ("completed", "failed"):
-            tool, arguments = self._calls.pop(call_id, (None, {}))
-            text = tools.result_text(tool, data)
-            status = "ok" if data["status"] == "completed" else tools.failure_status(text)
-            files = tools.read_files(tool, arguments, text)
-            yield self._event("tool_result", text, update, tool=tool, call_id=call_id, status=status, files=files)
+    @handles(records.SIDE_QUESTIONS)
+    def on_side_question(self, r: Fields) -> None:
+        """/btw is answered beside the conversation, so it does not change how that ended."""
+        self.new_turn()
+        self.prompt(r.string("question"), "it is a side question, asked with /btw", status="local")
+        self.notice(r.string("answer"), "the model's answer to a side question")
 
-    def _spawned(self, update: Update) -> None:
+    @handles("agent_message_chunk")
+    def on_reply(self, r: Fields) -> None:
+        (self.notice if self.hosted else self.assistant)(r.string("content.text"))
+
+    @handles("agent_thought_chunk")
+    def on_thought(self, r: Fields) -> None:
+        self.thinking(r.string("content.text"))
+
+    @handles("resource")
+    def on_resource(self, r: Fields) -> None:
+        self.emit("attachment", r.flat("content"))
+
+    @handles("plan")
+    def on_plan(self, r: Fields) -> None:
+        todos = todo_lists.from_entries(r.get("entries"))
+        self.emit("notice", "\n".join(todo.text for todo in todos), todos=todos, why="plan")
+
+    @handles("hook_execution", "hook_annotation")
+    def on_hook(self, r: Fields) -> None:
+        self.emit("hook", _details(r), tool=r.name("event_name"))
+
+    @handles(
+        "session_recap", "auto_compact_failed", "auto_recovery_started", "auto_recovery_exhausted", "monitor_event",
+        "scheduled_task_created", "scheduled_task_fired", "scheduled_task_deleted", "memory_flush_completed",
+        "memory_dream_completed", "memory_session_saved", "model_auto_switched", "image_dropped", "workflow_updated",
+        "goal_updated", "subagent_finished",
+    )  # fmt: skip
+    def on_notice(self, r: Fields) -> None:
+        self.notice(_details(r), r.name("record"))
+
+    @handles("subagent_spawned")
+    def on_agent(self, r: Fields) -> None:
         """No id links a child to its call: it is the one open call with the same description."""
-        data = update.data
-        if (child := name(data.get("child_session_id"))) and not self._is_copy(update):
-            description = name(data.get("description"))
-            calls = [id for id, (_, given) in self._calls.items() if given.get("description", "") == description]
-            call_id = calls[0] if len(calls) == 1 else None
-            self._context.facts.agents[child] = Agent(child, description, call_id, name(data.get("subagent_type")))
+        if (child := r.name("child_session_id")) and not self.is_copy(r):
+            calls = [id for id in self.open if self.asked(id).arguments.get("description", "") == r.name("description")]
+            self.launched(child, calls[0] if len(calls) == 1 else None, r.name("description"), r.name("subagent_type"))
 
-    def _summary(self, update: Update) -> Iterator[Event]:
-        id = string(update.data.get("checkpoint_id"))
-        file = base_name(string(update.data.get("checkpoint_file")) or id and f"{id}.json")
-        path = os.path.join(os.path.dirname(self._path), CHECKPOINTS, file)
-        found = self._context.document(path, ("compacted_history",)) if file and self._context.deep else None
+    # Turns
+
+    @handles("compaction_checkpoint", "auto_compact_completed")
+    def on_compaction(self, r: Fields) -> None:
+        compaction = self.emit("compaction")
+        id = r.string("checkpoint_id")
+        if self.folder and (file := paths.base_name(r.string("checkpoint_file") or id and f"{id}.json")):
+            self.later(self.checkpoint(os.path.join(self.folder, "compaction_checkpoints", file), compaction))
+
+    def checkpoint(self, path: str, compaction: Event) -> Iterator[Event]:
+        found = self.context.document(path, ("compacted_history",))
         for item, cite in found.data.get("compacted_history", ()) if found else ():
-            if authorship.SUMMARY in (text := blocks_text(item.get("content")))[:200]:
-                yield self._event("summary", text, update._replace(cite=cite))
+            if authorship.SUMMARY in (text := Fields(item).text("content"))[:200]:
+                yield Event("summary", text, compaction.time, cite, agent=self.agent, marks=compaction.marks)
 
-    def _completed(self, update: Update) -> Iterator[Event]:
-        data, total = update.data, obj(update.data.get("usage"))
-        by_model: dict[Any, Any] = obj(total.get("modelUsage"))
-        if len(by_model) < 2:
-            by_model = {next(iter(by_model), self._context.facts.model): total} if total else {}
-        for model, counts in by_model.items():
-            id = _id(update)
-            yield self._event("usage", "", update, usage=_usage(obj(counts), model), id=id and f"{id}/{model}")
-        if total.get("usageIsIncomplete") is True:
-            self._context.facts.extra["usage_incomplete"] = True
-        reason, text = string(data.get("stop_reason")), string(data.get("agent_result"))
+    @handles("rewind_marker")
+    def on_rewind(self, r: Fields) -> None:
+        target, first = r.integer("target_prompt_index"), len(self.turns)
+        while self.indexed and target is not None and self.indexed[-1][0] >= target:
+            first = self.indexed.pop()[1]
+        self.rewind(first, "Grok Build recorded a rewind").marks.inherited = self.is_copy(r)
+
+    @handles("retry_state")
+    def on_retry(self, r: Fields) -> None:
+        self.error(r.flat("error_type", "reason", "message"), 429 if r.get("is_rate_limited") else None)
+
+    @handles("turn_completed")
+    def on_completed(self, r: Fields) -> None:
+        if not self.agent or self.session.gone:  # the harness adds a sub-agent's tokens to its parent's turn
+            self.count(r.at("usage"), self.id(r))
+        reason = r.string("stop_reason")
         if reason in ("error", "rate_limit"):
-            yield self._event("error", text, update, status=_ENDINGS.get(reason) or failure_ending(text))
-        elif not self._hosted:
+            self.error(r.string("agent_result"), 429 if reason == "rate_limit" else None)
+        elif not self.hosted:
             why = f"the turn's stop_reason is {reason or 'not recorded'}"
-            yield self._event("turn_end", "", update, status=_ENDINGS.get(reason, "unknown"), why=why)
-        self._hosted = False
+            self.emit("turn_end", status=_ENDINGS.get(reason, "unknown"), why=why)
+        self.hosted = False
+
+    def count(self, total: Fields, id: str | None) -> None:
+        by_model = {model: fields(counts) for model, counts in total.at("modelUsage").items()}
+        for model, counts in by_model.items() if len(by_model) > 1 else [(next(iter(by_model), self.model), total)]:
+            keys = ("inputTokens", "outputTokens", "cachedReadTokens", "cacheCreationTokens", "costUsdTicks")
+            sent, output, read, written, ticks = map(counts.integer, keys)
+            cost = None if ticks is None else ticks / _TICKS_TO_THE_DOLLAR
+            self.usage(id and f"{id}/{model}", uncached(sent, read, written), output, read, written, cost, model)
+        if total.flag("usageIsIncomplete"):
+            self.facts.extra["usage_incomplete"] = True
+
+    def snapshots(self, path: str) -> Iterator[Event]:
+        """Whole files, before and after each turn."""
+        for data, cite in self.context.jsonl(path, lambda data: "prompt_index" in data) if fs.exists(path) else ():
+            r = Fields(data)
+            for key, stored in (*r.at("file_snapshots").items(), *r.at("after_snapshots").items()):
+                snapshot = fields(stored)
+                file, content = paths.join(self.cwd, snapshot.name("path") or key), snapshot.get("content", False)
+                time = snapshot.time("captured_at") or r.time("created_at")
+                if content is None:
+                    yield Event("file", "", time, cite, files=(FileOp("absent", file),), agent=self.agent)
+                elif isinstance(content, str):
+                    files = (FileOp("backup", file, content.encode("utf-8", "surrogatepass")),)
+                    yield Event("snapshot", content, time, cite, files=files, agent=self.agent, why=file)
+
+    # chat_history.jsonl, the model's context. It has no times, and is read only where there is no event log.
+
+    @handles("user")
+    def on_context_user(self, r: Fields) -> None:
+        self.pieces(authorship.of_context(r))
+
+    @handles("reasoning")
+    def on_context_thought(self, r: Fields) -> None:
+        self.thinking(r.text("content") or r.text("summary"))
+
+    @handles("assistant")
+    def on_context_reply(self, r: Fields) -> None:
+        """No result here says whether its call worked, so no write or edit is offered for recovery."""
+        self.thinking(r.string("reasoning_content"))
+        self.assistant(r.text("content"))
+        for call in r.each("tool_calls"):
+            function = call.at("function") or call
+            event = self.call(call.name("id"), function.name("name"), function.get("arguments"))
+            event.files = tuple(op for op in event.files if op.op == "shell")
+
+    @handles("tool_result", "tool")
+    def on_context_result(self, r: Fields) -> None:
+        self.unflagged(r.name("tool_call_id"), r.text("content"))
+
+    @handles("backend_tool_call")
+    def on_context_hosted(self, r: Fields) -> None:
+        self.call(r.name("kind.id"), r.name("kind.tool_type"), r.get("kind")).status = "unrecorded"
 
 
-def _id(update: Update) -> str | None:
-    """The time is part of it because the counter in an eventId may start again when a session is resumed."""
-    return f"{update.meta['eventId']}@{update.time}" if update.origin else None
+def _origin(r: Fields) -> str:
+    """The session that first wrote a record. A copy gets a new sessionId, but keeps its eventId, <session>-<number>."""
+    return r.string("envelope.eventId").rpartition("-")[0]
 
 
-def _usage(counts: dict[str, Any], model: str | None) -> Usage:
-    keys = ("inputTokens", "outputTokens", "cachedReadTokens", "cacheCreationTokens", "costUsdTicks")
-    total, output, read, written, ticks = (integer(counts.get(key)) for key in keys)
-    fresh = None if total is None else max(total - (read or 0) - (written or 0), 0)
-    return Usage(fresh, output, read, written, None if ticks is None else ticks / _TICKS_TO_THE_DOLLAR, model)
+def _details(r: Fields) -> str:
+    return flatten({key: value for key, value in r.items() if key not in _NOT_DETAILS})
