@@ -249,7 +249,7 @@ def test_the_generations_before_the_envelope(home):
 
 PATCH = '*** Begin Patch\n*** Add File: a.py\n+print("é")\n*** End Patch'
 SCRIPT = f"text(await tools.apply_patch({json.dumps(PATCH)}));"
-WRITE = FileOp("write", f"{CWD}/a.py", 'print("é")\n')
+WRITE = FileOp("write", f"{CWD}/a.py", 'print("é")\n', before="")
 CHANGES = {WRITE.path: {"type": "add", "content": WRITE.content}}
 
 
@@ -345,8 +345,9 @@ def test_titles_and_the_index_come_from_the_newest_database(home):
     database.executemany("INSERT INTO threads VALUES (?, ?, ?, ?)", rows)
     database.commit()
     database.close()
-    (session,) = Catalog(Scope()).select()
-    assert read(ID)[1].facts.title == "Renamed"
+    session = Catalog(Scope()).resolve(ID)
+    events, reading = read(ID)
+    assert (reading.facts.title, of(events, "title")) == ("Renamed", ["Renamed"])
     assert adapter_of(session.store.harness).indexed(
         session.store, Reader(adapter_of(session.store.harness).tables)
     ) == {ID, uuid(1)}
@@ -397,7 +398,7 @@ def test_shortcuts_parse_less_and_change_nothing(home, monkeypatch, focus, tail)
         return reading.summary, reading.problems, of(events, "prompt", "text", "form", "time"), asked
 
     assert outcome(True) == outcome(False)
-    rolled_back = focus == "ending" and tail and tail[0]["type"] == "event_msg"
+    rolled_back = tail and tail[0]["type"] == "event_msg"
     assert parsed[True] == parsed[False] if rolled_back else parsed[True] < parsed[False] / 3
 
 

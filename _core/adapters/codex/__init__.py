@@ -13,5 +13,6 @@ HARNESSES = (
         supports=("titles", "archive", "subagents", "forks", "usage", "files", "remains", "resume"),
         asking=("CODEX_THREAD_ID",),
         skills="~/.codex/skills",
+        skills_moved="$CODEX_HOME/skills",
     ),
 )

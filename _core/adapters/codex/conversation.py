@@ -1,134 +1,192 @@
 """A thread's prompts and replies. Codex stores each twice, for the model and for the UI, and in either order."""
 
+import os
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from ...model.events import Event, Form, Kind
+from ...model.events import Event, Form
 from ...model.evidence import Cite
-from ..kit.values import blocks_text, objects, string
+from ..kit.fields import Fields
+from ..kit.pieces import Piece
+from ..kit.thread import handles
 from . import authorship
-from .authorship import Block, Piece
-from .history import History
+from .authorship import Block
+from .tools import Calls
 
+IMPLEMENT = "Implement the plan."
+"""What the terminal sends when the person picks "Yes, implement this plan"."""
+_IMPORT_MARKER = "<EXTERNAL SESSION IMPORTED>"
 _SKILL = re.compile(r"\s*<skill>\s*<name>([^<\n]+)</name>")
+_CWD = re.compile(r"<environment_context>.*?(?:<cwd>|Current working directory: )([^<\n]+)", re.DOTALL)
+_PASTE = re.compile(r"[\\/]attachments[\\/]([-0-9a-f]{36})[\\/](pasted-text[-\d]*\.txt|goal-objective\.md)")
 
 
-class Place(NamedTuple):
-    """Where and when a record stands."""
+class Sent(NamedTuple):
+    """A user message as the model got it, with where and when its record stands."""
 
-    cite: Cite
+    blocks: list[Block]
     time: float | None
+    cite: Cite
     ordinal: int | None
-    enveloped: bool
 
 
-class Conversation:
-    def __init__(self, history: History, agent: str | None) -> None:
-        self.headless = False
-        self.delegated = agent is not None
+class Conversation(Calls):
+    def begin(self) -> None:
+        super().begin()
+        self.headless = self.enveloped = self.planned = self.voiced = False
+        self.delegated = self.agent is not None
         """Whether an agent, not a person, writes this thread's user messages."""
         self.busy: bool | None = None
         """Whether the running turn has had its prompt; None between turns, and where turns are not recorded."""
-        self._history, self._agent = history, agent
-        self._sent: tuple[list[Block], Place] | None = None
-        self._shown: str | None = None
-        self._twins_kept = False
-        self._reply: Event | None = None
-        self._said = ""
+        self.starts: list[tuple[int, int | None, bool]] = []
+        """For each turn that stands: its place in `turns`, its ordinal, and whether a rollback counts it."""
+        self.sent: Sent | None = None
+        """It waits for the next record, which may be its UI copy."""
+        self.shown: str | None = None
+        """The prompt that the UI showed, until the model speaks. The same words after that are a new prompt."""
+        self.twins_kept = False
+        self.unsent_reply: Event | None = None
+        self.last_reply = self.goal = ""
+        self.commentary = False
+        """Whether the last thing that the model gave is a remark on the way, and no answer."""
+        self.goal_omitted = False
+        self.pastes: set[str] = set()
 
-    def event(self, kind: Kind, text: str, place: Place, why: str | None = None, status: str | None = None) -> Event:
-        marks = self._history.marks
-        return Event(kind, text, place.time, place.cite, why=why, status=status, agent=self._agent, marks=marks)
+    # Prompts
 
-    def sent(self, message: dict[str, Any], place: Place) -> Iterator[Event]:
-        """A user message as the model got it. It waits for the next record, which may be its UI copy."""
-        yield from self.settle()
-        blocks = authorship.blocks(message)
-        if self._shown is not None and authorship.is_twin(blocks, self._shown):
-            pieces, self._shown = authorship.judge(blocks, self._shown, True, True), None
-            yield from self._events((piece for piece in pieces if piece.kind in ("injected", "hook")), place)
+    def user_message(self, r: Fields) -> None:
+        blocks = authorship.blocks(r)
+        self.goal_omitted = any(block.label == "user.goal.omitted" for block in blocks)
+        if not self.cwd and (match := _CWD.match(r.text("content"))):
+            self.describe(cwd=match[1])
+        if self.shown is not None and authorship.is_twin(blocks, self.shown):
+            pieces = authorship.judge(blocks, self.shown, True, True)
+            self.pieces(p for p in pieces if p.kind in ("injected", "hook") and p.text != self.shown)
+            self.shown = None
         else:
-            self._sent = (blocks, place)
+            self.sent = Sent(blocks, self.time, self.cite, self.ordinal)
 
-    def shown(self, text: str, place: Place) -> Iterator[Event]:
-        """A prompt as the UI showed it."""
-        if self._sent and authorship.is_twin(self._sent[0], text):
-            yield from self.settle(text)
-        elif text != self._shown:
-            yield from self.settle()
-            yield from self._events(authorship.unwrap(text, "the UI recorded it as the user's message"), place)
-            self._shown = text
-        self._twins_kept = True
+    @handles("event_msg/UserMessage", "event_msg/user_message", "projected/userMessage")
+    def on_shown(self, r: Fields) -> None:
+        if r.get("kind") in ("environment_context", "user_instructions"):
+            return
+        text = shown_text(r)
+        if self.sent and authorship.is_twin(self.sent.blocks, text):
+            self.settle(text)
+        elif text != self.shown:
+            self.settle()
+            self.pieces(authorship.unwrap(text, "the UI recorded it as the user's message"))
+            self.shown = text
+        self.twins_kept = True
 
-    def settle(self, shown: str | None = None) -> Iterator[Event]:
+    def settle(self, shown: str | None = None) -> None:
         """Give out the user message that waits."""
-        if self._sent:
-            (blocks, place), self._sent = self._sent, None
-            yield from self._events(authorship.judge(blocks, shown, self._twins_kept, place.enveloped), place)
+        if self.sent:
+            here = self.time, self.cite, self.ordinal
+            (blocks, self.time, self.cite, self.ordinal), self.sent = self.sent, None
+            self.pieces(authorship.judge(blocks, shown, self.twins_kept, self.enveloped))
+            self.time, self.cite, self.ordinal = here
 
-    def answered(self) -> None:
-        """The model has spoken or the turn is over, so the same words after this are a new prompt."""
-        self._shown = None
+    def developer_message(self, r: Fields) -> None:
+        self.pieces(authorship.instructions(blocks := authorship.blocks(r)))
+        for block in blocks:
+            if block.text.startswith("Approved command prefix saved:"):
+                self.rule_saved(block.text)
 
-    @property
-    def waiting(self) -> bool:
-        return self._sent is not None or self._shown is not None
+    def pieces(self, pieces: Iterable[Piece]) -> None:
+        for piece in pieces:
+            if piece.kind == "prompt" or piece.status == "opens_turn":
+                self.open_turn(counted=piece.form != "command" and (piece.kind != "prompt" or bool(piece.form)))
+            if piece.kind == "prompt":
+                self.typed(piece)
+            else:
+                for words in () if self.voiced else authorship.spoken(piece.text):
+                    self.prompt(words, "it is the user's side of a voice transcript")
+                skill = _SKILL.match(piece.text)
+                self.emit(piece.kind, piece.text, why=piece.why, status=piece.status, skill=skill and skill[1])
+            if piece.kind in ("prompt", "attachment"):
+                self.pasted(piece.text)
 
-    def instructions(self, message: dict[str, Any], place: Place) -> Iterator[Event]:
-        return self._events(authorship.instructions(authorship.blocks(message)), place)
+    def open_turn(self, *, counted: bool) -> None:
+        self.lone_reply()
+        self.starts.append((len(self.turns), self.ordinal, counted))
+        self.new_turn(inherited=self.marks.inherited)
+        self.last_reply, self.commentary = "", False
+        self.seen.clear()
 
-    def _events(self, pieces: Iterable[Piece], place: Place) -> Iterator[Event]:
-        for kind, text, why, command in pieces:
-            if kind == "prompt":
-                yield from self.lone_reply()
-                self._history.open_turn(place.ordinal, counted=not command)
-                self._said = ""
-            event = self.event(kind, text, place, why, "local" if command else None)
-            if command:
-                event.form = "command"
-            elif kind == "prompt" and self.delegated:
-                event.kind, event.why = "task", "it is a user message in a sub-agent's thread"
-            elif kind == "prompt":
-                event.form = self._form()
-            elif skill := _SKILL.match(text):
-                event.skill = skill[1]
-            yield event
+    def typed(self, piece: Piece) -> None:
+        """A piece without a form is a goal."""
+        form: Form = piece.form or "prompt"
+        if piece.form is None:
+            self.goal = piece.text
+        elif form == "prompt" and self.delegated:
+            self.emit("task", piece.text, why="it is a user message in a sub-agent's thread")
+            return
+        elif form == "answer" and piece.text in self.labels or self.planned and piece.text == IMPLEMENT:
+            form = "choice"
+        elif form == "prompt":
+            form = "headless" if self.headless else "queued" if self.busy else "prompt"
+            self.busy = None if self.busy is None else True
+        self.prompt(piece.text, piece.why, form, status=piece.status)
 
-    def _form(self) -> Form:
-        form: Form = "headless" if self.headless else "queued" if self.busy else "prompt"
-        if self.busy is False:
-            self.busy = True
-        return form
+    def pasted(self, text: str) -> None:
+        """A long paste or goal is kept in a file, and the message holds only its path."""
+        for folder, file in _PASTE.findall(text) if "attachments" in text else ():
+            path = os.path.join(self.session.store.root, "attachments", folder, file)
+            if path not in self.pastes and (found := self.context.blob(path, required=False)):
+                self.pastes.add(path)
+                words = found[0].decode("utf-8", "replace")
+                self.prompt(words, "it was pasted, and Codex kept it in a file", status="local").cite = found[1]
+                self.pasted(words)
 
-    def replied(self, message: dict[str, Any], place: Place) -> Iterator[Event]:
-        """A reply as the model's history holds it."""
-        self._reply, self._said = None, blocks_text(message.get("content"))
-        if self._said:
-            yield self._assistant(self._said, message, place)
+    @handles("event_msg/thread_goal_updated")
+    def on_goal(self, r: Fields) -> None:
+        """The agent can set a goal too. The person's have a message before this record, which omits a long one."""
+        objective = r.string("goal.objective")
+        if self.goal_omitted:
+            self.pieces([Piece("prompt", objective, "it follows a message of the content kind user.goal.omitted")])
+        elif objective != self.goal:
+            self.notice(objective, "the thread's goal")
+        self.goal, self.goal_omitted = objective, False
 
-    def reply_shown(self, text: str, message: dict[str, Any], place: Place) -> Iterator[Event]:
-        """A reply as the UI showed it. It counts only if the model's copy is neither just before it nor next."""
-        yield from self.lone_reply()
-        if text.strip() not in self._said:
-            self._reply = self._assistant(text, message, place)
+    @handles("realtime_item")
+    def on_speech(self, r: Fields) -> None:
+        self.voiced, said = True, r.at("channels.voice_transcript") or r
+        if said.get("role") == "user" and said.name("text"):
+            self.prompt(said.string("text"), "it is the user's side of a voice transcript")
+        elif said.get("role") == "assistant":
+            self.assistant(said.string("text"))
 
-    def lone_reply(self) -> Iterator[Event]:
-        if self._reply:
-            event, self._reply = self._reply, None
-            yield event
+    @handles("inter_agent_communication", "response_item/agent_message")
+    def on_agent_message(self, r: Fields) -> None:
+        """A task if it comes from above, else a report."""
+        texts = [part.string("text") or part.string("encrypted_content") for part in r.blocks("content")]
+        text, author = "".join(text for text in texts if not text.startswith("gAAAA")), r.string("author")
+        from_above = r.string("recipient").startswith(f"{author}/")
+        self.emit("task" if from_above else "injected", text, why=f"the agent {author} wrote it")
 
-    def _assistant(self, text: str, message: dict[str, Any], place: Place) -> Event:
-        if message.get("phase") == "commentary":
-            return self.event("assistant", text, place, "the last text is commentary, not an answer", "partial")
-        return self.event("assistant", text, place)
+    # Replies
 
-    def between_agents(self, message: dict[str, Any], place: Place) -> Event:
-        """A message from another agent: a task if it comes from above, else a report."""
-        parts = objects(message.get("content"))
-        texts = [string(part.get("text")) or string(part.get("encrypted_content")) for part in parts]
-        text = "".join(text for text in texts if not text.startswith("gAAAA")) or string(message.get("content"))
-        author = string(message.get("author"))
-        if string(message.get("recipient")).startswith(f"{author}/"):
-            return self.event("task", text, place, f"the agent {author} wrote it")
-        return self.event("injected", text, place, f"the agent {author} wrote it")
+    def reply(self, r: Fields, text: str) -> None:
+        self.emit("assistant", text)
+        self.commentary = r.get("phase") == "commentary"
+
+    @handles("event_msg/AgentMessage", "event_msg/agent_message")
+    def on_reply_shown(self, r: Fields) -> None:
+        """It counts only if the model's copy is neither just before it nor next."""
+        self.lone_reply()
+        if (text := shown_text(r)) == _IMPORT_MARKER:
+            self.notice(text, "the turns before it were imported from another harness")
+        elif text.strip() not in self.last_reply:
+            self.reply(r, text)
+            self.unsent_reply = self.out.pop()
+
+    def lone_reply(self) -> None:
+        if self.unsent_reply:
+            self.out.append(self.unsent_reply)
+            self.unsent_reply = None
+
+
+def shown_text(r: Fields) -> str:
+    return r.text("message" if "message" in r else "content")

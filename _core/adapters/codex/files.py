@@ -7,12 +7,14 @@ from typing import Any
 
 from ...base import paths
 from ...model.events import FileOp
+from ..kit.fields import Fields
 from ..kit.file_tools import patch_operations
 from ..kit.values import items, name, obj, string
 
 _PATCH_COMMAND = re.compile(
     r"\s*(?:cd\s+(\S+|'[^']*'|\"[^\"]*\")\s*&&\s*)?apply_?patch\b[^\n]*?\s['\"]?(?=\*\*\* Begin Patch)"
 )
+_MOVED = r"\n\nMoved to: [^\n]*\Z"
 _READ = re.compile(
     r"""(?:cat|sed -n ['"]?1,(\d+)p['"]?) +(?:'([^']+)'|"([^"$`\\]+)"|"""
     r"""([^-\s'"$`\\*?~|&;<>(){}\[][^\s'"$`\\*?|&;<>(){}\[]*))"""
@@ -27,6 +29,7 @@ def patch_ops(patch: str, cwd: str | None) -> Iterator[FileOp]:
     """The operations of an apply_patch envelope. Codex drops a CR at the end of a line, as this does."""
     for op in patch_operations(patch.replace("\r\n", "\n")):
         if op.path:
+            op = op._replace(before="") if op.op == "write" else op
             yield op._replace(path=paths.join(cwd, op.path), moved_to=op.moved_to and paths.join(cwd, op.moved_to))
 
 
@@ -35,14 +38,23 @@ def change_ops(changes: Any) -> Iterator[FileOp]:
     for path, change in obj(changes).items():
         kind, content = obj(change).get("type"), obj(change).get("content")
         if kind == "add" and isinstance(content, str):
-            yield FileOp("write", path, content)
+            yield FileOp("write", path, content, before="")
         elif kind == "delete":
             if isinstance(content, str):
                 yield FileOp("read", path, content)
             yield FileOp("delete", path)
         elif kind == "update" and isinstance(change.get("unified_diff"), str):
-            diff = re.sub(r"\n\nMoved to: [^\n]*\Z", "", change["unified_diff"])
+            diff = re.sub(_MOVED, "", change["unified_diff"])
             yield FileOp("patch", path, diff, moved_to=name(change.get("move_path")))
+
+
+def projected_op(change: Fields) -> FileOp:
+    """One change of an item in thread_history. The `diff` of an added file is its content."""
+    kind, path = change.name("kind.type"), change.string("path")
+    if kind == "update":
+        diff = re.sub(_MOVED, "", change.string("diff"))
+        return FileOp("patch", path, diff, moved_to=change.name("kind.move_path"))
+    return FileOp("write", path, change.string("diff"), before="") if kind == "add" else FileOp("delete", path)
 
 
 def command_line(command: Any) -> str:
