@@ -21,7 +21,7 @@ from claude_store import ClaudeSession
 from recovery_support import FileSession
 from search_paths import shortcuts
 from secret_samples import GITHUB
-from support import write_jsonl
+from support import comparable, write_jsonl
 
 
 def found(*terms, **options):
@@ -55,7 +55,7 @@ def test_side_files(two, each_path):
     for path, text in ((side / "tool-results/big.txt", "a lemur"), (two.root / "file-history/b/f@v1", "a civet")):
         path.parent.mkdir(parents=True)
         path.write_text(text)
-    assert found("tapir", "lemur", "civet") == [("b", "subagent"), ("b", "spilled_output"), ("b", "snapshot")]
+    assert sorted(found("tapir", "lemur", "civet")) == [("b", "snapshot"), ("b", "spilled_output"), ("b", "subagent")]
     answer = search(Scope(), Query(["okapi"]))
     assert (answer.total, answer.extra["agent_prompts_left_out"], answer.exit_code) == (0, 1, 3)
     assert found("okapi", agent_prompts=True) == [("b", "agent_prompt")]
@@ -134,12 +134,12 @@ def test_every_path_is_a_substring_test_on_decoded_text(home, parts, style, data
     source = data.draw(st.sampled_from(parts))
     start = data.draw(st.integers(0, len(source) - 1))
     term = data.draw(st.sampled_from([str, str.upper, str.lower]))(source[start : start + data.draw(st.integers(1, 9))])
-    plain = search(Scope(), Query([term])).as_json()
+    plain = comparable(search(Scope(), Query([term])))
     assert plain["total"] == sum(fold(term) in fold(part) for part in parts)
     for scanner in ("stdlib", "ripgrep"):
         with pytest.MonkeyPatch.context() as patch:
             shortcuts(patch, scanner)
-            assert search(Scope(), Query([term])).as_json() == plain
+            assert comparable(search(Scope(), Query([term]))) == plain
 
 
 @pytest.mark.parametrize(

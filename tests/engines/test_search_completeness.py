@@ -180,6 +180,22 @@ def test_a_log_entry_of_no_session_is_not_absent(home, each_path):
     assert ask("absent").exit_code == 1
 
 
+def test_a_paste_that_outlived_its_session_is_not_absent(home, each_path, monkeypatch):
+    paste = talk(home).root / "paste-cache" / "0a1b.txt"
+    paste.parent.mkdir()
+    paste.write_text("an ibis")
+    ClaudeSession(home, "asker").prompt("did I paste an ibis?").save()
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "asker")
+    assert [problem.path for problem in ask("ibis").coverage.problems if problem.gap] == [str(paste)]
+    assert ask("ibis", refs=["s1"]).exit_code == 1
+
+
+def test_a_hit_in_a_result_names_its_tool_though_other_lines_go_unparsed(home, each_path):
+    session = ClaudeSession(home).prompt("one").reply("first").prompt("two")
+    session.call("Glob", {}).result("nothing").call("Grep", {}).result("an ibis").reply("done").save()
+    assert [hit["tool"] for hit in ask("ibis").results] == ["Grep"]
+
+
 @pytest.mark.parametrize("text", ["Résumé", "한국어", "がくせい", "Việt", "\uf900山"])
 @pytest.mark.parametrize(("stored", "typed"), [("NFD", "NFC"), ("NFC", "NFD"), (None, "NFC")])
 def test_composed_and_decomposed_letters_match_each_other(home, each_path, text, stored, typed):

@@ -5,7 +5,7 @@ escaped, so each pattern here can only match a record's own structure.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..kit.fields import Fields
 from ..kit.skimming import Classifier, Routine
@@ -64,6 +64,18 @@ def ending_lines(lines: Sequence[bytes]) -> Sequence[int]:
             texts = (n for n in range(len(lines) - 1, -1, -1) if re.search(_SPEAKS + rb'(?<!use")', lines[n]))
             return [next(texts, at), *range(at, len(lines))]
     return range(len(lines))
+
+
+def lines_for_hits(lines: Sequence[bytes], passing: Sequence[int]) -> Iterator[int]:
+    """A result needs its call, which names the tool. A text needs the next line, which shows that it was finished."""
+    for at in passing:
+        yield at
+        if ids := re.findall(_ANSWERED, lines[at]):
+            for id in ids:
+                call = next((n for n in range(at - 1, -1, -1) if b'"id":' + id in lines[n]), None)
+                yield from range(len(lines)) if call is None else (call,)
+        elif b'"type":"text"' in lines[at]:
+            yield from range(at + 1, min(at + 2, len(lines)))
 
 
 def opens_turn(r: Fields) -> bool:

@@ -1,6 +1,6 @@
 """One transcript's records as events: the main thread's, or one sub-agent's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ...base import paths
@@ -41,6 +41,9 @@ class Transcript(UserRecords):
 
     def ending_lines(self, lines: Sequence[bytes]) -> Sequence[int]:
         return skim.ending_lines(lines)
+
+    def lines_for_hits(self, lines: Sequence[bytes], passing: Sequence[int]) -> Iterable[int]:
+        return skim.lines_for_hits(lines, passing)
 
     def begin(self) -> None:
         super().begin()

@@ -62,8 +62,8 @@ class Adapter:
 
     A pattern matches a path and all that lies under it, or with `$` at its end the path alone. `*` stands for any
     characters, dots too, and brackets can be left out: "system.text", "*.payload[agent_message]", "*.slug$". The first
-    match counts, and `exclusions.SHARED` (ids, times, types, usage) is tried last. Numbers and the names of keys are
-    metadata, and base64 that starts like an image is media, without being declared.
+    match counts, but CREDENTIAL always wins. `exclusions.SHARED` (ids, times, types, usage) is tried last. Numbers and
+    the names of keys are metadata, and base64 that starts like an image is media, without being declared.
     """
 
     type_keys: tuple[str, ...] = ("type", "role")

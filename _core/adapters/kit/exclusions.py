@@ -45,10 +45,11 @@ _PATHS_REMEMBERED = 10_000
 
 
 class Exclusions:
-    """A family's table, followed by the shared one."""
+    """A family's table, followed by the shared one. Credentials come first, so that no wider pattern lets one out."""
 
     def __init__(self, own: Mapping[str, Exclusion]) -> None:
-        self._rules = [(_compiled(pattern), why) for table in (own, SHARED) for pattern, why in table.items()]
+        rules = sorted((*own.items(), *SHARED.items()), key=lambda rule: rule[1] != CREDENTIAL)
+        self._rules = [(_compiled(pattern), why) for pattern, why in rules]
         self._known: dict[str, Exclusion | None] = {}
 
     def of(self, path: str) -> Exclusion | None:

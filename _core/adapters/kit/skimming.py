@@ -2,7 +2,7 @@
 
 Nearly all bytes are in routine lines: the model's own output, and plain tool results. Those of a turn are held back
 until the turn is over. Then they are parsed if the turn is wanted, and otherwise only their times are noted. A search
-wants the turns whose bytes may match. An outline wants the main thread's last turn, which holds the ending.
+wants the lines that may match, with what they depend on. An outline wants the main thread's last turn, for the ending.
 """
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
@@ -34,6 +34,7 @@ class Skimmable(Protocol):
     may_skip: bool
 
     def ending_lines(self, lines: Sequence[bytes]) -> Sequence[int]: ...
+    def lines_for_hits(self, lines: Sequence[bytes], passing: Sequence[int]) -> Iterable[int]: ...
     def opens_turn(self, r: Fields) -> bool: ...
     def saw(self, time: float | None) -> None: ...
 
@@ -53,7 +54,7 @@ def skimmed(thread: Skimmable, routine: Classifier, lines: Iterable[bytes], pars
         else:
             records = parse(number, offset, raw)
             if (held or too_long) and records and thread.opens_turn(Fields(records[0].data)):
-                yield from _release(thread, held, parse, _matching(context, held))
+                yield from _release(thread, held, parse, {*_matching(thread, held)})
                 held, too_long = [], False
             if not held:
                 start = end
@@ -70,17 +71,18 @@ def skimmed(thread: Skimmable, routine: Classifier, lines: Iterable[bytes], pars
 def _last_turn(thread: Skimmable, held: list[_Held], wants_ending: bool) -> Container[int]:
     """A thread's last line is always read, for the facts that are as it leaves them."""
     if not wants_ending:
-        return _matching(thread.context, held) or [line[0] for line in held[-1:]]
+        return {*_matching(thread, held), *(line[0] for line in held[-1:])}
     routine = [line for line in held if isinstance(line[3], tuple)]
     return {routine[at][0] for at in thread.ending_lines([line[2] for line in routine])}
 
 
-def _matching(context: Context, held: list[_Held]) -> Sequence[int]:
+def _matching(thread: Skimmable, held: list[_Held]) -> list[int]:
     """One test of the whole turn is much quicker than a test of each line, and rules out most turns."""
-    if context.may_match is None:
-        return ()
-    lines = [line[2] for line in held]
-    return _ALL if context.may_match(b"".join(lines)) and any(map(context.may_match, lines)) else ()
+    may_match, lines = thread.context.may_match, [line[2] for line in held]
+    if may_match is None or not may_match(b"".join(lines)):
+        return []
+    passing = [at for at, line in enumerate(lines) if may_match(line)]
+    return [held[at][0] for at in thread.lines_for_hits(lines, passing)] if passing else []
 
 
 def _release(thread: Skimmable, held: list[_Held], parse: Parse, wanted: Container[int]) -> Iterator[Record]:

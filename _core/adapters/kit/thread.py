@@ -135,6 +135,10 @@ class Thread:
         """Which of the last turn's routine lines the ending and the last reply depend on, by position."""
         return range(len(lines))
 
+    def lines_for_hits(self, lines: Sequence[bytes], passing: Sequence[int]) -> Iterable[int]:
+        """Which of a turn's lines a search needs, by position, if those in `passing` may match. By default, all."""
+        return range(len(lines))
+
     def opens_turn(self, r: Fields) -> bool:
         """Whether a record is certainly a new prompt to the model. Missing one only makes a turn longer."""
         return False

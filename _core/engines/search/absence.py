@@ -1,6 +1,7 @@
 """What is checked before a search says that a text is not there. Each finding goes to the catalog's coverage."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from ...model.stores import Session
 from ...sessions.catalog import Catalog
@@ -9,6 +10,8 @@ from .matcher import Matcher
 from .prefilter import Prefilter
 from .probes import RecordFilter
 from .requirements import required
+
+_PLACES_NAMED = 20
 
 
 def check_skipped(catalog: Catalog, prefilter: Prefilter, sessions: Sequence[Session], matcher: Matcher) -> None:
@@ -19,6 +22,14 @@ def check_skipped(catalog: Catalog, prefilter: Prefilter, sessions: Sequence[Ses
 
 
 def check_logs(catalog: Catalog, logs: Logs, matcher: Matcher, every_term: bool) -> None:
-    selected = {session.ref for session in catalog.selected}
+    """A log, an index, a plan or a paste can outlive its session."""
+
+    def holds(texts: list[str]) -> bool:
+        held = {term for text in texts for term in matcher.find(text)}
+        return len(held) == len(matcher.terms) if every_term else bool(held)
+
+    searched = {session.ref for session in catalog.selected}
+    left_out = {entry["ref"] for entry in catalog.coverage().excluded}
     with matcher.guarded():
-        catalog.report(logs.unaccounted(matcher, RecordFilter(required(matcher)), every_term, selected))
+        problems = logs.unaccounted(holds, RecordFilter(required(matcher)), searched, left_out)
+        catalog.report(list(islice(problems, _PLACES_NAMED)))

@@ -2,12 +2,13 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from ...adapters import adapter_of
 from ...adapters.kit.exclusions import CREDENTIAL, MEDIA
+from ...base.media import without_media
 from ...containers import fs
 from ...containers.reader import Reader
 from ...containers.strings import leaves
@@ -15,14 +16,11 @@ from ...model.evidence import Problem
 from ...model.stores import Session, Store
 from ...sessions.stored_records import MayMatch, Records, SharedFiles, format_of
 from ...sessions.stored_text import exclusion
-from .matcher import Matcher
 from .probes import Choice, RecordFilter
-
-_PLACES_NAMED = 20
 
 
 class _Entry(NamedTuple):
-    """A line, a document's item or a row."""
+    """A line, a document's item, a row or a text file."""
 
     value: Any
     root: str
@@ -54,51 +52,40 @@ class Logs:
     def passing(self, choice: Choice, refs: Collection[str]) -> set[str]:
         """Those of these sessions that a log could hold a match for. An entry that names none could be anyone's."""
         passed: set[str] = set()
-        may_match = RecordFilter([[choice]])
         for store, copies in self._copies.items():
             open_refs = {copy.ref for copy in copies.values() if copy.ref in refs}
-            if open_refs and self._any_text_passes(store, may_match):
-                passed |= open_refs
-                continue
-            for entry in self._entries(store, may_match) if open_refs else ():
+            for entry in self._entries(store, RecordFilter([[choice]])) if open_refs else ():
                 passed |= open_refs & entry.refs if entry.refs else open_refs
                 if not entry.refs:
                     break
         return passed
 
-    def unaccounted(self, matcher: Matcher, may_match: MayMatch, every_term: bool, refs: set[str]) -> list[Problem]:
-        """For a search with no hit: the entries that hold the terms all the same, unless they are of other sessions."""
-        problems = []
+    def unaccounted(
+        self, holds: Callable[[list[str]], bool], may_match: MayMatch, searched: set[str], left_out: set[str]
+    ) -> Iterator[Problem]:
+        """For a search with no hit: the entries whose texts it `holds` all the same.
+
+        An entry that names no session counts if each session of its store was searched, or was left out by name.
+        """
         for store, copies in self._copies.items():
             own = {copy.ref for copy in copies.values()}
-            for entry in self._entries(store, may_match) if not own.isdisjoint(refs) else ():
-                in_scope = not entry.refs.isdisjoint(refs) if entry.refs else own <= refs
-                if in_scope and _held(store, entry, matcher) >= (len(matcher.terms) if every_term else 1):
-                    problem = "the text is in this log or index, in an entry that gives no event"
-                    problems.append(Problem(entry.path, problem, entry.line, code="index"))
-                    if len(problems) == _PLACES_NAMED:
-                        return problems
-        return problems
-
-    def _any_text_passes(self, store: Store, may_match: MayMatch) -> bool:
-        """Pastes and the like. Where sessions are not verbatim, their `sources` cover such files."""
-        adapter, reader = adapter_of(store.harness), Reader()
-        paths = [path for path in self.shared[store] if format_of(path) == "other"]
-        if not paths or not any(map(adapter.verbatim, self._copies[store].values())):
-            return False
-        return any(may_match(raw) for path in paths for raw, _ in reader.pieces(path))
+            whole_store = own <= searched | left_out
+            for entry in self._entries(store, may_match) if not own.isdisjoint(searched) else ():
+                in_scope = not entry.refs.isdisjoint(searched) if entry.refs else whole_store
+                if in_scope and holds(_texts(store, entry)):
+                    yield Problem(entry.path, "the text is here, but in no session's events", entry.line, code="index")
 
     def _entries(self, store: Store, may_match: MayMatch) -> Iterator[_Entry]:
         records = Records(store, may_match)
+        with_texts = any(map(adapter_of(store.harness).verbatim, self._copies[store].values()))
         for path in sorted(self.shared[store]):
-            if format_of(path) == "database":
+            form = format_of(path)
+            if form == "database":
                 for table, row in self._rows(store, path, may_match):
                     yield _Entry(row, table, path, None, self._named(store, row))
-            elif format_of(path) != "other":
+            elif form != "other" or with_texts:  # pastes and plans; otherwise the adapter's `sources` cover these
                 for value, root, cite in records.of_file(path):
-                    if format_of(path) == "jsonl" or may_match(
-                        json.dumps(value, ensure_ascii=False).encode("utf-8", "replace")
-                    ):
+                    if form == "jsonl" or may_match(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace")):
                         yield _Entry(value, root, path, cite.line, self._named(store, value))
 
     def _rows(self, store: Store, path: str, may_match: MayMatch) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -125,9 +112,7 @@ class Logs:
         return {copies[field].ref for field in fields if isinstance(field, str) and field in copies}
 
 
-def _held(store: Store, entry: _Entry, matcher: Matcher) -> int:
-    """How many of the terms an entry holds."""
+def _texts(store: Store, entry: _Entry) -> list[str]:
     adapter = adapter_of(store.harness)
     found = leaves(entry.value, entry.root, adapter.type_keys)
-    texts = (leaf[2] for leaf in found if exclusion(adapter, leaf) not in (CREDENTIAL, MEDIA))
-    return len({term for text in texts for term in matcher.find(text)})
+    return [without_media(leaf[2]) for leaf in found if exclusion(adapter, leaf) not in (CREDENTIAL, MEDIA)]
