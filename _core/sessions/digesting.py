@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from ..adapters import adapter_of
 from ..adapters.kit.context import Depth
 from ..base.secrets import spans
 from ..model.answer import Row
@@ -96,7 +97,8 @@ def _digest(part: Part, redact: bool, reading: Reading) -> Made:
         head = _hidden(head, hide)
     parts = {name: marshal.dumps((bool(masks), *head, own)) for name, own in fields.items()}
     in_the_clear = bool(masks) and not redact or _has_secret_in_a_name(summary, gathered)
-    return Made(summary.root, parts, not in_the_clear and not reading.met_passing_fault())
+    root = adapter_of(reading.session.store.harness).root(reading.session) or summary.root
+    return Made(root, parts, not in_the_clear and not reading.met_passing_fault())
 
 
 def _texts(summary: Summary, problems: list[Problem], ending: Row | None, said: list[Event]) -> Iterator[str | None]:

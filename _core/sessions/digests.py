@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from ..adapters import adapter_of
 from ..base import paths
 from ..model.evidence import Problem
 from ..model.scope import Scope
@@ -47,8 +48,13 @@ class Digests:
         return self._prints.get(session) or self._prints.setdefault(session, fingerprint(session))
 
     def roots(self, sessions: Sequence[Session]) -> dict[str, str | None]:
-        """The id of the first prompt of each of these sessions, and of others, by ref."""
-        self._make("root", [session for session in sessions if session.ref not in self._roots], skim=True)
+        """The root of each of these sessions, and of others, by ref."""
+        missing = [session for session in sessions if session.ref not in self._roots]
+        told = {session: root for session in missing if (root := adapter_of(session.store.harness).root(session))}
+        self._roots.update((session.ref, root) for session, root in told.items())
+        if self._cache:
+            self._cache.put({session: {ROOT: root} for session, root in told.items()})
+        self._make("root", [session for session in missing if session not in told], skim=True)
         return self._roots
 
     def get(self, part: Part, sessions: Sequence[Session], skim: bool) -> dict[str, Digest]:

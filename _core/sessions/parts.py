@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from ..model.events import Form
 
 Part = Literal["root", "outline", "prompts", "requests", "event_ids"]
-"""root       the id of the first prompt, by which forks are found
+"""root       the id of the first record or prompt, by which forks are found
 outline    the summary and the ending
 prompts    the summary, and each prompt and title
 requests   the summary, and each model request's tokens

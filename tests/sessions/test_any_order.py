@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from _core.base import limits, workers
-from _core.base.times import parse_moment
+from _core.base.typed_times import parse_moment
 from _core.engines.search import ripgrep
 from _core.model.scope import Page, Scope
 from _core.questions import registry

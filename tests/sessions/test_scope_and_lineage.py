@@ -4,8 +4,9 @@ import sqlite3
 
 import pytest
 
-from _core.base.times import parse_moment
+from _core.base.typed_times import parse_moment
 from _core.containers import sqlite_snapshots
+from _core.engines.preserving.preserving import preserve
 from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.prompts import Selection, extract_prompts
@@ -115,3 +116,13 @@ def test_a_session_is_read_again_if_its_database_changed_under_it(full_home, mon
     monkeypatch.setattr(sqlite_snapshots.Snapshot, "overtaken", lambda _: bool(changes and changes.pop()))
     assert search(scope, Query(["the"])) == want
     assert not armed and want.coverage.complete
+
+
+def test_a_fork_is_found_behind_a_long_first_record_and_in_an_archive(home, tmp_path):
+    parent = ClaudeSession(home, "parent").prompt("start").reply("ok").save()
+    fork = unmarked_fork(home, parent, "fork")
+    fork.records.insert(0, {"type": "file-history-snapshot", "messageId": "m", "snapshot": {"note": "x" * 20_000}})
+    fork.prompt("go on").save()
+    preserve(Scope(), str(tmp_path / "archive"))
+    for scope in (Scope(cache=False), Scope(homes=(str(tmp_path / "archive"),))):
+        assert [hit["inherited"] for hit in search(scope, Query(["start"], refs=["fork"])).results] == [True]

@@ -16,6 +16,7 @@ from ...model.stores import Harness, Retention, Session, Store
 from ..kit.blanks import is_blank
 from ..kit.exclusions import BUILTIN, CREDENTIAL, MEDIA, METADATA, MIRROR, TEXT
 from ..kit.files import NO_PARTS, Mention
+from ..kit.heads import first_records
 from ..kit.patterns import Finder
 from ..kit.values import integer, number, string
 from . import indexes, prompt_log
@@ -154,6 +155,13 @@ class ClaudeCode(ProjectFolders):
         if ours is None or not string(ours.get("sessionId")):
             return None
         return Session(store, ours["sessionId"], path, data=NO_PARTS)
+
+    def root(self, session: Session) -> str | None:
+        """The first record under the user's label."""
+        for record in () if session.gone else first_records(session.path, b'"user"'):
+            if record.get("type") == "user" and not record.get("isSidechain"):
+                return string(record.get("uuid")) or None
+        return None
 
     def main_thread(self, session: Session, context: Context) -> Thread:
         from .transcript import Transcript

@@ -98,6 +98,13 @@ class Adapter:
         """The session's events in the order that they happened, each once, with the sub-agents' after or among them."""
         raise NotImplementedError
 
+    def root(self, session: Session) -> str | None:
+        """The id of a session's first record, which a fork's copy keeps, if its first bytes tell it.
+
+        Forks are looked for among all sessions. With None, each is read as far as its first prompt, which is slower.
+        """
+        return None
+
     def loose(self, store: Store, path: str) -> Session | None:
         """The session in a transcript that was taken out of its store, if it is of this family."""
         return None
