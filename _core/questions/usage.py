@@ -1,9 +1,10 @@
 """What was spent? Each request counts once, and what a store does not record stays unknown."""
 
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Annotated, Any, NamedTuple, NotRequired, TypedDict, cast
+from typing import Annotated, Any, Literal, NamedTuple, NotRequired, TypedDict, cast
 
 from ..base.errors import Refusal
 from ..base.paths import normalise
@@ -12,6 +13,7 @@ from ..engines.pricing import Prices
 from ..model.answer import Answer, Row
 from ..model.scope import Page
 from ..model.stores import Session
+from ..model.summary import Summary
 from ..sessions.catalog import Catalog
 from ..sessions.parts import Requests, Tally, total
 from ..sessions.requests import Ownership
@@ -24,6 +26,13 @@ TOKENS = ("input", "output", "cache_read", "cache_write")
 AMOUNTS = (*TOKENS, "cost")
 _MODELS_NAMED = 10
 
+Obstacle = Literal["fork", "part", "period", "model"]
+_OBSTACLES: dict[Obstacle, str] = {
+    "fork": "which for a fork can include its parent's",
+    "part": "and only some of the requests count here",
+    "period": "which spans more than one period",
+    "model": "and not by model",
+}
 Labels = tuple[str | None, ...]
 """One for each grouping."""
 
@@ -117,21 +126,45 @@ class _Sums:
         self._folder = cache(normalise)
         self.groups: dict[Labels, _Group] = {}
         self.unpriced: set[str | None] = set()
-        self.undivided = 0
-        """How many sessions' recorded cost is left out."""
+        self.undivided: Counter[Obstacle] = Counter()
+        """How many sessions' recorded cost is left out, by cause."""
 
     def add(self, session: Session, stored: Requests) -> None:
         summary, tallies = self._catalog.summaries[session.ref], self._tallies(session, stored)
-        whole_cost = None
+        split: dict[Labels, list[Tally]] = {} if self._divides else {self._labels(session, None, None): []}
+        for tally in tallies:
+            split.setdefault(self._labels(session, tally.model, tally.first), []).append(tally)
+        costs: dict[Labels, float] = {}
         if summary.cost is not None and all(tally.cost is None for tally in tallies):
-            counted = sum(tally.requests for tally in tallies)
-            if counted == stored.number and not summary.forked_from and not self._divides:
-                whole_cost = summary.cost
+            obstacle = self._obstacle(summary, stored, tallies)
+            if not obstacle:
+                shares: Iterable[tuple[str | None, float]]
+                shares = stored.model_costs.items() if "model" in self._by else [(None, summary.cost)]
+                costs = {self._labels(session, model, summary.updated): cost for model, cost in shares}
             elif summary.cost:
-                self.undivided += 1
-        for labels, some in self._split(session, tallies).items():
+                self.undivided[obstacle] += 1
+        for labels in dict.fromkeys((*split, *costs)):
             key = tuple(self._folder(x) if x and by == "project" else x for by, x in zip(self._by, labels, strict=True))
-            self.groups.setdefault(key, _Group(labels, [])).parts.append(self._part(some, whole_cost))
+            part = self._part(split.get(labels, []), costs.get(labels))
+            self.groups.setdefault(key, _Group(labels, [])).parts.append(part)
+
+    def _obstacle(self, summary: Summary, stored: Requests, tallies: list[Tally]) -> Obstacle | None:
+        """Why a cost that is recorded for the session as a whole cannot be given to the rows, if it cannot."""
+        if summary.forked_from:
+            return "fork"
+        if sum(tally.requests for tally in tallies) < stored.number:
+            return "part"
+        if not self._in_one_period(*(summary.reach or (None, None))):
+            return "period"
+        return "model" if "model" in self._by and not stored.model_costs else None
+
+    def _labels(self, session: Session, model: str | None, moment: float | None) -> Labels:
+        cwd = self._catalog.summaries[session.ref].cwd
+        labels = {"session": session.ref, "project": cwd, "harness": session.store.harness.name, "model": model}
+        return tuple([labels[by] if by in labels else _period(by, moment) for by in self._by])
+
+    def _in_one_period(self, first: float | None, last: float | None) -> bool:
+        return not self._periods or all(_period(by, first) == _period(by, last) for by in self._periods)
 
     def _tallies(self, session: Session, stored: Requests) -> list[Tally]:
         """The session's own requests in the time window: as their stored sums if those will do, or else one by one."""
@@ -143,19 +176,8 @@ class _Sums:
     def _is_uniform(self, tally: Tally) -> bool:
         """Whether all of its requests are in the time window, in one period, and at one price."""
         covers = self._catalog.scope.covers
-        in_one = all(_period(period, tally.first) == _period(period, tally.last) for period in self._periods)
-        return in_one and covers(tally.first) and covers(tally.last) and self._prices.is_flat(tally)
-
-    def _split(self, session: Session, tallies: list[Tally]) -> dict[Labels, list[Tally]]:
-        cwd = self._catalog.summaries[session.ref].cwd
-        fixed = {"session": session.ref, "project": cwd, "harness": session.store.harness.name}
-        if not self._divides:
-            return {tuple(fixed[by] for by in self._by): tallies}
-        parts: dict[Labels, list[Tally]] = {}
-        for tally in tallies:
-            labels = {**fixed, "model": tally.model, **{by: _period(by, tally.first) for by in self._periods}}
-            parts.setdefault(tuple(labels[by] for by in self._by), []).append(tally)
-        return parts
+        in_window = covers(tally.first) and covers(tally.last)
+        return in_window and self._in_one_period(tally.first, tally.last) and self._prices.is_flat(tally)
 
     def _part(self, tallies: list[Tally], whole_cost: float | None) -> _Part:
         rows = []
@@ -227,11 +249,8 @@ def _row(group: _Group, by: tuple[str, ...], catalog: Catalog) -> UsageRow:
 def _cost_notes(totals: Row, sums: _Sums, prices: Prices) -> Iterable[str]:
     if totals["cost"] is not None:
         yield "cost is in US dollars, and only where the harness recorded it"
-    if sums.undivided:
-        yield (
-            f"the cost of {count(sums.undivided, 'session')} is left out, because it is recorded only as a whole, "
-            "which cannot be divided by day, model or time, nor between a fork and its parent"
-        )
+    for obstacle, number in sorted(sums.undivided.items()):
+        yield f"the cost of {count(number, 'session')} is left out: it is recorded as a whole, {_OBSTACLES[obstacle]}"
     if totals["estimated_cost"] is not None:
         yield f"estimated_cost is in US dollars, at the prices of {prices.described()}; it is not a bill"
     if sums.unpriced and prices.any_source:

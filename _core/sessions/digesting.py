@@ -2,7 +2,7 @@
 
 import marshal
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -88,7 +88,7 @@ def _digest(part: Part, redact: bool, reading: Reading) -> Made:
     if part == "prompts":
         fields[part] = _prompts(gathered, hide)
     elif part == "requests":
-        fields[part] = _requests(gathered)
+        fields[part] = _requests(gathered, reading.facts.model_costs)
     elif part == "event_ids":
         steps = [Step(id, time, marks.inherited, typed) for id, time, marks, typed in gathered.steps]
         fields[part] = reading.facts.created, pack(steps)
@@ -96,7 +96,8 @@ def _digest(part: Part, redact: bool, reading: Reading) -> Made:
     if masks:
         head = _hidden(head, hide)
     parts = {name: marshal.dumps((bool(masks), *head, own)) for name, own in fields.items()}
-    in_the_clear = bool(masks) and not redact or _has_secret_in_a_name(summary, gathered)
+    models = {usage.model for usage, *_ in gathered.requests.values()} | reading.facts.model_costs.keys()
+    in_the_clear = bool(masks) and not redact or _has_secret_in_a_name(summary, models)
     root = adapter_of(reading.session.store.harness).root(reading.session) or summary.root
     return Made(root, parts, not in_the_clear and not reading.met_passing_fault())
 
@@ -119,9 +120,8 @@ def _hidden(value: Any, hide: Hide) -> Any:
     return hide(value) if isinstance(value, str) else value
 
 
-def _has_secret_in_a_name(summary: Summary, gathered: _Gathered) -> bool:
+def _has_secret_in_a_name(summary: Summary, models: Iterable[str | None]) -> bool:
     """A masked folder or model would match no filter, so such a session is not stored at all."""
-    models = {usage.model for usage, *_ in gathered.requests.values()}
     return any(map(_holds_secret, filter(None, (summary.cwd, summary.branch, summary.model, summary.version, *models))))
 
 
@@ -154,7 +154,7 @@ def _prompts(gathered: _Gathered, hide: Hide) -> tuple[Any, ...]:
     return heads, any(event.marks.inherited for event in prompts), pack(rows)
 
 
-def _requests(gathered: _Gathered) -> tuple[Any, ...]:
+def _requests(gathered: _Gathered, model_costs: dict[str, float]) -> tuple[Any, ...]:
     rows = []
     by_model: dict[tuple[str | None, bool], list[Tally]] = {}
     for usage, time, id, marks in gathered.requests.values():
@@ -162,7 +162,7 @@ def _requests(gathered: _Gathered) -> tuple[Any, ...]:
         by_model.setdefault((usage.model, time is None), []).append(single(usage, time))
     checksums = array("I", sorted(id_checksum(id) for id in gathered.requests if isinstance(id, str)))
     sums = [tuple(_summed(tallies)) for tallies in by_model.values()]
-    return len(rows), any(row[-1] for row in rows), sums, checksums.tobytes(), pack(rows)
+    return len(rows), any(row[-1] for row in rows), sums, model_costs, checksums.tobytes(), pack(rows)
 
 
 def _summed(tallies: list[Tally]) -> Tally:

@@ -98,6 +98,8 @@ class Requests(NamedTuple):
     """Whether the session's own records mark any as inherited."""
     sums: Sequence[tuple[Any, ...]]
     """The fields of one Tally for each model, with undated requests apart."""
+    model_costs: dict[str, float]
+    """The harness's own total for the session, by model, where it is recorded so."""
     checksums: bytes
     """An array of those of their ids, sorted. They only narrow down which ids are compared."""
     packed: bytes

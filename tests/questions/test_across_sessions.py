@@ -102,9 +102,13 @@ def test_a_request_in_two_sessions_counts_once_and_a_shared_checksum_is_no_match
     monkeypatch.setattr("_core.sessions.requests._COMPARED_AT_ONCE", at_once)
     assert zlib.crc32(b"plumless") == zlib.crc32(b"buckeroo")
     older = ClaudeSession(home, "older", start="2026-05-01T09:00:00").prompt("one")
-    older.reply("a", message_id="both", output=1).reply("b", message_id="plumless", output=20).save()
+    older.reply("a", message_id="both", requestId="r", output=1).reply(
+        "b", message_id="plumless", requestId="r1", output=20
+    ).save()
     newer = ClaudeSession(home, "newer", start="2026-05-02T09:00:00").prompt("two")
-    newer.reply("a", message_id="both", output=1).reply("c", message_id="buckeroo", output=300).save()
+    newer.reply("a", message_id="both", requestId="r", output=1).reply(
+        "c", message_id="buckeroo", requestId="r2", output=300
+    ).save()
     rows = usage(Scope(), Spending(refs=["older", "newer"])).results
     assert [(row["ref"], row["output"]) for row in rows] == [(newer.ref, 300), (older.ref, 21)]
 

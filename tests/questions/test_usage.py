@@ -60,6 +60,17 @@ def test_two_groupings(home):
         table("month,model,project")
 
 
+def test_a_whole_sessions_cost_is_given_by_model_and_by_period_where_the_records_allow(home):
+    by_model = {"model-a": {"costUSD": 0.5}, "titler": {"costUSD": 0.25}}
+    session = spend(spend(ClaudeSession(home)), at="2026-03-02T09:00:00")
+    session.raw(type="cost-state", totalCostUSD=0.75, modelUsage=by_model).save()
+    want = [("2026-03", "model-a", 2, 0.5), ("2026-03", "titler", 0, 0.25)]
+    assert table("month,model", "month", "model", "requests", "cost") == want
+    assert table("month", "cost") == [(0.75,)]
+    by_day = usage(Scope(), Spending(["day"]))
+    assert by_day.extra["totals"]["cost"] is None and "more than one period" in by_day.coverage.notes[0]
+
+
 def test_a_long_request_pays_the_higher_rate_and_short_ones_never_add_up_to_it(home, prices):
     spend(spend(ClaudeSession(home, "short"), input=150_000, output=0), input=150_000, output=0)
     long = spend(ClaudeSession(home, "long"), input=100_000, output=1000, read=100_000, written=10_000)
