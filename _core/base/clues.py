@@ -10,15 +10,20 @@ _WORD = r"[A-Za-z0-9][A-Za-z0-9_!@#$%^&*+~-]{4,}[A-Za-z0-9!@#$%^&*]"
 _ESCAPE = r"\\[nrt]|\\u[0-9a-fA-F]{4}|%[23][0-9A-F]|\x1b\[[0-9;]{0,20}m"
 _LETTERS_AND_DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 _IN_VALUES = _LETTERS_AND_DIGITS + "_!@#$%^&*+~-/."
-_LONGEST_VALUE, _LONGEST_CLUE = 256, 16
+_LONGEST_VALUE, _LONGEST_CLUE = 256, 12
 
 
 def clues(text: str) -> set[str]:
-    """The end of the longest run of letters and digits in each such word, which no quoting or escaping changes."""
+    """A part of each such word that no quoting or escaping changes, to look for in stored bytes."""
     if "\\" in text or "%" in text or "\x1b" in text:
         text = re.sub(_ESCAPE, " ", text)
     words = {word for word in re.findall(_WORD, text) if len(word) >= 10 or not word.isalpha()}
-    return {max(re.split("[^A-Za-z0-9]", word), key=len)[-_LONGEST_CLUE:] for word in words if _is_unusual(word)}
+    return {_plain_part(word)[-_LONGEST_CLUE:] for word in words if _is_unusual(word)}
+
+
+def _plain_part(word: str) -> str:
+    """Its longest run of letters and digits. Of joined words that would be a common one, so they stay joined."""
+    return word if re.fullmatch("[A-Za-z_-]+", word) else max(re.split("[^A-Za-z0-9]", word), key=len)
 
 
 def _is_unusual(word: str) -> bool:

@@ -23,6 +23,8 @@ _MOST_CLUES = 128
 """With more, one judgement of all the bytes is quicker than a scan for each."""
 _ESCAPES = ((b"\\\\", b"\1"), (b"\\n", b"\n"), (b'\\"', b'"'), (b"\\t", b"\t"), (b"\\r", b"\r"), (b"\\/", b"/"))
 """An escaped backslash is set aside first, so that it does not start another escape."""
+_SHORT_MEMBER = rb',"(?!value")\w+":"[^"\\]{1,200}"'
+"""A JSON member that is judged by its own name and text alone."""
 _CODE_POINTS = r"\\u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*"
 
 
@@ -112,14 +114,11 @@ def _chunks(path: str) -> Iterator[bytes]:
 
 def _windows(data: bytes, needles: Iterable[bytes]) -> Iterator[bytes]:
     """The surroundings of each place of a needle, cut between words, and joined where they overlap."""
-    find, ranges = bytescan.finder(data), []
-    for needle in needles:
-        at = find(data, needle, 0)
-        while at >= 0:
-            earliest, latest = max(at - _LONGEST_WORD, 0), min(at + _LEAD + _LONGEST_WORD, len(data))
-            end = data.find(b" ", at + _LEAD, latest)
-            ranges.append((max(data.rfind(b" ", earliest, at), earliest) - _LEAD, latest if end < 0 else end))
-            at = find(data, needle, min(at + _LEAD // 2, len(data)))
+    ranges = []
+    for at in _places(data, needles):
+        earliest, latest = max(at - _LONGEST_WORD, 0), min(at + _LEAD + _LONGEST_WORD, len(data))
+        end = data.find(b" ", at + _LEAD, latest)
+        ranges.append((max(data.rfind(b" ", earliest, at), earliest) - _LEAD, latest if end < 0 else end))
     first = last = 0
     for start, end in sorted(ranges):
         if start > last:
@@ -128,6 +127,20 @@ def _windows(data: bytes, needles: Iterable[bytes]) -> Iterator[bytes]:
         last = max(last, end)
     if last:
         yield data[first:last]
+
+
+def _places(data: bytes, needles: Iterable[bytes]) -> Iterator[int]:
+    """Where the needles are. A member that every record repeats, such as its folder, is given once."""
+    find, seen = bytescan.finder(data), set()
+    for needle in needles:
+        at = find(data, needle, 0)
+        while at >= 0:
+            member = re.compile(_SHORT_MEMBER).match(data, max(data.rfind(b',"', max(at - _LEAD, 0), at), 0))
+            whole = member[0] if member and member.end() > at else None
+            if whole is None or whole not in seen:
+                seen.add(whole)
+                yield at
+            at = find(data, needle, at + len(needle) if whole else min(at + _LEAD // 2, len(data)))
 
 
 def _unescaped(data: bytes) -> str:

@@ -40,6 +40,8 @@ def denied(saved, tmp_path):
         ("rm", "status", "fine"),
         ("rm", "decided_by", "hook"),
         ("rm", "permission_mode", "bypassPermissions"),
+        ("rm", "targets", ["ls data"]),
+        ("rm", "evidence", "rm -rf /"),
         ("rm", "inherited", True),
         ("rm", "abandoned", True),
         ("pytest", "status", "ok"),

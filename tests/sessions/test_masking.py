@@ -79,3 +79,11 @@ def test_lines_keep_their_numbers():
         "[REDACTED:private_key]" + "\n" * PEM.count("\n") + "\nTOKEN=[REDACTED:token]\n",
         "[REDACTED:token]\n",
     ]
+
+
+def test_a_value_that_every_record_repeats_harmlessly_is_still_found_by_its_name(home):
+    session = ClaudeSession(home, cwd="/home/dev/otter42x")
+    for _ in range(20):
+        session.prompt("go on " * 200)
+    session.call("Login", {"user": "dev", "password": "otter42x"}).save()
+    assert shown(session.ref, "try otter42x") == "try [REDACTED:password]"

@@ -96,6 +96,8 @@ def _answers(claim: Claim, event: Event, cwd: str | None, known: Known) -> Itera
         yield "kind", event.kind == "prompt" and kind == event.form
     elif ("kind" in row or kind in _KINDS_OF_ROLE) and kind not in _NO_KIND_OF_EVENT and not _is_merged(row):
         yield "kind", event.kind in _KINDS_OF_ROLE.get(kind, (kind,))
+    if event.call:
+        yield from _call_answers(row, event.text, event.call.targets, known)
     if row.get("where") is not None:
         yield "where", row["where"] in (where(event), WHERE_OF_KIND.get(event.kind))
     for key, value in (("author", event.author), ("form", event.form)):
@@ -105,6 +107,14 @@ def _answers(claim: Claim, event: Event, cwd: str | None, known: Known) -> Itera
         yield from _file_answers(row, event, cwd)
     elif "command" not in row and (quotes(row) or "ending" in row):
         yield from _event_answers(row, event)
+
+
+def _call_answers(row: Row, text: str, targets: tuple[str, ...], known: Known) -> Iterator[tuple[str, bool]]:
+    """An audit's evidence is a piece of what the call names, or of its input."""
+    if isinstance(claimed := row.get("targets"), list):
+        yield "targets", all(any(is_quoted(str(c), t, folded=False, known=known) for t in targets) for c in claimed)
+    if isinstance(evidence := row.get("evidence"), str):
+        yield "evidence", any(is_quoted(evidence, t, folded=True, whole=False, known=known) for t in (*targets, text))
 
 
 def _is_whole(row: Row, key: str) -> bool:
