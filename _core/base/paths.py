@@ -18,15 +18,29 @@ def is_absolute(path: str) -> bool:
 
 
 def normalise(path: str) -> str:
-    r"""One spelling for C:\x, c:/x, \\?\C:\x and /mnt/c/x. Case is folded on drives and in macOS homes."""
-    if is_windows(path):
-        path = path.replace("\\", "/")
-        path = re.sub(r"^//[?.]/(UNC/)?", lambda match: "//" if match[1] else "", path)
+    r"""One spelling for each folder. Accents are composed, and case is folded on Windows and in macOS homes.
+
+    C:\x is also c:/x, \\?\C:\x and /mnt/c/x. \\wsl$\Ubuntu\x is also \\wsl.localhost\Ubuntu\x.
+    """
+    path = composed(path)
+    if is_windows(path) or path[:5].lower() == "//wsl":
+        path = path.replace("\\", "/").lower()
+        path = re.sub(r"^//[?.]/(unc/)?", lambda match: "//" if match[1] else "", path)
+        path = re.sub(r"^//wsl\$(?=/|$)", "//wsl.localhost", path)
     elif match := re.match(r"/(?:mnt/([A-Za-z])|([A-Za-z]):)(/|$)", path):
         path = f"{match[1] or match[2]}:/{path[match.end() :]}"
     elif not path.startswith(("/Users/", "/users/")):
         return posixpath.normpath(path)
     return posixpath.normpath(path).lower()
+
+
+def composed(text: str) -> str:
+    """macOS takes an accent as one character or as two, and a shell can hand over either."""
+    if text.isascii():
+        return text
+    from unicodedata import normalize
+
+    return normalize("NFC", text)
 
 
 def within(path: str, folder: str) -> bool:

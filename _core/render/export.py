@@ -11,7 +11,7 @@ from ..base.errors import Refusal
 from ..base.secrets import spans
 from ..base.text import count, inert, one_line
 from ..base.times import local, zone
-from ..engines.output_files import refuse_inside_stores, write_file
+from ..engines.output_files import refuse_inside_stores, write_files
 from ..model.answer import Answer, Row
 from ..model.scope import Scope
 from ..questions.redaction import for_sharing
@@ -34,8 +34,8 @@ def export(answer: Answer, base: str, scope: Scope, *, replace: bool = False) ->
     if not answer.results:
         return answer._replace(extra={**answer.extra, "written": []})
     shown = for_sharing(answer)
-    for path, text in zip(targets, (_markdown(shown), _html(shown)), strict=True):
-        write_file(path, text.encode("utf-8", "backslashreplace"), replace=replace)
+    contents = (text.encode("utf-8", "backslashreplace") for text in (_markdown(shown), _html(shown)))
+    write_files(dict(zip(targets, contents, strict=True)), replace=replace)
     secrets = Counter() if scope.redact else _secrets(answer)
     kinds = ", ".join(f"{number} {kind}" for kind, number in sorted(secrets.items()))
     warning = (

@@ -3,17 +3,15 @@
 import contextlib
 import os
 import re
-import shutil
-import tempfile
 import time
 from collections.abc import Iterator, Mapping
 
-from ...base.errors import Refusal, reason
+from ...base.errors import Refusal
 from ...containers import archive_layout as layout
 from ...containers import fs
 from ...model.answer import Row
 from ...model.evidence import sha256
-from ..output_files import UNFINISHED, make_folders, write_file
+from ..output_files import creating_folder, write_file
 from .files import check_listed, file_row, unlisted
 
 DECLARATION, MANIFEST, TAG_MANIFEST = "bagit.txt", "manifest-sha256.txt", "tagmanifest-sha256.txt"
@@ -46,20 +44,9 @@ def write_bag(folder: str, files: Mapping[str, bytes]) -> None:
         "bag-info.txt": "".join(f"{label}: {value}\n" for label, value in info.items()).encode(),
         MANIFEST: _manifest(payload),
     }
-    unfinished = None
-    try:
-        make_folders(os.path.dirname(folder))
-        unfinished = tempfile.mkdtemp(prefix=UNFINISHED, dir=os.path.dirname(folder))
+    with creating_folder(folder) as unfinished:
         for name, content in {**payload, **tags, TAG_MANIFEST: _manifest(tags)}.items():
             write_file(os.path.join(unfinished, *name.split("/")), content)
-        with contextlib.suppress(FileNotFoundError):
-            os.rmdir(folder)
-        os.rename(unfinished, folder)
-    except OSError as error:
-        raise Refusal(f"cannot write {folder}: {reason(error)}; put that right, or choose another place") from None
-    finally:
-        if unfinished:
-            shutil.rmtree(unfinished, ignore_errors=True)
 
 
 def _manifest(files: Mapping[str, bytes]) -> bytes:
