@@ -4,12 +4,19 @@ import json
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Role = Literal["value", "structure", "json"]
 """A string; the name of a key, or a number; or a string that holds JSON, whose own strings are given too."""
-Leaf = tuple[str, str, str, Role]
-"""The path, the key that the text is stored under, the text, and what it is."""
+
+
+class Leaf(NamedTuple):
+    path: str
+    key: str
+    """What the text is stored under; empty if it is a key itself."""
+    text: str
+    role: Role
+
 
 _NAME = re.compile(r"[\w$@/.:-]{1,60}", re.ASCII).fullmatch
 _WORDS = re.compile(r"[^!-~]").search
@@ -43,7 +50,7 @@ def leaves(
         if isinstance(item, str):
             inner = _json_in(item) if item[:1] in "{[" else None
             if keeps(key, item):
-                yield path, key, item, "value" if inner is None else "json"
+                yield Leaf(path, key, item, "value" if inner is None else "json")
             if inner is not None:
                 pending.append((path, key, inner))
         elif isinstance(item, dict):
@@ -53,12 +60,12 @@ def leaves(
                 is_name = name.isidentifier() and name.isascii() or not _WORDS(name)
                 below = f"{path}.{name}" if is_name else path + ".{key}"
                 if keeps_structure(name) if is_name else keeps("", name):
-                    yield below, "", name, "structure" if is_name else "value"
+                    yield Leaf(below, "", name, "structure" if is_name else "value")
                 pending.append((below, name, member))
         elif isinstance(item, list):
             pending += ((path, key, entry) for entry in item)
         elif item is not None and not isinstance(item, bool) and keeps_structure(str(item)):
-            yield path, key, str(item), "structure"
+            yield Leaf(path, key, str(item), "structure")
 
 
 def _json_in(text: str) -> dict[str, Any] | list[Any] | None:

@@ -1,13 +1,16 @@
 """Relating stored records to the events that cite them, by their places in files and tables."""
 
-from bisect import bisect_right
+from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Hashable
 from itertools import accumulate
+from operator import itemgetter
 from typing import NamedTuple
 
 from ..model.events import UNMARKED, Event, Marks
 from ..model.evidence import Cite, RowCite
+
+_START = itemgetter(0)
 
 
 class Place(NamedTuple):
@@ -47,23 +50,24 @@ class Origins:
     def __init__(self) -> None:
         self.first: dict[Hashable, Event] = {}
         """Of each container, without its text."""
-        self._marked: dict[Hashable, list[tuple[int, int, Marks]]] = defaultdict(list)
+        self._turns: dict[Hashable, list[tuple[int, Marks]]] = defaultdict(list)
+        self._last_marks = UNMARKED
 
     def see(self, event: Event, place: Place) -> None:
-        container, start, end = place
+        container, start, _ = place
         first = self.first.get(container)
         if first is None:
+            self._last_marks = UNMARKED
             cite = Cite(event.cite.path, 0, 0, b"")
             self.first[container] = Event(event.kind, "", event.time, cite, agent=event.agent, call_id=event.call_id)
         elif first.agent != event.agent:
             first.agent = None
-        if event.marks is not UNMARKED:
-            runs = self._marked[container]
-            if runs and runs[-1][2] is event.marks and runs[-1][0] <= start:
-                start, end = runs[-1][0], max(runs.pop()[1], end)
-            runs.append((start, end, event.marks))
+        if event.marks is not UNMARKED and event.marks is not self._last_marks:
+            self._last_marks = event.marks
+            insort(self._turns[container], (start, event.marks), key=_START)
 
     def marks(self, place: Place) -> Marks:
-        runs = self._marked.get(place.container, [])
-        at = bisect_right(runs, place.start, key=lambda run: run[0])
-        return runs[at - 1][2] if at and place.end <= runs[at - 1][1] else UNMARKED
+        """Those of the last turn that starts at or before the place."""
+        turns = self._turns.get(place.container, [])
+        at = bisect_right(turns, place.start, key=_START)
+        return turns[at - 1][1] if at else UNMARKED

@@ -33,7 +33,7 @@ STORED_STRING = "stored_string"
 
 _TIME_KEYS = ("timestamp", "time", "ts", "created_at", "createdAt")
 _WHOLE_FILES = ("spill", "snapshot")
-_NAMES_REMEMBERED = 2000
+_SHORT, _SHORT_TEXTS_REMEMBERED = 30, 2000
 _UNREAD = ("unreadable", "limit", "encoding")
 
 
@@ -91,7 +91,8 @@ class _Accounts(Generic[K, V]):
     def __init__(self, reading: Reading, wanted: Wanted[K, V]) -> None:
         self._reading, self._wanted = reading, wanted
         self._adapter = adapter_of(reading.session.store.harness)
-        self._in_structure = lru_cache(_NAMES_REMEMBERED)(lambda name: not wanted.with_keys and wanted.find(name))
+        self._in_short = lru_cache(_SHORT_TEXTS_REMEMBERED)(wanted.find)
+        """Keys, types and folders come again in each record."""
         self._origins = Origins()
         self._held: dict[tuple[Hashable, K], Ranges] = defaultdict(Ranges)
         """Where events hold each thing."""
@@ -204,9 +205,13 @@ class _Accounts(Generic[K, V]):
         """What a record's strings add to its events: for each thing, its first match of each kind."""
         place = place_of(stored.cite)
         given: set[tuple[Kind, K]] = set()
-        for leaf in leaves(stored.value, stored.root, self._adapter.type_keys, self._holds_any, self._in_structure):
+        wanted = self._wanted
+        keeps = (self._holds_with_key, lambda _: False) if wanted.with_keys else (self._holds, self._in_short)
+        for leaf in leaves(stored.value, stored.root, self._adapter.type_keys, *keeps):
             why = exclusion(self._adapter, leaf)
-            if why in (CREDENTIAL, MEDIA) or self._wanted.with_keys and leaf[3] == "json":
+            if why in (CREDENTIAL, MEDIA) or wanted.with_keys and leaf.role == "json":
+                continue
+            if why == METADATA and wanted.everything and all(("metadata", each) in given for each in wanted.everything):
                 continue
             match = self._match(stored, place, leaf, why)
             kind, excluded = match.event.kind, why in (BUILTIN, METADATA)
@@ -216,15 +221,18 @@ class _Accounts(Generic[K, V]):
             if not new:
                 continue
             match = match._replace(found={thing: match.found[thing] for thing in match.found if thing in new})
-            if not excluded and (why == MIRROR or is_copy or hash(leaf[2]) in self._texts):
+            if not excluded and (why == MIRROR or is_copy or hash(leaf.text) in self._texts):
                 self._repeat(match)
                 continue
             given.update((kind, thing) for thing in new)
             (self._given_excluded if excluded else self._given).update(new)
             yield match
 
-    def _holds_any(self, key: str, text: str) -> object:
-        return self._wanted.find(f"{key}: {text}" if key and self._wanted.with_keys else text)
+    def _holds(self, _key: str, text: str) -> object:
+        return self._in_short(text) if len(text) <= _SHORT else self._wanted.find(text)
+
+    def _holds_with_key(self, key: str, text: str) -> object:
+        return self._wanted.find(f"{key}: {text}" if key else text)
 
     def _match(self, stored: Stored, place: Place, leaf: Leaf, why: Exclusion | None) -> Match[K, V]:
         path, key, text, _ = leaf
@@ -248,7 +256,7 @@ def exclusion(adapter: Adapter, leaf: Leaf) -> Exclusion | None:
     """Why a stored string is not conversation; None if no table names it."""
     path, _, text, role = leaf
     table = _exclusions(adapter)
-    if role == "json" and any(table.of(inner[0]) == CREDENTIAL for inner in leaves(text, path, adapter.type_keys)):
+    if role == "json" and any(table.of(inner.path) == CREDENTIAL for inner in leaves(text, path, adapter.type_keys)):
         return CREDENTIAL
     why = table.of(path)
     if role == "value" or why in (CREDENTIAL, BUILTIN) or role == "json" and why in (MEDIA, MIRROR):

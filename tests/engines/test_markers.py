@@ -108,7 +108,7 @@ def never_shown(session):
         for stored in records_of(copy)
         for leaf in leaves(stored.value, stored.root, adapter.type_keys)
     )
-    hidden = (leaf[2] for leaf in found if leaf[3] == "value" and exclusion(adapter, leaf) in (CREDENTIAL, MEDIA))
+    hidden = (leaf.text for leaf in found if leaf.role == "value" and exclusion(adapter, leaf) in (CREDENTIAL, MEDIA))
     return {marker for text in hidden for marker in MARKER.findall(text)}
 
 

@@ -248,3 +248,12 @@ def test_a_runaway_pattern_stops_by_itself_and_says_so(home, monkeypatch, has_ti
     thread.run() if has_timers else (thread.start(), thread.join())
     assert (answers[0].total, answers[0].coverage.complete) == (1, False)
     assert "regular expression" in answers[0].coverage.problems[0].problem
+
+
+def test_a_stored_string_has_the_marks_of_its_turn(home, each_path):
+    session = ClaudeSession(home).prompt("one").reply("first")
+    branch = session.parent
+    session.prompt("two").reply("second").reply("more", note="an egret").reply("yet more")
+    session.parent = branch
+    session.prompt("three").reply("third", note="an egret too").save()
+    assert [hit["abandoned"] for hit in ask("egret").results] == [True, False]

@@ -115,4 +115,4 @@ class Logs:
 def _texts(store: Store, entry: _Entry) -> list[str]:
     adapter = adapter_of(store.harness)
     found = leaves(entry.value, entry.root, adapter.type_keys)
-    return [without_media(leaf[2]) for leaf in found if exclusion(adapter, leaf) not in (CREDENTIAL, MEDIA)]
+    return [without_media(leaf.text) for leaf in found if exclusion(adapter, leaf) not in (CREDENTIAL, MEDIA)]
