@@ -1,5 +1,6 @@
 """Codex: the traps of its format, and the generations that the fixtures lack."""
 
+import contextlib
 import json
 import sqlite3
 from collections import Counter
@@ -45,7 +46,8 @@ def meta(id=ID, **fields):
 
 
 def message(*texts, role="user", **fields):
-    return item("message", role=role, content=[{"type": "input_text", "text": text} for text in texts], **fields)
+    kind = "output_text" if role == "assistant" else "input_text"
+    return item("message", role=role, content=[{"type": kind, "text": text} for text in texts], **fields)
 
 
 def typed(text):
@@ -386,7 +388,7 @@ def test_damage_and_unknown_records_are_located(home):
 def test_shortcuts_parse_less_and_change_nothing(home, monkeypatch, focus, tail):
     work = [record for n in range(30) for record in (call("shell", {}, f"c{n}"), result("x" * 99, f"c{n}"))]
     question = [call("request_user_input", {}), result('{"answers": {"q": {"answers": ["mine"]}}}')]
-    body = [*typed("a"), *work, count(50, 50), *question, *said("ok"), *typed("b"), *said("ok"), count(90, 40)]
+    body = [*typed("a"), *work, count(50, 50), *question, *said("ok"), *typed("b"), *work, *said("ok"), count(90, 40)]
     rollout(home, [meta(), *body, *tail])
     parsed, parse = Counter(), Reader.parse
 
@@ -421,3 +423,144 @@ def test_a_fork_recovers_from_what_its_ancestors_did_before_it(home, tmp_path):
     fork(102, 20, "y", "z")
     assert states(tmp_path / "out", uuid(102)) == [(b"x\n", "exact"), (b"y\n", "replayed"), (b"z\n", "replayed")]
     assert report(uuid(102)).coverage.sessions == 3
+
+
+def kinded(text, kind):
+    return message(text, internal_chat_message_metadata_passthrough={"content_item_kinds": [kind]})
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<heartbeat>\n  <automation_id>a</automation_id>\n</heartbeat>\n",
+        "Automation: Nightly\nAutomation ID: nightly\n\nRun it.",
+        "<codex_delegation>\n  <source_thread_id>t</source_thread_id>\n  <input>Do it.</input>\n</codex_delegation>",
+        "A previous agent produced the plan below to accomplish it.\n\n1. Do it.",
+        "PLEASE IMPLEMENT THIS PLAN:\n1. Do it.",
+    ],
+)
+def test_input_that_nobody_typed(home, text, order):
+    events = events_of(home, *turn("one"), *[kinded(text, "user.text"), ui("user_message", message=text)][::order])
+    assert (of(events, "prompt"), of(events, "injected"), ending(events)) == (["one"], [text], "unanswered")
+
+
+def test_the_words_of_the_plan_menu_are_a_choice_only_after_planning(home):
+    planning = [ui("task_started", collaboration_mode_kind="plan"), *turn("plan it")[1:]]
+    events = events_of(home, *turn("Implement the plan."), *planning, *turn("Implement the plan."))
+    assert of(events, "prompt", "form") == [("prompt",), ("prompt",), ("choice",)]
+
+
+def test_answers_that_arrive_later(home):
+    asked = call("request_user_input_async", {"questions": [{"title": "Size?", "options": ["Small"]}]})
+    replies = json.dumps([{"question": "Size?", "answer": "Small"}, {"question": "Name?", "answer": 'A "b"'}])
+    envelope = f"<send_user_message_question_reply>\n{replies}\n</send_user_message_question_reply>"
+    events = events_of(home, asked, result("{}"), *typed(envelope))
+    assert of(events, "prompt", "form", "text") == [("choice", "Small"), ("answer", 'A "b"')]
+
+
+def test_a_long_goal_and_its_paste_are_the_persons_and_the_agents_goal_is_not(home):
+    paste = home / ".codex/attachments" / uuid(7) / "pasted-text-1.txt"
+    paste.parent.mkdir(parents=True)
+    paste.write_text("the spec")
+    goal = f"Build pasted text file: C:\\elsewhere\\attachments\\{uuid(7)}\\pasted-text-1.txt"
+    mine, its = (ui("thread_goal_updated", goal={"objective": text}) for text in (goal, "its own"))
+    events = events_of(home, kinded("[objective omitted]", "user.goal.omitted"), mine, mine, its)
+    assert (of(events, "prompt"), of(events, "notice")) == ([goal, "the spec"], ["its own"])
+
+
+@pytest.mark.parametrize("itemised", [True, False])
+def test_only_the_persons_side_of_a_voice_session_is_theirs(home, itemised):
+    frames = [
+        {"type": "realtime_item", "payload": {"type": "frame", "channels": {"voice_transcript": said}}}
+        for said in ({"role": "user", "text": "tea & cake"}, {"role": "assistant", "text": "Sure"})
+    ]
+    delta = "<transcript_delta>user: tea &amp; cake\nassistant: Sure</transcript_delta>"
+    envelope = f"<realtime_delegation>\n  <input>Order tea</input>\n  {delta}\n</realtime_delegation>"
+    assert of(events_of(home, *(frames if itemised else ()), *typed(envelope)), "prompt") == ["tea & cake"]
+
+
+def test_imported_turns_are_copies(home):
+    marker = ui("agent_message", message="<EXTERNAL SESSION IMPORTED>")
+    events = events_of(home, *turn("there", "external-import-turn-1"), marker, *turn("here", uuid(101)))
+    assert [(e.text, e.marks.inherited) for e in events if e.kind == "prompt"] == [("there", True), ("here", False)]
+    assert of(events, "assistant") == ["ok", "ok"]
+
+
+@pytest.mark.parametrize(("tail", "expected"), [([], "unknown"), ([call("shell", {})], "stuck_on_tool")])
+def test_commentary_is_a_whole_reply_and_no_answer(home, tail, expected):
+    events = events_of(home, *typed("a"), message("Looking.", role="assistant", phase="commentary"), *tail)
+    assert (of(events, "assistant", "status"), ending(events)) == ([(None,)], expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "by"),
+    [
+        ("exec command rejected by user", "rejected", "person"),
+        ("patch rejected: writing outside of the project; rejected by user approval settings", "error", "mode"),
+        ("`rm -rf /` rejected: blocked by policy", "error", "rule"),
+        ("Command blocked by PreToolUse hook: no", "error", "hook"),
+        ("Exit code: 1\nOutput:\nrejected by user", "error", None),
+    ],
+)
+def test_who_refused(home, text, status, by):
+    asked, answer = events_of(home, call("shell", {"command": ["ls"]}), result(text))
+    assert (answer.status, asked.call.approval and asked.call.approval.by) == (status, by)
+
+
+def test_a_command_that_fails_after_its_call_has_returned(home):
+    ended = completed("CommandExecution", id="c1", command=["sh", "-c", "make"], exit_code=2)
+    events = events_of(
+        home, call("exec_command", {"cmd": "make"}), result("Process running with session ID 4\nOutput:\n"), ended
+    )
+    assert of(events, "tool_result", "call_id", "status", "exit_code") == [("c1", "ok", None), ("c1", "error", 2)]
+
+
+def test_a_script_of_several_steps_names_its_commands(home):
+    script = 'await tools.exec_command({cmd: "rm \\"a b\\""});\nawait tools.exec_command({ "cmd": `ls` });'
+    (event,) = events_of(home, call("exec", script))
+    assert (event.call.action, event.call.targets, event.files) == ("shell", ('rm "a b"', "ls"), ())
+
+
+def table(path, name, *rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with contextlib.closing(sqlite3.connect(path)) as database, database:
+        database.execute(f"CREATE TABLE {name} ({', '.join(rows[0])})")
+        database.executemany(f"INSERT INTO {name} VALUES ({', '.join(f':{key}' for key in rows[0])})", rows)
+
+
+@pytest.mark.parametrize("projected", [True, False])
+@pytest.mark.parametrize("folder", [".codex", "moved"])
+def test_a_thread_that_only_the_databases_have(home, monkeypatch, projected, folder):
+    (home / ".codex/sessions").mkdir(parents=True)
+    monkeypatch.setenv("CODEX_SQLITE_HOME", str(home / "moved"))
+    thread = {
+        "id": ID,
+        "source": "vscode",
+        "cwd": CWD,
+        "title": "a",
+        "first_user_message": "a",
+        "created_at": 1772359200,
+    }
+    table(home / folder / "state_5.sqlite", "threads", thread, thread | {"id": uuid(1), "first_user_message": ""})
+    items = [
+        {"type": "userMessage", "content": [{"type": "text", "text": "a"}]},
+        {"type": "commandExecution", "id": "x", "command": "make", "status": "failed", "exitCode": 2},
+        {"type": "agentMessage", "text": "It is broken."},
+    ]
+    if projected:
+        rows = [{"thread_id": ID, "rollout_ordinal": n, "item_json": json.dumps(i)} for n, i in enumerate(items)]
+        table(home / folder / "thread_history_1.sqlite", "thread_items", *rows)
+    assert list(Catalog(Scope()).found.sessions) == [f"codex:{ID}"]
+    events, reading = read(ID)
+    assert (reading.session.gone, reading.facts.cwd, of(events, "prompt")) == (True, CWD, ["a"])
+    outcome = of(events, "tool_result", "exit_code"), of(events, "assistant"), ending(events)
+    assert outcome == (([(2,)], ["It is broken."], "done") if projected else ([], [], "unknown"))
+
+
+def test_a_paste_that_no_thread_names_is_not_said_to_be_absent(home, run):
+    rollout(home, [meta(), *turn("a")])
+    paste = home / ".codex/attachments" / uuid(7) / "pasted-text-1.txt"
+    paste.parent.mkdir(parents=True)
+    paste.write_text("the sorrel spec")
+    assert run("analyze", "search", "sorrel").code == 3

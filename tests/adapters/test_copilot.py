@@ -194,3 +194,45 @@ def test_the_index_speaks_only_for_sessions_that_are_gone(home, emptied):
     events, reading = read(f"copilot:{PARENT}")
     assert [(event.text, event.status) for event in events] == [("lost", "logged"), ("reply", "partial")]
     assert (reading.session.gone, reading.facts.cwd, ending(events)) == (True, "/p", "unknown")
+
+
+def test_totals_that_start_again_though_they_grew(home):
+    records = [reply(outputTokens=2), shutdown(10, 2), ("session.resume", {}), reply(outputTokens=9), shutdown(50, 9)]
+    assert [event.usage[:2] for event in events_of(home, records) if event.usage] == [(10, 2), (50, 9)]
+
+
+def test_a_reply_after_a_lost_result_ends_the_turn(home):
+    assert ending(events_of(home, [user("go"), call("bash"), reply()])) == "done"
+
+
+@pytest.mark.parametrize(("tool", "want"), [("bash", ("error", 7)), ("view", ("ok", None))])
+def test_an_exit_code_that_only_the_text_gives(home, tool, want):
+    result = events_of(home, [call(tool), done("x\n<exited with exit code 7>")])[1]
+    assert (result.status, result.exit_code) == want
+
+
+@pytest.mark.parametrize(
+    ("decision", "want"),
+    [
+        ({"result": {"kind": "approved"}}, (True, None)),
+        ({"result": {"kind": "approved"}, "decisionSource": "host_policy"}, (True, "rule")),
+        ({"result": {"kind": "denied-by-permission-request-hook"}}, (False, "hook")),
+        (
+            {"result": {"kind": "denied-interactively-by-user"}, "decisionSource": "unattended_fallback"},
+            (False, "mode"),
+        ),
+        ({"result": {"kind": "cancelled"}}, (None, None)),
+    ],
+)
+def test_who_decided(home, decision, want):
+    mode = ("session.permissions_changed", {"mode": "assisted"})
+    request = ("permission.requested", {"permissionRequest": {"toolCallId": "c"}})
+    (event,) = events_of(home, [mode, call("bash"), request, ("permission.completed", {"toolCallId": "c", **decision})])
+    assert (event.call.permission_mode, event.call.approval[:2]) == ("assisted", want)
+
+
+@pytest.mark.parametrize(("actor", "want"), [("human_response", [("answer", "red")]), ("host_automation", [])])
+def test_an_answer_is_the_persons_only_if_they_gave_it(home, actor, want):
+    response = {"toolCallId": "c", "actor": actor, "response": {"answer": "red", "wasFreeform": True}}
+    records = [call("ask_user"), ("human_response.recorded", response), done("User responded: red")]
+    assert prompts(events_of(home, records)) == want

@@ -160,3 +160,52 @@ def test_a_read_is_whole_if_it_shows_every_line(home, last, total, whole):
     cut = FileOp("read", "/f", f"a\n{last}", whole=False)
     want = FileOp("read", "/f", "a\nb\n", final_newline="hidden") if whole else cut
     assert read("deepseek:session-s")[0][1].files == (want,)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text", "want"),
+    [
+        ("{}", "no\n[exit code: 2]", ("error", 2)),
+        ("{}", "no\n[exit code: 2]\n\n(Omitted 9 bytes. Full formatted result stored at: /tmp/x.)", ("error", 2)),
+        ("{}", "[exit code: 2]\nwas only printed", ("ok", 0)),
+        ("{}", "[timed out after 5ms]\n[killed by signal: SIGTERM]", ("error", None)),
+        ('{"run_in_background": true}', "started background job 1", ("ok", None)),
+    ],
+)
+def test_how_a_command_ended(home, arguments, text, want):
+    save(home, [call("bash", arguments), result(text)])
+    event = read("deepseek:session-s")[0][1]
+    assert (event.status, event.exit_code) == want
+
+
+@pytest.mark.parametrize(
+    ("policy", "outcome", "want"), [("ask", "allowed-once", (True, "person")), ("never", "rejected", (False, "mode"))]
+)
+def test_who_decided(home, policy, outcome, want):
+    settings = [("sandbox/mode", {"mode": "read-only"}), ("approval/policy", {"policy": policy})]
+    asked = [("approval/asked", {"id": "q", "callId": "c"}), ("approval/decided", {"id": "q", "outcome": outcome})]
+    save(home, [*settings, call("bash"), *asked, result("", True)])
+    event, answer = read("deepseek:session-s")[0]
+    assert (event.call.permission_mode, event.call.approval[:2], answer.status) == ("read-only", want, "error")
+
+
+def test_the_person_speaks_in_plan_feedback_and_to_a_sub_agent(home):
+    save(home, [call("exit_plan_mode"), result("Error: The user chose to keep planning; their feedback: less", True)])
+    typed = ("user/message", {"content": blocks("stop"), "source": {"kind": "user", "rpcId": "r"}})
+    save(home, [user("task"), typed], "a", origin="subagent", parentSession="session-s")
+    assert prompts(read("deepseek:session-s")[0]) == [("feedback", "less"), ("prompt", "stop")]
+
+
+def test_a_sub_agent_whose_header_is_lost_is_not_the_persons_session(home):
+    id = "0a0a0a0a-0000-4000-8000-000000000000"
+    path = save(home, [user("task")], id)
+    path.write_bytes(path.read_bytes().partition(b"\n")[2])
+    events, reading = read(f"deepseek:{id}")
+    assert ([event.kind for event in events], reading.session.gone) == (["task"], True)
+
+
+def test_a_session_that_only_the_index_names_is_gone(home):
+    workspace = {"path": "/home/dev/p", "sessionIds": ["session-lost"]}
+    write_jsonl(home / ".dsh/storages/workspace.json", [{"tables": {"workspaces": {"w": workspace}}}])
+    _, reading = read("deepseek:session-lost")
+    assert (reading.session.gone, reading.facts.cwd) == (True, "/home/dev/p")

@@ -1,5 +1,7 @@
 import pytest
 
+from _core.adapters import adapter_of
+from _core.containers.reader import Reader
 from _core.model.events import FileOp, Usage
 from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
@@ -133,3 +135,70 @@ def test_without_a_log_the_models_context_is_read_and_no_write_is_trusted(home):
     assert prompts(events) == [("prompt", "go"), ("queued", "stop")]
     assert (len(events), [event for event in events if event.files]) == (5, [])
     assert (reading.facts.cwd, reading.facts.updated) == (CWD, START + 5)
+
+
+def test_a_terminal_log_is_read_where_the_result_is_cut_or_missing(home):
+    logs = home / GROUP / "s/terminal"
+    logs.mkdir(parents=True)
+    for id in "abc":
+        (logs / f"{id}.log").write_text(f"all of {id}")
+    calls = [G.call(id, "run_terminal_command", {"command": "x"}) for id in "abc"]
+    results = [G.result(id, "x") | {"rawOutput": {"type": "Bash", "truncated": id == "b"}} for id in "ab"]
+    events, _ = played(home, *calls, *results)
+    assert [(event.call_id, event.text) for event in events if event.kind == "spill"] == [
+        ("b", "all of b"), ("c", "all of c"),
+    ]  # fmt: skip
+
+
+def test_a_command_that_fails_in_the_background(home):
+    moved = {"sessionUpdate": "task_backgrounded", "task_id": "t", "tool_call_id": "c"}
+    ended = {"sessionUpdate": "task_completed", "task_snapshot": {"task_id": "t", "output": "no", "exit_code": 4}}
+    events, _ = played(home, G.call("c", "run_terminal_command", {}), moved, G.result("c", "still running"), ended)
+    assert (events[-1].call_id, events[-1].text, events[-1].status, events[-1].exit_code) == ("c", "no", "error", 4)
+
+
+@pytest.mark.parametrize(("text", "by"), [("Hook denied: no", "hook"), ("Tool `write` was not executed: no", "rule")])
+def test_a_refusal_that_is_not_the_persons(home, text, by):
+    (call, result), _ = played(home, G.call("c", "write", {}), G.result("c", text, "failed"))
+    assert (call.call.approval[:2], result.status) == ((False, by), "error")
+
+
+@pytest.mark.parametrize(("decided", "want"), [(True, (True, "mode")), (False, (None, None))])
+def test_a_permission_check_belongs_to_the_call_before_it(home, decided, want):
+    checks = [
+        {"ts": iso(-1), "type": "turn_started", "yolo_mode": True},
+        {"ts": iso(50), "type": "permission_requested", "tool_name": "write"},
+        {"ts": iso(50), "type": "permission_resolved", "decision": "allow", "wait_ms": 0},
+    ]
+    write_jsonl(home / GROUP / "s/events.jsonl", checks if decided else checks[:2])
+    (other, event), _ = played(home, G.call("a", "read_file", {}), G.call("b", "write", {}))
+    assert (other.call.approval, event.call.approval[:2], event.call.permission_mode) == (None, want, "always-approve")
+
+
+def test_answers_plan_feedback_and_side_questions_are_the_persons(home):
+    questions = [{"question": "Which?", "options": [{"label": "Red"}]}, {"question": "Why?"}]
+    answered = (
+        'User has answered your questions: "Which?"="Red", "Why?"="Other" user notes: it is, well, "warm". '
+        "You can now continue with the user's answers in mind."
+    )
+    write_jsonl(home / GROUP / "s/btw_history.jsonl", [{"askedAt": iso(9), "question": "aside", "answer": "so"}])
+    events, _ = played(
+        home,
+        G.call("a", "ask_user_question", {"questions": questions}),
+        G.result("a", answered),
+        G.call("b", "exit_plan_mode", {}),
+        G.result("b", "The user wants to revise the plan. The user said:\nshorter"),
+        G.end(),
+    )
+    assert prompts(events) == [
+        ("choice", "Red"), ("answer", 'it is, well, "warm"'), ("feedback", "shorter"), ("prompt", "aside"),
+    ]  # fmt: skip
+    assert ending(events) == "done"
+
+
+@pytest.mark.parametrize(("setting", "days"), [("", None), ("cleanup_ttl_days = 0", None), ("cleanup_ttl_days = 7", 7)])
+def test_sessions_are_swept_only_if_a_setting_says_so(home, setting, days):
+    store = played(home, G.user("go", 0))[1].session.store
+    (home / ".grok/config.toml").write_text(f"[storage]\n{setting}\n")
+    retention = adapter_of(store.harness).retention(store, Reader())
+    assert (retention and retention.days) == days

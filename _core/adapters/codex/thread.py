@@ -1,7 +1,7 @@
 """One thread's records, of any generation, as events. A kind is a record's type, then its payload's."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ...model.events import Event
@@ -29,6 +29,8 @@ _ROUTINE = re.compile(
     rb'|item_completed",(?:"\w+":"[^"]*",)*"item":\{"type":"'
     rb'(?:AgentMessage|Reasoning|CommandExecution|FileChange|McpToolCall)))"'
 ).match  # fmt: skip
+_RESULT = re.compile(rb'[^[]{,100}"payload":\{"type":"\w+_call_output"').match
+_REPLY = re.compile(rb'[^[]{,200}"role":"assistant","content":\[\{"type":"output_text","text":"[^"]').match
 _FOLLOWED = re.compile(rb"spawn_agent|request_user_input").search
 _IGNORED = {
     "": "state world_state inter_agent_communication_metadata retained_context",
@@ -76,6 +78,15 @@ class Rollout(Conversation):
         if not line.endswith(b"}}\n") or line.find(_OPENING, 1) >= 0 or 0 in line:
             return None
         return head[1], b"" if head[3] else None
+
+    def ending_lines(self, lines: Sequence[bytes]) -> Sequence[int]:
+        """Nothing before the result that the last reply follows can bear on the ending."""
+        replied = False
+        for at in reversed(range(len(lines))):
+            if replied and _RESULT(lines[at]):
+                return range(at + 1, len(lines))
+            replied = replied or _REPLY(lines[at]) is not None
+        return range(len(lines))
 
     def opens_turn(self, r: Fields) -> bool:
         kind, item = _unwrapped(r)

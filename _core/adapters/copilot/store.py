@@ -31,7 +31,7 @@ class Copilot(FileAdapter):
         _STATE + "/{id}/{plan.md,session.db,workspace.yaml}",
         _STATE + "/{id}/{checkpoints,rewind-file-snapshots,rewind-snapshots}/**",
     )
-    shared = (_INDEX,)
+    shared = (_INDEX, "command-history-state.json")
     tables = dict.fromkeys((*_INDEX_KEYS, *_OWN_TABLES))
     resume_command, root_variable = ("copilot", "--resume={id}"), ("COPILOT_HOME", "~/.copilot")
     not_conversation = (

@@ -24,7 +24,7 @@ _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 class DeepSeek(FileAdapter):
     thread = Log
     others = ("sessions/*/{id}/session*.jsonl*",)
-    shared = (_INDEX,)
+    shared = (_INDEX, "storages/message_feedback.json")
     not_conversation = (
         ".credentials.yaml*", ".env", ".anonymous-user-id", "*.{md,yml,yaml,lock}", "storages/session_projcache*",
         "{.agent-presets,attachments,llm-deepseek,profiles,skills}",
