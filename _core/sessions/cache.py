@@ -9,7 +9,7 @@ import marshal
 import os
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 from typing import Any, BinaryIO
 
@@ -22,6 +22,7 @@ ROOT = "root"
 """The part that is stored with every other, so it lists the sessions that a file holds."""
 SUFFIX = ".digests"
 
+_BLOCK_ENTRIES = 250
 _UNFINISHED = ".digests-unfinished"
 _OLD_FILES = ("summaries.cache", "endings.cache", "trails.cache", "prompts-to-find.cache")
 _DAMAGE = (OSError, ValueError, EOFError, TypeError, OverflowError, MemoryError)
@@ -100,11 +101,12 @@ class Cache:
         with contextlib.suppress(*_DAMAGE), open(fs.open_regular(path), "rb") as file:
             ours = _read_block(file) == (place, code_version())
             while ours:
-                part = _read_block(file)
+                part, blocks = _read_block(file)
                 if only is None or part == only:
-                    yield part, _read_block(file)
+                    yield part, dict(chain.from_iterable(_read_block(file) for _ in range(blocks)))
                 else:
-                    file.seek(int.from_bytes(file.read(8)) + 4, os.SEEK_CUR)
+                    for _ in range(blocks):
+                        file.seek(int.from_bytes(file.read(8)) + 4, os.SEEK_CUR)
 
     def _rewrite(self, place: Place, added: dict[str, Entries]) -> bool:
         """Replace a store's file by one with its current entries and these. Gives whether that could be done."""
@@ -115,8 +117,7 @@ class Cache:
             with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 _write_block(file, (place, code_version()))
                 for part, entries in self._merged(place, added):
-                    _write_block(file, part)
-                    _write_block(file, entries)
+                    _write_part(file, part, entries)
             os.replace(temporary, path)
         except _DAMAGE:
             return False
@@ -160,6 +161,14 @@ def _read_block(file: BinaryIO) -> Any:
     if zlib.crc32(body).to_bytes(4) != checksum:
         raise ValueError("the block is damaged")
     return marshal.loads(body)
+
+
+def _write_part(file: BinaryIO, part: str, entries: Entries) -> None:
+    """In several blocks, so that neither writing nor reading holds a second copy of it all."""
+    items, starts = list(entries.items()), range(0, len(entries), _BLOCK_ENTRIES)
+    _write_block(file, (part, len(starts)))
+    for start in starts:
+        _write_block(file, items[start : start + _BLOCK_ENTRIES])
 
 
 def _write_block(file: BinaryIO, value: Any) -> None:

@@ -67,8 +67,9 @@ class Digests:
                 masked, *values = marshal.loads(value)
                 if self._scope.redact or not masked:
                     digests[session.ref] = _digest(*values)
-        for ref, value in self._make(part, [session for session in wanted if session.ref not in digests], skim).items():
-            digests[ref] = _digest(*marshal.loads(value)[1:])
+        made = self._make(part, [session for session in wanted if session.ref not in digests], skim)
+        for ref in list(made):
+            digests[ref] = _digest(*marshal.loads(made.pop(ref))[1:])
         return digests
 
     def _make(self, part: Part, sessions: Sequence[Session], skim: bool) -> dict[str, bytes]:

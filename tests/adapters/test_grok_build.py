@@ -81,7 +81,8 @@ def test_endings(home, last, want):
 def test_usage_by_model(home):
     by_model = {"a": {"inputTokens": 90, "cachedReadTokens": 60, "costUsdTicks": 5 * 10**9}, "b": {"outputTokens": 3}}
     events, _ = played(home, G.user("go", 0), G.end(usage={"inputTokens": 90, "modelUsage": by_model}))
-    assert [e.usage for e in events if e.usage] == [Usage(30, None, 60, None, 0.5, "a"), Usage(output=3, model="b")]
+    want = [Usage(30, None, 60, None, 0.5, "a", is_total=True), Usage(output=3, model="b", is_total=True)]
+    assert [e.usage for e in events if e.usage] == want
 
 
 def test_a_number_that_is_not_the_lines_own_stays_in_a_read(home):

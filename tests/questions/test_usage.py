@@ -16,6 +16,7 @@ from _core.engines.pricing import own_file
 from _core.model.scope import Scope
 from _core.questions.usage import Spending, usage
 from claude_store import ClaudeSession
+from support import write_jsonl
 
 OWN = {"model-a": {"input": 3, "output": 15, "cache_read": 0.3, "above": {"200000": {"input": 6}}}}
 
@@ -77,6 +78,18 @@ def test_a_long_request_pays_the_higher_rate_and_short_ones_never_add_up_to_it(h
     spend(long, input=1000, output=0)
     costs = dict(table([], "ref", "estimated_cost", prices=prices))
     assert costs == {"claude-code:short": 0.9, "claude-code:long": pytest.approx(0.6 + 0.015 + 0.03 + 0.06 + 0.003)}
+
+
+def test_a_stored_total_is_not_taken_for_one_long_request(home, prices):
+    counts = {"usage": {"inputTokens": 1_000_000, "outputTokens": 0}}
+    steps = [
+        ("session.start", {"sessionId": "s"}),
+        ("user.message", {"content": "go"}),
+        ("session.shutdown", {"modelMetrics": {"model-a": counts}}),
+    ]
+    records = [{"type": kind, "data": data, "id": kind, "timestamp": "2026-03-01T09:00:00Z"} for kind, data in steps]
+    write_jsonl(home / ".copilot/session-state/s/events.jsonl", records)
+    assert table([], "estimated_cost", prices=prices) == [(3.0,)]
 
 
 def test_an_unknown_model_is_null_and_named_and_recorded_cost_stays_apart(home, prices):

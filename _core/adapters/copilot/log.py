@@ -208,9 +208,10 @@ class Log(Calls):
     # Tokens. New logs have a record for each request. Older ones have totals, written at each clean exit.
 
     def counted(self, tokens: Fields, suffix: str = "") -> Event:
-        """`cost` is a multiplier of premium requests, not money."""
+        """`cost` is a multiplier of premium requests, not money. Only a run's totals have a suffix, their model."""
         total, output, read, written = map(tokens.integer, _TOKENS)
-        usage = Usage(uncached(total, read, written), output, read, written, model=tokens.name("model") or self.model)
+        model = tokens.name("model") or self.model
+        usage = Usage(uncached(total, read, written), output, read, written, model=model, is_total=bool(suffix))
         id = self.id and self.id + suffix
         return Event("usage", "", self.time, self.cite, usage=usage, id=id, agent=self.agent, marks=self.marks)
 

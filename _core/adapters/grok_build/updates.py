@@ -196,7 +196,8 @@ class Updates(Calls):
             keys = ("inputTokens", "outputTokens", "cachedReadTokens", "cacheCreationTokens", "costUsdTicks")
             sent, output, read, written, ticks = map(counts.integer, keys)
             cost = None if ticks is None else ticks / _TICKS_TO_THE_DOLLAR
-            self.usage(id and f"{id}/{model}", uncached(sent, read, written), output, read, written, cost, model)
+            fresh = uncached(sent, read, written)
+            self.usage(id and f"{id}/{model}", fresh, output, read, written, cost, model, is_total=True)
         if total.flag("usageIsIncomplete"):
             self.facts.extra["usage_incomplete"] = True
 

@@ -351,11 +351,12 @@ class Thread:
         cost: float | None = None,
         model: str | None = None,
         cache_write_1h: int | None = None,
+        is_total: bool = False,
     ) -> None:
         """One request, as `Usage` defines it. Of several with one id the last counts, and only in one session."""
         if input is None and output is None and cache_read is None and cache_write is None and cost is None:
             return
-        counts = Usage(input, output, cache_read, cache_write, cost, model or self.model, cache_write_1h)
+        counts = Usage(input, output, cache_read, cache_write, cost, model or self.model, cache_write_1h, is_total)
         self.out.append(
             Event("usage", "", self.time, self.cite, usage=counts, id=id, agent=self.agent, marks=self.marks)
         )
