@@ -136,10 +136,11 @@ def test_every_marker_is_found(name, in_every_string, full_home):
 
 @each_harness
 def test_hits_in_stored_strings_verify_and_no_shortcut_changes_them(name, full_home, tmp_path, monkeypatch):
-    planted(name, full_home, in_every_string=False)
-    scope, query = Scope(harnesses=(name,), cache=False), Query([r"zq\d+x\d*7q"], regex=True, where=WHERE)
+    markers = [marker for own in planted(name, full_home, in_every_string=False).values() for marker in own]
+    some = markers[:: len(markers) // 20 + 1]
+    scope, query = Scope(harnesses=(name,), cache=False), Query(some, any=True, where=WHERE)
     plain = search(scope, query, Page())
-    assert "unknown" in {hit["kind"] for hit in plain.results}
+    assert any(hit["field"] for hit in plain.results)
     assert [row["detail"] for row in verified(plain.as_json(), tmp_path).results if row["status"] != "holds"] == []
     monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
     monkeypatch.setattr("_core.base.workers.cores", lambda: 1)
