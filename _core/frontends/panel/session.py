@@ -92,13 +92,15 @@ def _row(opened: Opened, entry: Entry, width: int) -> Row:
 
 
 def go(visit: Visit) -> Redirect:
-    """From a citation or a search hit to its event."""
+    """From a citation or a search hit to its event. A stored string that no event shows is in the raw record."""
     opened, query, case = Opened(visit), visit.text("q"), visit.text("case")
     matcher = Matcher(terms_of(query), case_sensitive=bool(case)) if query else None
     where = visit.text("at"), visit.text("kind"), visit.text("hit")
     number = locate(opened.timeline, *where, matcher, opened.scope.redact)
-    if number is None:
-        return Redirect(link("record", ref=opened.ref, at=visit.text("at")))
+    if number is None and visit.text("stored") and not opened.timeline.unnumbered(visit.text("at")):
+        return Redirect(link("session", ref=opened.ref))
+    if number is None or visit.text("stored"):
+        return Redirect(link("record", ref=opened.ref, n=number, at=visit.text("at")))
     return Redirect(f"{link('session', ref=opened.ref, n=number, q=query, case=case)}#e{number}")
 
 
