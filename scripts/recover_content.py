@@ -5,16 +5,19 @@
 # ///
 """Get files back from session history: report what would be written, then write the approved plan."""
 
+import sys
+
 import _bootstrap
 from _core.frontends import cli
 from _core.questions import files
+from _core.questions.file_diffs import file_diff
 from _core.render import recovery
 
 COMMANDS = {
     "report": "list each version, hash and destination, and the plan's digest; writes nothing",
     "write": "write the plan that a report with the same arguments gave",
     "history": "every version of a file: who changed it, when, and how well it is known",
-    "diff": "compare two versions of one file, or one with the file on disk",
+    "diff": "compare two versions of one file, or one with the disk; with --before, a session's effect as a patch",
 }
 
 
@@ -26,7 +29,16 @@ def main() -> int:
         return cli.answer_command(name, words, files.recover, recovery.written)
     if name == "history":
         return cli.answer_command(name, words, files.file_history, recovery.history)
-    return cli.answer_command(name, words, files.file_diff, recovery.diff)
+    return diff(words)
+
+
+def diff(words: list[str]) -> int:
+    args = cli.command_parser("diff", file_diff).parse_intermixed_args(words)
+    answer = cli.ask(file_diff, args)
+    if args.before is None or args.json or sys.stdout.isatty():
+        return cli.show(answer, args, recovery.diff if args.before is None else recovery.patch)
+    sys.stdout.buffer.writelines(f"{line}\n".encode("utf-8", "surrogateescape") for line in recovery.patch(answer))
+    return cli.show(answer, args, lambda _: (), table=True)  # git compares bytes, so a piped patch keeps them all
 
 
 if __name__ == "__main__":

@@ -31,6 +31,8 @@ class Mirror(NamedTuple):
     """What the last run could not copy."""
     live: dict[str, Any] = {}
     """The source's files as the last run saw them; see twins.py."""
+    host: str = ""
+    """`this_host` where it was last copied. Two machines can have a store at the same path."""
 
     @property
     def is_generation(self) -> bool:
@@ -39,6 +41,14 @@ class Mirror(NamedTuple):
     def store(self, harness: Harness, archive: str) -> Store:
         label = os.path.basename(archive) + (f"@{self.root.split('/')[1]}" if self.is_generation else "")
         return Store(harness, os.path.join(archive, *self.root.split("/")), label, archive=True)
+
+
+def this_host() -> str:
+    """Tells machines apart without naming them."""
+    import hashlib
+    import platform
+
+    return hashlib.sha256(os.fsencode(platform.node())).hexdigest()[:12]
 
 
 def is_archive(folder: str) -> bool:
@@ -98,7 +108,7 @@ def _is_sound(archive: str, mirror: Mirror) -> bool:
     lists = (mirror.sessions, mirror.better, mirror.rewritten, mirror.unkept)
     return (
         all(isinstance(items, list) and all(isinstance(item, str) for item in items) for items in lists)
-        and all(isinstance(text, str) for text in (mirror.harness, mirror.source))
+        and all(isinstance(text, str) for text in (mirror.harness, mirror.source, mirror.host))
         and inside(archive, mirror.root) is not None
         and mirror.root.startswith((CURRENT + "/", EARLIER + "/"))
     )

@@ -1,41 +1,44 @@
-"""Which files can be had back, what was one file's history, and how do two of its versions differ?"""
+"""Which files can be had back, and what was one file's history?"""
 
 import os
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from typing import Annotated, NamedTuple
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, NamedTuple, TypeVar
 
-from ..base import limits
-from ..base.errors import Refusal, reason
-from ..base.secrets import hide
+from ..base.errors import Refusal
 from ..base.text import count
 from ..base.typed_times import parse_moment
-from ..containers import fs
-from ..engines.diffs import unified
-from ..engines.output_files import store_holding
+from ..engines.recovery import hints, undo
 from ..engines.recovery.destinations import MANIFEST
-from ..engines.recovery.forms import Form, plain
+from ..engines.recovery.gather import Undo
 from ..engines.recovery.ledger import Ledger, open_ledger
-from ..engines.recovery.patches import lines_of
 from ..engines.recovery.plan import Plan, Request, make_plan
-from ..engines.recovery.rows import local_path, on_disk, recorded_path, step_row, version_row
+from ..engines.recovery.rows import (
+    VersionRow,
+    command_row,
+    has_changed_since,
+    on_disk,
+    planned_row,
+    step_row,
+    version_row,
+)
 from ..engines.recovery.selector import Selector
 from ..engines.recovery.versions import History, Version
 from ..engines.recovery.writer import check_folder, write_plan
-from ..model.answer import Answer, Coverage, Row
+from ..model.answer import Answer, Row
 from ..model.scope import Page
 from ..sessions.catalog import Catalog
-from ..sessions.masking import mask_lines
 from .fields import Arg, Refs
 from .question import question
 
-DISK = "disk"
-"""Stands in a diff for the file as it is now."""
 _ASIDES_SHOWN = 50
-
+Result = TypeVar("Result")
 
 Paths = Annotated[Sequence[str], Arg("only these files: a name, path, folder/ or glob", "--path", "GLOB", query="path")]
-OnePath = Annotated[str, Arg("the file's name, path or a glob", metavar="GLOB")]
+Before = Annotated[
+    str | None, Arg("undo this session: each file that it changed, as it was before", metavar="REF", one_of="when")
+]
+FromEvent = Annotated[int | None, Arg("with --before: go back only to just before the call of this number", least=1)]
 
 
 class Recovery(NamedTuple):
@@ -45,6 +48,8 @@ class Recovery(NamedTuple):
         str | None,
         Arg("each file as last recorded by then, instead of its last version", metavar="TIME", one_of="when"),
     ] = None
+    before: Before = None
+    event: FromEvent = None
     version: Annotated[int | None, Arg("that version of each file", one_of="when")] = None
     all_versions: Annotated[bool, Arg("every version, named NAME.vN.EXT", one_of="when")] = False
     partial: Annotated[bool, Arg("write partial versions too, named NAME.PARTIAL.EXT")] = False
@@ -58,58 +63,41 @@ class Recovery(NamedTuple):
 
 
 class OneFile(NamedTuple):
-    path: OnePath
+    path: Annotated[str, Arg("the file's name, path or a glob", metavar="GLOB")]
     refs: Refs = ()
-
-
-class Comparison(NamedTuple):
-    path: OnePath
-    old: Annotated[str | None, Arg("a version, or disk (default: the one before the other)", "--from", "N|disk")] = None
-    new: Annotated[str | None, Arg("a version, or disk (default: the last version)", "--to", "N|disk")] = None
-    refs: Refs = ()
-
-
-def _planned(asked: Recovery) -> Request:
-    at = None if asked.at is None else parse_moment(asked.at, end=True)
-    return Request(
-        tuple(asked.refs), tuple(asked.paths), at, asked.version, asked.all_versions, asked.partial, asked.out
-    )
 
 
 @question(Recovery, limit=200)
-def recovery_report(catalog: Catalog, asked: Recovery, page: Page) -> Answer:
-    """Which files can be had back from history, with each version's hash and fidelity. It writes nothing: to recover,
-    run `recover_content.py write` with the same arguments and the `plan`.
+def recovery_report(catalog: Catalog, asked: Recovery, page: Page) -> Answer[VersionRow]:
+    """Which files can be had back from history, with each version's hash and fidelity; with `before`, the files as
+    they were before a session changed them. It writes nothing: to recover, run `recover_content.py write` with the
+    same arguments and the `plan`.
 
     The page bounds the rows, never the plan.
     """
-    request = _planned(asked)
-    with _open(catalog, request.refs, request.paths) as ledger:
-        plan, blocked = make_plan(ledger, request), None
+    with _planned(catalog, asked) as (ledger, plan):
+        extra: Row = {"blocked": None}
         try:
             if plan.out:
                 check_folder(ledger, plan, plan.out)
         except Refusal as refusal:
-            blocked = str(refusal)
-        extra: Row = {"blocked": blocked}
-        if request.paths and not request.refs and not request.all_versions and len(ledger.histories) == 1:
+            extra["blocked"] = str(refusal)
+        if asked.paths and not (asked.refs or asked.all_versions or asked.before) and len(ledger.histories) == 1:
             history = ledger.histories[0]
-            extra["history"] = [_row(history, version) for version in history.versions[-_ASIDES_SHOWN:]]
-        return _answer(ledger, plan, page, extra)
+            extra["history"] = [row_of(history, version) for version in history.versions[-_ASIDES_SHOWN:]]
+        return _answer(ledger, plan, asked, page, extra)
 
 
 @question(Recovery, limit=200)
-def recover(catalog: Catalog, asked: Recovery, page: Page) -> Answer:
+def recover(catalog: Catalog, asked: Recovery, page: Page) -> Answer[VersionRow]:
     """Work the plan out again, and write it if its digest is the approved one."""
-    request, approve = _planned(asked), asked.approve
-    if approve is None:
+    if asked.approve is None:
         raise Refusal("give --approve with the plan that `report` prints for these arguments")
-    with _open(catalog, request.refs, request.paths) as ledger:
-        plan = make_plan(ledger, request)
+    with _planned(catalog, asked) as (ledger, plan):
         if plan.out is None:
             raise Refusal("give the folder to recover into with --out")
         check_folder(ledger, plan, plan.out)
-        if approve != plan.digest:
+        if asked.approve != plan.digest:
             raise Refusal(
                 "--approve is not the digest of this plan, so nothing was written. The arguments or the sessions "
                 "differ from the report's: run `report` with these arguments, review it, and approve its plan"
@@ -118,136 +106,109 @@ def recover(catalog: Catalog, asked: Recovery, page: Page) -> Answer:
             raise Refusal("only partial versions are recorded, so nothing was written; report again with --partial")
         if plan.written:
             write_plan(ledger, plan, plan.out)
-        return _answer(ledger, plan, page, {"manifest": os.path.join(plan.out, MANIFEST) if plan.written else None})
+        manifest = os.path.join(plan.out, MANIFEST) if plan.written else None
+        return _answer(ledger, plan, asked, page, {"manifest": manifest})
 
 
 @question(OneFile, limit=200)
-def file_history(catalog: Catalog, request: OneFile, page: Page) -> Answer:
+def file_history(catalog: Catalog, request: OneFile, page: Page) -> Answer[VersionRow]:
     """Every version of a file, oldest first: who changed it, when, and how well it is known."""
-    scope = catalog.scope
-    with _open(catalog, request.refs, (request.path,)) as ledger:
-        found = [(h, version) for h in ledger.histories for version in h.versions if scope.covers(version.origin.time)]
-        rows = [_row(history, version) for history, version in page.cut(found)]
-        return Answer(rows, len(found), _coverage(ledger), page, _unrecoverable(ledger))
+    covers = catalog.scope.covers
+    with open_ledger(catalog, request.refs, Selector.of([request.path])) as ledger:
+        found = [(h, version) for h in ledger.histories for version in h.versions if covers(version.origin.time)]
+        rows = [row_of(history, version) for history, version in page.cut(found)]
+        return answer_with_hints(
+            ledger, Answer(rows, len(found), catalog.coverage(), page), [request.path], request.refs
+        )
 
 
-@question(Comparison, limit=400)
-def file_diff(catalog: Catalog, request: Comparison, page: Page) -> Answer:
-    """Compare two versions of one file, or one with the file on disk.
-
-    There is one result, whose `diff` is a page of the lines of a unified diff.
-    """
-    path, old, new = request.path, _number(request.old), _number(request.new)
-    with _open(catalog, request.refs, (path,)) as ledger:
-        histories = [history for history in ledger.histories if history.versions]
-        if not histories:
-            return Answer([], 0, _coverage(ledger), extra=_unrecoverable(ledger))
-        history = _only(histories, path)
-        new = len(history.versions) if new is None else new
-        if old is None:
-            old = max(new - 1, 1) if isinstance(new, int) else len(history.versions)
-        (before, old_row), (after, new_row) = _side(ledger, history, old), _side(ledger, history, new)
-        lines, masked = _diff(before, after, ledger.catalog, history)
-        shown = page.cut(lines)
-        end = page.offset + len(shown)
-        cited = new_row if new != DISK else old_row
-        row = {
-            "ref": cited.get("ref"), "path": recorded_path(history), "from": old_row, "to": new_row,
-            "same": before == after, "binary": _is_binary(before) or _is_binary(after),
-            "form_differs": Form.of(before) != Form.of(after), "diff": shown, "diff_lines": len(lines),
-            "masked": masked,
-            "next_line_offset": end if end < len(lines) else None, "cite": cited.get("cite"),
-        }  # fmt: skip
-        return Answer([row], 1, ledger.catalog.coverage())
+def undo_of(catalog: Catalog, before: str | None, event: int | None) -> Undo | None:
+    if before is None and event is not None:
+        raise Refusal("--event counts within one session; name that with --before REF")
+    return None if before is None else Undo(catalog.resolve(before).ref, event)
 
 
-def _coverage(ledger: Ledger) -> Coverage:
-    """A file that was not found may yet be among what could not be looked for by name."""
-    coverage = ledger.catalog.coverage(needs_sessions=True)
-    return coverage._replace(vacuous=True) if ledger.unnamed and not ledger.histories else coverage
+def row_of(history: History, version: Version) -> VersionRow:
+    return {**version_row(history, version), "on_disk": on_disk(history, version)}
 
 
-def _number(side: str | None) -> int | str | None:
-    digits = (side or "").lower().removeprefix("v")
-    return int(digits) if digits.isdecimal() and len(digits) < 12 else side and side.lower()
+@contextmanager
+def _planned(catalog: Catalog, asked: Recovery) -> Iterator[tuple[Ledger, Plan]]:
+    at = None if asked.at is None else parse_moment(asked.at, end=True)
+    undone = undo_of(catalog, asked.before, asked.event)
+    with open_ledger(catalog, asked.refs, Selector.of(asked.paths), undone) as ledger:
+        yield (
+            ledger,
+            make_plan(ledger, Request(at, asked.version, asked.all_versions, asked.partial, asked.out, undone)),
+        )
 
 
-def _open(catalog: Catalog, refs: Sequence[str], patterns: Sequence[str]) -> AbstractContextManager[Ledger]:
-    return open_ledger(catalog, refs, Selector.of(patterns))
-
-
-def _row(history: History, version: Version, at: float | None = None) -> Row:
-    return {**version_row(history, version, at), "on_disk": on_disk(history, version)}
-
-
-def _answer(ledger: Ledger, plan: Plan, page: Page, extra: Row) -> Answer:
-    rows = [{**_row(h, version, plan.request.at), "destination": to} for h, version, to in page.cut(plan.items)]
+def _answer(ledger: Ledger, plan: Plan, asked: Recovery, page: Page, extra: Row) -> Answer[VersionRow]:
+    rows: list[VersionRow] = [
+        {**planned_row(item, plan.request), "on_disk": on_disk(item.history, item.version)}
+        for item in page.cut(plan.items)
+    ]
     written = plan.written
-    totals = {
+    extra = {
         "plan": plan.digest,
         "out": plan.out,
         "plan_files": len(written),
         "plan_bytes": sum(item.version.size for item in written),
         "partial_withheld": len(plan.items) - len(written),
+        **extra,
     }
-    return Answer(rows, len(plan.items), _coverage(ledger), page, totals | extra | _unrecoverable(ledger))
+    if plan.request.at is not None:
+        extra["already_deleted"] = [history.path for history in plan.already_deleted[:_ASIDES_SHOWN]]
+    if not plan.request.undo:
+        if stale := sum(version is history.versions[-1] and bool(version.stop) for history, version, _ in plan.items):
+            ledger.catalog.notes.append(f"{count(stale, 'file')} changed again after the last version that is recorded")
+        answer = Answer(rows, len(plan.items), ledger.catalog.coverage(), page, extra)
+        return answer_with_hints(ledger, answer, asked.paths, asked.refs)
+    extra |= _undone(ledger)
+    unknown = not plan.items and bool(extra["unrecoverable"] or extra["wide_commands"])
+    if unknown:
+        ledger.catalog.notes.append("the session changed files, or may have, whose earlier content is not recorded")
+    return Answer(rows, len(plan.items), ledger.catalog.coverage()._replace(vacuous=unknown), page, extra)
 
 
-def _unrecoverable(ledger: Ledger) -> Row:
-    """Files that were changed, but of which no state is recorded."""
-    lost = [(h.path, h.baseless) for h in ledger.histories if h.baseless and not h.versions]
-    rows = [{"path": path, **step_row(step)} for path, step in lost[:_ASIDES_SHOWN]]
-    return {"unrecoverable": rows, "unrecoverable_total": len(lost)}
+def _undone(ledger: Ledger) -> Row:
+    undone = undo.sort_out(ledger.histories)
+    lost = [
+        {"path": history.path, "obstacle": obstacle, "why": undo.reason(obstacle), **step_row(crossing.step)}
+        for history, crossing, obstacle in undone.unrestorable[:_ASIDES_SHOWN]
+    ]
+    changed = [(history, crossing) for history, crossing, _ in undone.restored] + undone.created
+    commands = {step.command: step for step in ledger.undone_commands}
+    return {
+        "created": [history.path for history, _ in undone.created],
+        "created_inferred": [history.path for history, crossing in undone.created if not crossing.before.absent],
+        "unrecoverable": lost,
+        "unrecoverable_total": len(undone.unrestorable),
+        "changed_since": [history.path for history, crossing in changed if has_changed_since(history, crossing)],
+        "wide_commands": [command_row(step) for step in list(commands.values())[:_ASIDES_SHOWN]],
+    }
 
 
-def _only(histories: list[History], pattern: str) -> History:
-    if len(histories) > 1:
-        names = [history.path.lstrip("\0") for history in histories[:20]]
-        raise Refusal("\n  ".join([f"{pattern!r} matches {count(len(histories), 'file')}; give one, such as:", *names]))
-    return histories[0]
-
-
-def _side(ledger: Ledger, history: History, which: int | str) -> tuple[bytes, Row]:
-    if which == DISK:
-        return _read_disk(ledger, history), {"version": DISK}
-    if not isinstance(which, int) or not 1 <= which <= len(history.versions):
-        raise Refusal(f"there is no version {which}; give a number from 1 to {len(history.versions)}, or {DISK}")
-    found: list[bytes] = []
-    ledger.contents(
-        [history], lambda h, version, data: found.extend([data] * ((h.key, version.number) == (history.key, which)))
-    )
-    return found[0], _row(history, history.versions[which - 1])
-
-
-def _read_disk(ledger: Ledger, history: History) -> bytes:
-    if (path := local_path(history)) is None:
-        raise Refusal("the file has no path on this machine; compare two recorded versions")
-    if store := store_holding(path, ledger.catalog.found.stores):
-        raise Refusal(f"{path} is inside the {store.harness.name} store, which may hold credentials; it is not shown")
-    try:
-        with open(fs.open_regular(path), "rb") as stream:
-            data = stream.read(limits.RECORD_BYTES + 1)
-    except (OSError, ValueError) as error:
-        raise Refusal(f"cannot read {path}: {reason(error)}; compare two recorded versions") from None
-    if len(data) > limits.RECORD_BYTES:
-        raise Refusal(f"{path} is too large to compare here; recover the version, and use diff")
-    return data
-
-
-def _is_binary(data: bytes) -> bool:
-    return "\0" in plain(data[:8192])
-
-
-def _diff(before: bytes, after: bytes, catalog: Catalog, history: History) -> tuple[list[str], bool]:
-    """The lines, and whether masking changed any. Whole files are masked: one line of a key is not known for one."""
-    if _is_binary(before) or _is_binary(after):
-        return [], False
-    scope, texts = catalog.scope, [plain(before), plain(after)]
-    sessions = {catalog.found.sessions[version.origin.ref] for version in history.versions}
-    shown = mask_lines(sessions, texts) if scope.redact else texts
-    (old, new), (shown_old, shown_new) = map(lines_of, texts), map(lines_of, shown)
-    lines = [hide(line, scope.masks) for line in unified(old, new, shown_old, shown_new)]
-    masked = (shown != texts or bool(scope.masks)) and lines != unified(old, new, old, new)
-    if masked:
-        catalog.notes.append("masking changed this diff, so it will not apply as a patch; a recovery keeps every byte")
-    return lines, masked
+def answer_with_hints(
+    ledger: Ledger, answer: Answer[Result], patterns: Sequence[str], refs: Sequence[str]
+) -> Answer[Result]:
+    """Adds the files that were changed but of which no state is recorded, and where else to look."""
+    catalog = ledger.catalog
+    coverage = catalog.coverage(needs_sessions=True)
+    if ledger.unnamed and not ledger.histories:  # the file may be among the backups that have lost their names
+        coverage = coverage._replace(vacuous=True)
+    unknown = [history for history in ledger.histories if not history.versions]
+    folders = undo.folders_of(ledger.histories)
+    lost = [(history, history.baseless) for history in unknown if history.baseless and history.key not in folders]
+    shown = lost[:_ASIDES_SHOWN]
+    extra: Row = {
+        "unrecoverable": [{"path": h.path, "why": undo.reason("not_recorded"), **step_row(step)} for h, step in shown],
+        "unrecoverable_total": len(lost),
+    }
+    if refs and shown:
+        with_folders = not answer.total and any(step.reach != "file" for _, step in shown)
+        found = hints.elsewhere(catalog, [history for history, _ in shown], with_folders=with_folders)
+        extra["elsewhere"] = found[:_ASIDES_SHOWN]
+    elif patterns and not any(history.versions for history in ledger.histories):
+        extra["near"] = hints.near(catalog, patterns)
+    return answer._replace(coverage=coverage, extra=answer.extra | extra)

@@ -15,9 +15,10 @@ _DISK = {"same": "same as on disk", "different": "differs from disk", "gone": "n
 def report(answer: Answer) -> Iterator[str]:
     extra = answer.extra
     if earlier := extra.get("history"):
-        yield "History" + " (earlier versions: the history command)" * (earlier[0]["version"] > 1)
+        yield "History (earlier versions: the history command)" if earlier[0]["version"] > 1 else "History"
         yield from _files(earlier)
-        yield from ["", "To recover"] * bool(answer.results)
+        if answer.results:
+            yield from ("", "To recover")
     yield from history(answer)
     if extra["partial_withheld"]:
         yield f"Not in the plan: {count(extra['partial_withheld'], 'partial version')}. --partial adds them."
@@ -43,12 +44,39 @@ def written(answer: Answer) -> Iterator[str]:
 
 def history(answer: Answer) -> Iterator[str]:
     yield from _files(answer.results)
-    if answer.results:
+    if answer.results and "created" in answer.extra:
+        yield f"\nTimes are {zone()}. These are the files as they were before."
+    elif answer.results:
         yield f"\nTimes are {zone()}. A file's last version is its last recorded state, not necessarily its last."
-    for row in answer.extra.get("unrecoverable", ()):
-        yield f"Changed, but no content is recorded: {_name(row['path'])} ({place(row['cite'])})"
-    if (more := answer.extra.get("unrecoverable_total", 0) - len(answer.extra.get("unrecoverable", ()))) > 0:
+    yield from _asides(answer.extra)
+
+
+def _asides(extra: Row) -> Iterator[str]:
+    inferred = set(extra.get("created_inferred", ()))
+    for path in extra.get("created", ()):
+        how = "Probably created, by a move" if path in inferred else "Created"
+        yield f"{how}, so delete it to undo: {_name(path)}"
+    lost = extra.get("unrecoverable", ())
+    for row in lost:
+        yield f"Changed, but cannot be restored: {_name(row['path'])}: {row['why']} ({place(row['cite'])})"
+    if (more := extra.get("unrecoverable_total", 0) - len(lost)) > 0:
         yield f"Likewise {count(more, 'other file')}; narrow the report with --path."
+    for row in extra.get("wide_commands", ()):
+        yield f"May also have changed files that no session recorded: {row['command']} ({place(row['cite'])})"
+    for path in extra.get("changed_since", ()):
+        yield f"Changed again since, and undoing would lose that: {_name(path)}"
+    for path in extra.get("already_deleted", ()):
+        yield f"Already deleted by then: {_name(path)}"
+    for key, label in (("near", "Did you mean"), ("elsewhere", "Another session holds")):
+        for row in extra.get(key, ()):
+            yield f"{label}: {_name(row['path'])} ({count(row['versions'], 'version')}, the last in {row['ref']})"
+    if extra.get("elsewhere"):
+        yield "To get them as they were before this session, give --before REF in place of REF."
+
+
+def patch(answer: Answer) -> Iterator[str]:
+    for row in answer.results:
+        yield from row["diff"]
 
 
 def diff(answer: Answer) -> Iterator[str]:
@@ -80,9 +108,10 @@ def _name(path: str | None) -> str:
 
 
 def _files(rows: Sequence[Row]) -> Iterator[str]:
-    for _, group in groupby(rows, lambda row: row["path"] or row["cite"]["path"]):
+    for _, group in groupby(rows, lambda row: (row["machine"], row["path"] or row["cite"]["path"])):
         versions = list(group)
-        yield _name(versions[0]["path"]) + _deletion(versions[-1]["deletion"])
+        machine = f"  [on {_name(versions[0]['machine'])}]" if versions[0]["machine"] else ""
+        yield _name(versions[0]["path"]) + machine + _deletion(versions[-1]["deletion"])
         for row in versions:
             yield from _version(row)
 
@@ -96,19 +125,30 @@ def _deletion(deletion: Row | None) -> str:
 
 
 def _version(row: Row) -> Iterator[str]:
-    who = f"{row['how']} in {row['ref']}" + f" (sub-agent {row['agent']})" * bool(row["agent"])
+    who = f"{row['how']} in {row['ref']}"
+    if row["agent"]:
+        who += f" (sub-agent {row['agent']})"
+    if row["abandoned"]:
+        who += " (rewound)"
     facts = (
         f"v{row['version']} of {row['versions']}", row["fidelity"], f"{row['size']:,} B", row["sha256"][:12],
-        local(row["time"], _SECONDS), who + " (rewound)" * row["abandoned"], _DISK.get(row["on_disk"]),
+        local(row["time"], _SECONDS), who, _DISK.get(row["on_disk"]),
     )  # fmt: skip
     yield "  " + "  ".join(filter(None, facts))
     if "destination" in row:
         yield f"    to {row['destination']}" if row["destination"] else "    not written without --partial"
     yield f"    from {row['source']} {place(row['cite'])}" + (f", on v{row['base']['version']}" if row["base"] else "")
+    if undoes := row.get("undoes"):
+        yield f"    {'then changed' if undoes['certain'] else 'then possibly changed'} at {place(undoes['cite'])}"
     if row["caveat"]:
         yield f"    caveat: {row['caveat']}"
+    if "undoes" not in row:
+        yield from _afterwards(row)
+
+
+def _afterwards(row: Row) -> Iterator[str]:
     if stop := row["replay_stopped"]:
-        yield f"    replay stopped: a later change does not fit, since {stop['why']} ({place(stop['cite'])})"
+        yield f"    NOT THE LATEST: a later change cannot be replayed, since {stop['why']} ({place(stop['cite'])})"
     if row["unsettled"]:
         yield f"    not applied: a later change with no recorded result ({place(row['unsettled']['cite'])})"
     for command in row["later_commands"]:

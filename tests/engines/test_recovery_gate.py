@@ -2,6 +2,7 @@
 
 import errno
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -151,6 +152,26 @@ def test_a_full_disk_leaves_nothing(session, out, monkeypatch, room):
     assert not out.exists()
 
 
+def test_ctrl_c_leaves_nothing(session, out, monkeypatch):
+    def fsync(descriptor):
+        if list(out.rglob("a.txt")):
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(os, "fsync", fsync)
+        recover(out)
+    assert not out.exists()
+
+
+def test_a_full_temporary_folder_is_named(session, monkeypatch):
+    def dump(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(pickle, "dump", dump)
+    with pytest.raises(Refusal, match=r"temporary folder .*No space left.*TMPDIR"):
+        report()
+
+
 KILLED = """
 import os, signal, sys
 from _core.questions import files
@@ -169,12 +190,12 @@ files.recover(Scope(), Recovery(out=sys.argv[1], approve=sys.argv[2]))
 
 @posix
 @pytest.mark.parametrize("finished", [0, 1, 2])
-def test_a_kill_leaves_no_half_file_under_a_final_name(session, out, finished):
+def test_a_kill_leaves_nothing_under_a_final_name(session, out, finished):
     plan = report(out=str(out)).extra["plan"]
     done = subprocess.run([sys.executable, "-c", KILLED, out, plan, str(finished)], cwd=ROOT, check=False)
     assert done.returncode == -signal.SIGKILL
-    named = [path for path in out.rglob("*") if path.is_file() and not path.name.startswith(output_files.UNFINISHED)]
-    assert sorted(path.read_text() for path in named) == ["first", "second" * 2000][:finished]
+    assert all(name.startswith(output_files.UNFINISHED) for name in os.listdir(out))
+    assert len(recover(out)) == 2
 
 
 @pytest.mark.parametrize("links", [True, False])

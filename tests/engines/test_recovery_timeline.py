@@ -14,7 +14,7 @@ from _core.base.errors import Refusal
 from _core.model.events import Edit, Event, FileOp, Marks
 from _core.model.evidence import Cite
 from _core.model.scope import Page, Scope
-from _core.questions import files
+from _core.questions import file_diffs, files
 from _core.questions.files import OneFile
 from recovery_support import SHOP, FileSession, recover, report, states
 
@@ -197,13 +197,13 @@ def test_an_edit_of_a_fragment_is_partial(home, out):
         ("cd src && rm my\\ a.py", True, True),
         ("rm -rf src", True, True),
         ("git rm src/*.py", True, True),
-        ('mv "src/my a.py" /tmp/x', True, True),
-        ("git rm --cached 'src/my a.py'", True, False),
+        ('mv "src/my a.py" /tmp/x.py', True, True),
+        ("git rm --cached 'src/my a.py'", False, False),
         ("true || rm 'src/my a.py'", True, False),
         ("if false; then\nrm 'src/my a.py'\nfi", True, False),
-        ("echo rm 'src/my a.py'", True, False),
+        ("echo rm 'src/my a.py'", False, False),
         ("rm other > 'src/my a.py'", True, False),
-        ("rm 'src/my a.py' && echo new > 'src/my a.py'", True, False),
+        ("rm 'src/my a.py' && echo new > 'src/my a.py'", False, False),
         ("sed -i s/a/b/ src/*.py", True, False),
         ("cat > x.sh <<EOF\nrm -r src\nEOF", False, False),
         ("rm -r src2 '/elsewhere/my a.py' *.py", False, False),
@@ -211,7 +211,7 @@ def test_an_edit_of_a_fragment_is_partial(home, out):
 )
 def test_later_commands(home, command, named, deleted):
     FileSession(home).shell("ls 'src/my a.py'").write("src/my a.py", "1").shell(command).save()
-    [row] = report().results
+    [row] = report(paths=("my a.py",)).results
     assert (row["later_commands_total"], row["deleted"]) == (int(named), deleted)
     assert not deleted or row["deletion"]["inferred"]
 
@@ -230,7 +230,7 @@ def test_a_recorded_deletion_is_not_inferred_and_a_later_write_undoes_it(home):
 
 
 def test_a_replay_across_a_command_says_so(home):
-    FileSession(home).write("a", "1\n").shell("echo 3 >> a").edit("a", "1", "2").save()
+    FileSession(home).write("a", "1\n").shell("./tidy a").edit("a", "1", "2").save()
     assert "may have changed" in report().results[0]["caveat"]
 
 
@@ -295,7 +295,8 @@ def test_choosing_a_version_or_a_moment(home):
     def at(second):
         return [(row["version"], row["deleted"]) for row in report(at=f"2026-03-01T09:00:0{second}Z").results]
 
-    assert [at(0), at(1), at(4), at(6), at(7)] == [[], [(1, False)], [(2, False)], [(3, False)], [(3, True)]]
+    assert [at(0), at(1), at(4), at(6), at(7)] == [[], [(1, False)], [(2, False)], [(3, False)], []]
+    assert report(at="2026-03-01T09:00:07Z").extra["already_deleted"] == [f"{SHOP}/a"]
     assert [row["destination"] for row in report(version=2).results] == ["shop/a.v2"]
     assert report(version=9).exit_code == 1
 
@@ -319,14 +320,14 @@ def test_a_name_that_is_a_folder_here_still_finds_the_file(home, tmp_path, monke
     ]
 
 
-def test_a_large_store_is_parsed_only_where_the_name_occurs(home, monkeypatch):
-    FileSession(home, id="s1").write("月报.md", "1").save()
-    other = FileSession(home, id="s2").write("other.md", "2").save()
-    whole = report(paths=("月报.md",))
+def test_no_result_depends_on_the_size_of_the_store(home, monkeypatch):
+    FileSession(home, id="s1").write("src/月报.md", "1").save()
+    other = FileSession(home, id="s2", start="2026-03-02").shell("mv src lib && black .").save()
+    FileSession(home, id="s3", start="2026-03-03", cwd="/srv").shell("rm -r /home/*/shop/l*").save()
+    whole = report(paths=("lib/月报.md",))
     monkeypatch.setattr(limits, "SHORTCUT_BYTES", 1)
-    quick = report(paths=("月报.md",))
-    assert quick.results == whole.results
-    assert "never name the file" in quick.coverage.notes[0]
+    assert report(paths=("lib/月报.md",)).results == whole.results
+    assert [(row["deletion"]["ref"], row["later_commands_total"]) for row in whole.results] == [("claude-code:s3", 2)]
     other.path.write_bytes(b"garbled\n" + other.path.read_bytes())
     assert report(paths=("absent.md",)).exit_code == 3
 
@@ -343,22 +344,22 @@ def test_diffs(home, tmp_path):
     (tmp_path / "a").write_text("4\n")
 
     def diff(*sides, **options):
-        return files.file_diff(Scope(), files.Comparison("a", *map(str, sides)), **options).results[0]
+        return file_diffs.file_diff(Scope(), file_diffs.Comparison("a", *map(str, sides)), **options).results[0]
 
     assert diff()["diff"] == ["@@ -1 +1 @@", "-2", "+3", "\\ No newline at end of file"]
-    assert diff(1, files.DISK)["diff"][1:] == ["-1", "+4"]
+    assert diff(1, file_diffs.DISK)["diff"][1:] == ["-1", "+4"]
     assert (diff(2, 1, page=Page(1, 1))["diff"], diff(2, 1, page=Page(1, 1))["next_line_offset"]) == (["-2"], 2)
     with pytest.raises(Refusal, match="from 1 to 3"):
         diff(1, 4)
     with pytest.raises(Refusal, match="matches 2 files"):
-        files.file_diff(Scope(), files.Comparison("*"))
+        file_diffs.file_diff(Scope(), file_diffs.Comparison("*"))
 
 
 def test_a_diff_never_shows_a_file_that_lies_in_a_store(home):
     path = FileSession(home).write(str(home / ".claude" / "login.json"), "{}").save().root / "login.json"
     path.write_text("private")
     with pytest.raises(Refusal, match="inside the claude-code store"):
-        files.file_diff(Scope(), files.Comparison("login.json", "1", files.DISK))
+        file_diffs.file_diff(Scope(), file_diffs.Comparison("login.json", "1", file_diffs.DISK))
 
 
 def test_a_redacted_diff_shows_no_line_of_a_key(home, run):
@@ -368,7 +369,7 @@ def test_a_redacted_diff_shows_no_line_of_a_key(home, run):
         + "-----END RSA PRIVATE KEY-----\n"
     )
     FileSession(home).write("k", key + "a\n").write("k", key.replace("7x9Q", "8y0R") + "b\n").save()
-    assert "MIIE" in run("recover_content", "diff", "--path", "k").out
+    assert "MIIE" in run("recover_content", "diff", "--path", "k", "--no-redact").out
     masked = run("recover_content", "diff", "--path", "k", "--redact").out
     assert "MIIE" not in masked
     assert "+b" in masked

@@ -16,7 +16,7 @@ from _core.engines.preserving.preserving import preserve
 from _core.engines.verifying.quotes import is_quoted
 from _core.engines.verifying.verdicts import verify
 from _core.model.scope import Scope
-from _core.questions import files
+from _core.questions import file_diffs, files
 from _core.questions.files import Recovery
 from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.read_session import View, read_session
@@ -201,7 +201,10 @@ def test_a_report_of_secrets_and_a_diff_hold(home, tmp_path):
     session = ClaudeSession(home).prompt(f"first line\nthe key is {KEY} today")
     for content in ("one\n", "two\n"):
         session.call("Write", {"file_path": "/home/dev/shop/a.txt", "content": content}).result().save()
-    for answer, key in ((secrets(Scope()), "snippet"), (files.file_diff(Scope(), files.Comparison("a.txt")), "sha256")):
+    for answer, key in (
+        (secrets(Scope()), "snippet"),
+        (file_diffs.file_diff(Scope(), file_diffs.Comparison("a.txt")), "sha256"),
+    ):
         checked = verified(answer.as_json(), tmp_path)
         assert failures(checked) == [] and key in checked.extra["checked"]
 

@@ -150,6 +150,7 @@ EFFECTS = {
         {},
         SELECTING | {
             "paths": ["a.txt"], "at": "2026-03-01T09:00:03", "version": 1, "all_versions": True, "partial": True,
+            "before": "shop", "event": ({"before": "shop"}, 4),
             "out": "/home/dev/recovered", "archived": ({"refs": ["01a2ac76-f3e4"]}, False),
         },
     ),

@@ -120,17 +120,18 @@ def test_a_handoff_says_which_files_a_later_command_names(home):
     session = ClaudeSession(home)
     for name in ("gone.py", "stamped.py", "back.py", "spared.py"):
         session.call("Write", {"file_path": name, "content": "x"}).result()
-    session.call("Bash", {"command": "rm gone.py back.py; date >> stamped.py"}).result()
+    session.call("Bash", {"command": "rm gone.py back.py; date >> stamped.py; echo x > new.sh"}).result()
     session.call("Bash", {"command": "rm spared.py"}).result("denied", error=True)
     session.call("Write", {"file_path": "back.py", "content": "y"}).result().save()
     assert {row["text"].split("/")[-1]: row["label"] for row in handoff(Scope(), Continuing("s1")).results} == {
-        "gone.py": "write, then a command ran to remove it",
-        "stamped.py": "write, then a command named it",
-        "back.py": "write",
-        "spared.py": "write",
+        "gone.py": "write, delete, delete inferred from the shell",
+        "stamped.py": "write, edit, edit inferred from the shell",
+        "back.py": "write, delete, delete inferred from the shell",
+        "spared.py": "write, then a command may have changed it",
+        "new.sh": "write, write inferred from the shell",
     }
     shown = "\n".join(timeline(read_session(Scope(), View("s1"))))
-    assert "gone.py (write 1, then a command ran to remove it)" in shown
+    assert "gone.py (write 1, delete 1, delete inferred from the shell)" in shown
 
 
 def test_a_handoff_marks_what_a_fork_copied(full_home):

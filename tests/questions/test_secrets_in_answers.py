@@ -10,7 +10,7 @@ from _core.base.typed_times import parse_moment
 from _core.model.answer import Answer, Coverage
 from _core.model.evidence import Problem
 from _core.model.scope import Page, Scope
-from _core.questions.files import Comparison, file_diff
+from _core.questions.file_diffs import Comparison, file_diff
 from _core.questions.listing import list_sessions
 from _core.questions.prompts import extract_prompts
 from _core.questions.redaction import for_sharing, hides_secrets, redacted

@@ -93,6 +93,7 @@ class ClaudeCode(ProjectFolders):
         "sessions-index.json.*firstPrompt": MIRROR,
         "sessions-index.json": METADATA,
     }
+    command_output = "(.*)"
     resume_command, root_variable = ("claude", "--resume", "{id}"), ("CLAUDE_CONFIG_DIR", "~/.claude")
 
     def recognises(self, root: str) -> bool:

@@ -26,6 +26,7 @@ _WITH_SUB_AGENTS = "session_id = ? OR session_id > ? || '__' AND session_id < ? 
 
 class Cline(Adapter):
     tables = {"sessions": None, "hub_events": _HUB_EVENTS}
+    command_output = "(.*)"
     excluded = {
         **dict.fromkeys(("*.system_prompt", "*.metadata.systemPrompt", "*.metadata_json.systemPrompt"), BUILTIN),
         "*[image].data": MEDIA,

@@ -25,6 +25,7 @@ _OWN_TABLES = ("todos", "inbox_entries", "workflow_runs", "workflow_progress", "
 
 class Copilot(FileAdapter):
     thread = Log
+    command_output = r"(.*)\n<[^<>\n]* exit code 0>"
     transcripts = (_STATE + "/{id}.jsonl", _STATE + "/{id}/events.jsonl")
     spills = (_STATE + "/{id}/{files,research}/**",)
     others = (

@@ -23,6 +23,7 @@ _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 class DeepSeek(FileAdapter):
     thread = Log
+    command_output = "(.*)"
     others = ("sessions/*/{id}/session*.jsonl*",)
     shared = (_INDEX, "storages/message_feedback.json")
     not_conversation = (

@@ -113,6 +113,7 @@ class Family(Adapter):
 
 
 class GeminiCli(Family):
+    command_output = r"(?:<untrusted_context>\n)?Output: (.*)\nProcess Group PGID: \d+(?:\n</untrusted_context>)?"
     not_conversation = (
         *Family.not_conversation,
         "antigravity*",  # another harness's stores

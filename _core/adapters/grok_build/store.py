@@ -26,6 +26,7 @@ _BESIDE = (records.SUMMARY, records.CONTEXT, records.EVENTS, records.SIDE_QUESTI
 
 class GrokBuild(FileAdapter):
     thread = Updates
+    command_output = "(.*)"
     others = ("sessions/*/{id}/**",)
     shared = (_LOGS, "sessions/*/.cwd")
     resume_command, root_variable = ("grok", "--resume", "{id}"), ("GROK_HOME", "~/.grok")

@@ -35,6 +35,7 @@ class Parts(NamedTuple):
 
 
 class KimiCode(Adapter):
+    command_output = r"(?!Command executed successfully)(.*\n)"
     resume_command = ("kimi", "--session", "{id}")
     root_variable = ("KIMI_CODE_HOME", "~/.kimi-code")
     not_conversation = (

@@ -75,6 +75,10 @@ class Adapter:
     One that matches a folder covers all that is in it. Any other file that is not read is reported to the user.
     """
 
+    command_output: str | None = None
+    """A regular expression that matches the whole text of a shell call's result, with what the command printed as its
+    one group. With it, a file that `cat` showed can be recovered."""
+
     resume_command: tuple[str, ...] = ()
     """The harness's own command to reopen a session, with {id} or {path} in it."""
 

@@ -83,6 +83,7 @@ class Tables(Adapter):
 
 
 class OpenCode(Tables):
+    command_output = "(.*)"
     tables = {**Tables.tables, **dict.fromkeys(("session_v2", "session_message", "event", "project", "workspace"))}
     not_conversation = (
         "{auth,mcp-auth,model,kv,session,plugin-meta}.json", "{bin,log,locks,repos,snapshot,worktree}",

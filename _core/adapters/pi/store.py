@@ -123,6 +123,7 @@ class Family(FileAdapter):
 
 class Pi(Family):
     harness = "pi"
+    command_output = "(.*)"
 
     def more_stores(self, harness: Harness, found: Sequence[Store], scope: Scope, reader: Reader) -> Iterable[Store]:
         for store in found:
@@ -141,6 +142,7 @@ class Omp(Family):
     """Adds history.db, the input box's log. It outlives transcripts, and holds the commands that they omit."""
 
     harness = "omp"
+    command_output = r"(.*)\n\nWall time: [\d.]+ seconds"
     tables = {"history": None, "session_titles": None}
 
     def shared_files(self, store: Store, reader: Reader) -> list[str]:

@@ -23,6 +23,7 @@ _BACKUPS = "file-history"
 
 
 class Qwen(Family):
+    command_output = r"Command: [^\n]*\nDirectory: [^\n]*\nOutput: (.*)\nError: \(none\)\nExit Code: 0\n.{,80}"
     resume_command = ("qwen", "--resume", "{id}")
     root_variable = ("QWEN_RUNTIME_DIR", "~/.qwen")
     not_conversation = (

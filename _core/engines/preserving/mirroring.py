@@ -180,7 +180,10 @@ class Mirroring:
         archived = self._archived()
         gaps = [f"{problem.path}: {problem.problem}" for problem in self.problems if problem.gap]
         return self._mirror._replace(
-            sessions=sorted(archived.sessions), unkept=gaps[:_UNKEPT_LISTED], live=self._twins(archived)
+            sessions=sorted(archived.sessions),
+            unkept=gaps[:_UNKEPT_LISTED],
+            live=self._twins(archived),
+            host=layout.this_host(),
         )
 
     def _twins(self, archived: Holdings) -> dict[str, Any]:

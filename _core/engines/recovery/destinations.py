@@ -9,7 +9,7 @@ from ...model.evidence import sha256
 from .gather import NAMELESS
 
 MANIFEST = "recovery-manifest.json"
-OUTSIDE, UNKNOWN = "_outside-project", "_unknown-path"
+OUTSIDE, UNKNOWN, OTHER_MACHINE = "_outside-project", "_unknown-path", "_other-machine"
 
 _FORBIDDEN = re.compile('[\x00-\x1f\x7f-\x9f<>:"/\\\\|?*\u200c-\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]')
 _RESERVED = re.compile(r"(?i)(con|prn|aux|nul|conin\$|conout\$|com[0-9¹²³]|lpt[0-9¹²³]) *(\..*)?|\.git|git~\d")
@@ -24,9 +24,11 @@ class Destinations:
         self._taken = {_folded(MANIFEST)}
         self._folders: dict[tuple[str, str], str] = {}
 
-    def claim(self, path: str, project: str | None, labels: str) -> str:
+    def claim(self, path: str, project: str | None, labels: str, machine: str | None = None) -> str:
         """`labels` goes before the extension."""
         *folders, name = _parts(path, project)
+        if machine:
+            folders = [OTHER_MACHINE, paths.base_name(machine), *folders]
         if len("/".join(map(_safe, folders)).encode()) > _PATH_BYTES:
             folders = [folders[0], "_long-path"]
         parent = ""

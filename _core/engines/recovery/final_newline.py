@@ -24,7 +24,7 @@ def fitting(guessed: list[str], later: Iterable[Step]) -> list[str]:
     """The one guess that the later records fit; all of them if the records do not tell them apart."""
     states = {guess: plain(guess) for guess in guessed}
     for step in later:
-        if step.op in ("shell", "unsettled"):
+        if step.op in ("shell", "unsettled", "copy"):
             continue
         if len(states) < 2 or step.op not in ("read", "backup", "write", "edit", "patch"):
             break

@@ -1,24 +1,21 @@
 """Every file's steps from all the sessions in scope, each once, and the histories that they replay to."""
 
 import contextlib
-import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 
 from ...adapters import adapter_of
-from ...base import paths
 from ...base.text import count
 from ...containers.reader import Reader
 from ...model.stores import Session
 from ...model.summary import Summary
 from ...sessions.catalog import Catalog
-from ..search.prefilter import Prefilter
-from ..search.probes import Probe, words
 from . import spool
-from .gather import NAMELESS, gather
+from .collecting import Collector
+from .gather import NAMELESS, Gathering, Undo
+from .machines import machines
+from .reach import Files
 from .selector import Selector
-from .shell import KnownFiles
 from .spool import Step
 from .timeline import Sink, replay
 from .versions import History
@@ -29,40 +26,72 @@ class Ledger:
         self.catalog = catalog
         self.unnamed = unnamed
         """Whether there are backups that have lost their names, so that no pattern can select them."""
-        self._groups = _grouped(steps, catalog.summaries)
-        found = (history for key, group in self._groups.items() if key == _key(group[0]) for history in replay(group))
-        self.histories = sorted(
-            (history for history in found if selector.wants(history.path)),
-            key=lambda history: (history.key.startswith(NAMELESS), history.key),
-        )
-        if unsettled := sum(step.op == "unsettled" and not step.inherited for step in steps):
-            catalog.notes.append(f"not applied, because no result is recorded: {count(unsettled, 'change')}")
+        self.undone_commands = [s for s in steps if s.undone and s.op == "shell" and s.reach in ("tree", "repository")]
+        """Those that may have changed files of which nothing is recorded."""
+        self._machines = machines(catalog)
+        by_machine: dict[str | None, list[Step]] = defaultdict(list)
+        for step in _once(steps, catalog.summaries):
+            by_machine[self.machine_of(step.ref)].append(step)
+        self._files = {machine: Files(own) for machine, own in by_machine.items()}
+        wanted = [
+            (machine, key)
+            for machine, files in self._files.items()
+            for key, path in files.known.paths.items()
+            if selector.wants(path)
+        ]
+        found = (history for history in self._replayed(wanted) if selector.wants(history.path))
+        self.histories = sorted(found, key=lambda h: (h.key.startswith(NAMELESS), h.key, h.machine or ""))
 
-    def contents(self, histories: Sequence[History], sink: Sink) -> None:
+    def machine_of(self, ref: str) -> str | None:
+        return self._machines.get(self.catalog.found.sessions[ref].store)
+
+    def steps(self, history: History) -> list[Step]:
+        """Those of a file, and of the files that it was moved or copied from or to."""
+        files = self._files[history.machine]
+        return files.in_order(files.linked(history.key))
+
+    def contents(self, histories: Sequence[History], sink: Sink) -> list[History]:
         """Replay these files again, to give the bytes of their versions to the sink."""
-        for group in {id(group): group for group in (self._groups[history.key] for history in histories)}.values():
-            replay(group, sink)
+        return list(self._replayed([(history.machine, history.key) for history in histories], sink))
+
+    def _replayed(self, keys: list[tuple[str | None, str]], sink: Sink | None = None) -> Iterator[History]:
+        done: set[tuple[str | None, str]] = set()
+        for machine, key in keys:
+            if (machine, key) not in done:
+                linked = self._files[machine].linked(key)
+                done.update((machine, each) for each in linked)
+                yield from replay(self._files[machine].in_order(linked), machine, sink)
 
 
 @contextlib.contextmanager
-def open_ledger(catalog: Catalog, refs: Sequence[str], selector: Selector) -> Iterator[Ledger]:
+def open_ledger(
+    catalog: Catalog, refs: Sequence[str], selector: Selector, undo: Undo | None = None
+) -> Iterator[Ledger]:
+    """What the named sessions, or all, record of the selected files."""
     sessions = catalog.select(refs)
     unnamed = _with_unnamed_backups(sessions) if selector.patterns else 0
     catalog.notes += _blind_spots(sessions, unnamed)
-    with tempfile.TemporaryDirectory(prefix="session-forensics-") as folder:
-        while True:
-            steps, skipped = _gathered(catalog, sessions, selector, folder, prefilter=not refs)
-            steps += _before_forks(catalog, sessions, selector, folder) if refs else []
-            sources = {_key(step) for step in steps if step.moved_to and not selector.needs(step.path)}
-            if not sources:
-                break
-            selector = selector._replace(also=selector.also | sources)
-        if skipped:
-            catalog.notes.append(
-                f"{count(skipped, 'session')} whose bytes never name the file were not parsed, so a command there that "
-                "reaches it by a folder or a glob is not seen; --thorough parses them"
-            )
-        yield Ledger(catalog, steps, selector, bool(unnamed))
+    with spool.new_folder() as folder:
+        collector = Collector(catalog, sessions, Gathering(folder, selector, undo))
+        if undo:
+            steps = collector.for_undo(catalog.found.sessions[undo.ref])
+        else:
+            steps = collector.with_ancestors() if refs else collector.everything()
+        ledger = Ledger(catalog, steps, selector, bool(unnamed))
+        unsettled = (s for s in steps if s.op == "unsettled" and not s.inherited and (s.undone or not undo))
+        if number := sum(selector.wants(step.path) for step in unsettled):
+            catalog.notes.append(f"not applied, because no result is recorded: {count(number, 'change')}")
+        yield ledger
+
+
+@contextlib.contextmanager
+def open_by_name(
+    catalog: Catalog, sessions: list[Session], selector: Selector, *, with_prompts: bool = False
+) -> Iterator[Ledger]:
+    """A quicker ledger, from only those of these sessions that name one of the files."""
+    with spool.new_folder() as folder:
+        steps = Collector(catalog, sessions, Gathering(folder, selector, None, with_prompts)).by_name()
+        yield Ledger(catalog, steps, selector)
 
 
 def _blind_spots(sessions: list[Session], unnamed: int) -> Iterator[str]:
@@ -82,93 +111,21 @@ def _with_unnamed_backups(sessions: list[Session]) -> int:
     )
 
 
-def _gathered(
-    catalog: Catalog, sessions: list[Session], selector: Selector, folder: str, *, prefilter: bool
-) -> tuple[list[Step], int]:
-    """The steps, and how many sessions were ruled out by their bytes alone."""
-    job, names, chosen = partial(gather, folder, selector), selector.words(), sessions
-    scan = Prefilter(sessions) if prefilter and names else None
-    if scan and catalog.pays_for_shortcuts(scan.size):
-        terms = [[[Probe(word)] for word in sorted(words(name), key=len)[-1:]] for name in names]
-        chosen = scan.candidates(terms, every_term=False)
-    found = {session.ref: steps for session, steps in catalog.each(job, chosen)}
-    if scan and len(chosen) < len(sessions) and all(step.op == "shell" for steps in found.values() for step in steps):
-        rest = (session for session in sessions if session.ref not in found)
-        damaged = catalog.each(job, scan.misframed(rest))  # damage is reported before absence is claimed
-        found |= {session.ref: steps for session, steps in damaged}
-    skipped = len(sessions) - len(found)
-    return [step for ref in list(found) for step in found.pop(ref)], skipped
-
-
-def _before_forks(catalog: Catalog, sessions: list[Session], selector: Selector, folder: str) -> list[Step]:
-    """For each fork that holds no copy of its history, what its ancestors did before it began."""
-    excluded = {catalog.resolve(text).ref for text in catalog.scope.exclude}
-    known = {session.ref for session in sessions}
-    steps: dict[str, list[Step]] = {}
-    until: dict[str, float] = {}
-    forks = list(sessions)
-    while forks:
-        fork = forks.pop()
-        summary = catalog.summaries[fork.ref]
-        parent = catalog.found.sessions.get(f"{fork.store.harness.name}:{summary.forked_from}")
-        if not parent or summary.inherited or summary.started is None or parent.ref in known | excluded:
-            continue
-        until[parent.ref] = max(until.get(parent.ref, 0), summary.started)
-        if parent.ref not in steps:
-            ((_, steps[parent.ref]),) = catalog.each(partial(gather, folder, selector), [parent])
-            forks.append(parent)
-            if parent not in catalog.selected:
-                catalog.selected = [*catalog.selected, parent]
-                catalog.notes.append(f"{fork.ref} starts from the files of {parent.ref}, from which it was forked")
-    return [step for ref, found in steps.items() for step in found if step.order <= until[ref]]
-
-
-def _key(step: Step) -> str:
-    return paths.normalise(step.path)
-
-
-def _grouped(steps: list[Step], summaries: Mapping[str, Summary]) -> dict[str, list[Step]]:
-    """Ordered steps by normalised path. Files that were moved onto each other share one list."""
-    groups: dict[str, list[Step]] = defaultdict(list)
-    for step in steps:
-        if step.op != "shell":
-            groups[_key(step)].append(step)
-    moves = [(_key(step), paths.normalise(step.moved_to)) for step in steps if step.moved_to]
-    known = KnownFiles({*groups, *(target for _, target in moves)})
-    for step in steps if groups else ():
-        if step.op == "shell" and isinstance(command := spool.load(step).op.content, str):
-            for key, removed in known.touched_by(command, step.path).items():
-                groups[key].append(step._replace(path=key, op="rm" if removed and step.succeeded else "shell"))
-    for key, group in groups.items():
-        groups[key] = _once(group, summaries)
-    for source, target in moves:
-        if groups[source] is not groups[target]:
-            merged = sorted(groups[source] + groups[target])
-            groups.update(dict.fromkeys({source, target, *map(_key, merged), *_targets(merged)}, merged))
-    return groups
-
-
-def _targets(steps: list[Step]) -> Iterator[str]:
-    return (paths.normalise(step.moved_to) for step in steps if step.moved_to)
-
-
 def _once(steps: list[Step], summaries: Mapping[str, Summary]) -> list[Step]:
-    """One file's steps in order, less a fork's copies: marked so, or equal to another session's to the instant."""
-    if len({step.ref for step in steps}) == 1:
-        return sorted(steps)
+    """The steps in order, less a fork's copies: marked so, or equal to another session's to the instant."""
     kept: list[Step] = []
-    owners: dict[tuple[bytes, float | None], str] = {}
-    total: Counter[bytes] = Counter()
-    own: Counter[tuple[bytes, str]] = Counter()
-    copied: Counter[tuple[bytes, str]] = Counter()
-    for step in sorted(steps, key=lambda step: (step.inherited, bool(summaries[step.ref].forked_from), step)):
-        mine = (step.digest, step.ref)
-        if step.time is not None and owners.setdefault((step.digest, step.time), step.ref) != step.ref:
+    owners: dict[tuple[bytes, str, float | None], str] = {}
+    total: Counter[tuple[bytes, str]] = Counter()
+    own: Counter[tuple[bytes, str, str]] = Counter()
+    copied: Counter[tuple[bytes, str, str]] = Counter()
+    for step in sorted(steps, key=lambda s: (s.inherited, not s.undone, bool(summaries[s.ref].forked_from), s[:3])):
+        same, mine = (step.digest, step.path), (step.digest, step.path, step.ref)
+        if step.time is not None and owners.setdefault((*same, step.time), step.ref) != step.ref:
             continue
-        if step.inherited and copied[mine] < total[step.digest] - own[mine]:
+        if step.inherited and not step.undone and copied[mine] < total[same] - own[mine]:
             copied[mine] += 1
             continue
-        total[step.digest] += 1
+        total[same] += 1
         own[mine] += 1
         kept.append(step)
-    return sorted(kept)
+    return sorted(kept, key=lambda step: step[:3])

@@ -14,12 +14,17 @@ class Selector(NamedTuple):
     """With no patterns, every path."""
 
     patterns: tuple[str, ...] = ()
-    also: frozenset[str] = frozenset()
-    """Normalised paths that are needed because a wanted file was moved from them."""
+    names: frozenset[str] = frozenset()
+    """In lower case. The name of every file that is needed holds one of these; with none, every file is needed.
+
+    That is more than the patterns match, since a wanted file may have come from another folder or another name.
+    """
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Selector":
-        return cls(tuple(pattern for text in texts for pattern in _patterns(text)))
+        patterns = tuple(pattern for text in texts for pattern in _patterns(text))
+        ends = frozenset(re.split(r"[*?\]/]", pattern)[-1].lower() for pattern in patterns)
+        return cls(patterns, ends if all(ends) else frozenset())
 
     def wants(self, path: str) -> bool:
         if not self.patterns:
@@ -30,12 +35,12 @@ class Selector(NamedTuple):
         return any(_matches(name, p.lower() if folded else p) for p in self.patterns for name in spellings)
 
     def needs(self, path: str) -> bool:
-        return self.wants(path) or paths.normalise(path) in self.also
+        name = own_name(path)
+        return not self.names or name in self.names or any(part in name for part in self.names)
 
-    def words(self) -> list[str]:
-        """Texts of which every needed file's own name holds one; none if a pattern leaves the name's end open."""
-        ends = [re.split(r"[*?\]/]", text)[-1] for text in (*self.patterns, *self.also)]
-        return ends if all(ends) else []
+
+def own_name(path: str) -> str:
+    return paths.base_name(paths.normalise(path)).lower()
 
 
 def _patterns(text: str) -> list[str]:
@@ -56,6 +61,6 @@ def _patterns(text: str) -> list[str]:
 def _matches(path: str, pattern: str) -> bool:
     """A relative pattern matches from any slash on. Each is tried as plain text too, for names like [id].tsx."""
     start = "" if paths.is_absolute(pattern) else "*/"
-    end = "*" * pattern.endswith("/")
+    end = "*" if pattern.endswith("/") else ""
     plain = re.sub(r"[*?[]", r"[\g<0>]", pattern)
-    return any(fnmatchcase("/" * bool(start) + path, start + middle + end) for middle in {pattern, plain})
+    return any(fnmatchcase(f"/{path}" if start else path, start + middle + end) for middle in {pattern, plain})

@@ -1,11 +1,18 @@
 """File operations kept in a private temporary folder, so that memory holds only where each one is."""
 
+import contextlib
 import os
 import pickle
-from typing import BinaryIO, NamedTuple
+import tempfile
+from collections.abc import Iterator
+from typing import Any, BinaryIO, NamedTuple
 
+from ...base.errors import Refusal, reason
+from ...containers import scratch
 from ...model.answer import Row
 from ...model.events import FileOp
+from .certainty import Doubt
+from .effects import Kind, Reach
 
 
 class Entry(NamedTuple):
@@ -15,6 +22,15 @@ class Entry(NamedTuple):
     cite: Row
     tool: str | None
     agent: str | None
+    command: str | None = None
+    """The start of the shell command from which it was worked out."""
+
+
+class Asked(NamedTuple):
+    """A prompt."""
+
+    text: str
+    cite: Row
 
 
 class Step(NamedTuple):
@@ -26,31 +42,68 @@ class Step(NamedTuple):
     offset: int
     file: str
     time: float | None
-    op: str
-    """A FileOp's, or "unsettled" for a change whose result is not recorded, or "rm" for an inferred deletion."""
+    op: Kind
     path: str
     moved_to: str | None
     digest: bytes
     """Equal for an operation and a fork's copy of it."""
-    succeeded: bool = True
+    command: int | None = None
+    """Equal for the steps of one shell command in one session; None for a step that a record states."""
+    reach: Reach = "file"
+    doubt: Doubt | None = None
+    prompt: int | None = None
+    """The offset of what the person had last typed."""
+    undone: bool = False
+    """Whether it is among the steps that are being undone."""
     inherited: bool = False
     abandoned: bool = False
     damaged: bool = False
 
 
-def open_for_adding(folder: str) -> BinaryIO:
-    """Each process has a file of its own."""
-    return open(os.path.join(folder, str(os.getpid())), "ab")
+@contextlib.contextmanager
+def _naming_the_folder() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Refusal(
+            f"cannot write to the temporary folder {tempfile.tempdir or ''}: {reason(error)}; "
+            "free some space there, or set TMPDIR to another folder"
+        ) from None
 
 
-def add(stream: BinaryIO, entry: Entry) -> int:
+@contextlib.contextmanager
+def new_folder() -> Iterator[str]:
+    with _naming_the_folder():
+        folder = scratch.private_folder()
+    try:
+        yield folder
+    finally:
+        scratch.remove(folder)
+
+
+@contextlib.contextmanager
+def adding(folder: str) -> Iterator[BinaryIO]:
+    """Each process has a file of its own. A reading reports its own faults, so any OSError in the block is ours."""
+    with _naming_the_folder(), open(os.path.join(folder, str(os.getpid())), "ab") as stream:
+        yield stream
+
+
+def add(stream: BinaryIO, value: Entry | Asked) -> int:
     offset = stream.tell()
-    pickle.dump(entry, stream, pickle.HIGHEST_PROTOCOL)
+    pickle.dump(value, stream, pickle.HIGHEST_PROTOCOL)
     return offset
 
 
 def load(step: Step) -> Entry:
-    with open(step.file, "rb") as stream:
-        stream.seek(step.offset)
-        entry: Entry = pickle.load(stream)
+    entry: Entry = _load(step.file, step.offset)
     return entry
+
+
+def prompt_of(step: Step) -> Asked | None:
+    return None if step.prompt is None else Asked._make(_load(step.file, step.prompt))
+
+
+def _load(file: str, offset: int) -> Any:
+    with open(file, "rb") as stream:
+        stream.seek(offset)
+        return pickle.load(stream)

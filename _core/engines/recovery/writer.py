@@ -2,9 +2,11 @@
 
 import contextlib
 import os
+import shutil
+import tempfile
 
 from ...base import paths
-from ...base.errors import Refusal
+from ...base.errors import Refusal, reason
 from ...sessions.selection import in_project
 from .. import output_files
 from .destinations import MANIFEST
@@ -47,35 +49,36 @@ def _projects(ledger: Ledger, plan: Plan) -> list[str]:
 
 
 def write_plan(ledger: Ledger, plan: Plan, out: str) -> None:
-    """Write every file, and the manifest last. After a failure, what was written is taken away again."""
-    wanted = {(item.history.key, item.version.number): item.destination for item in plan.written}
-    files: list[str] = []
-    folders = set() if os.path.isdir(out) else {""}
+    """Write everything into a hidden folder, and only then give it its names, the manifest last."""
+    is_new, staging, moved = not os.path.isdir(out), None, []
+    try:
+        output_files.make_folders(out)
+        staging = tempfile.mkdtemp(prefix=output_files.UNFINISHED, dir=out)
+        _write_into(staging, ledger, plan)
+        for name in sorted(os.listdir(staging), key=lambda name: name == MANIFEST):
+            if os.path.lexists(target := os.path.join(out, name)):
+                raise Refusal(f"{target} appeared meanwhile; choose a folder that nothing else writes to")
+            os.rename(os.path.join(staging, name), target)
+            moved.append(target)
+        moved, is_new = [], False
+    except OSError as error:
+        raise Refusal(f"cannot write in {out}: {reason(error)}; put that right, or choose another place") from None
+    except Refusal as refusal:
+        raise Refusal(f"{refusal}. Nothing was kept") from None
+    finally:
+        for folder in filter(None, (*moved, staging)):
+            shutil.rmtree(folder, ignore_errors=True)
+        if is_new:
+            with contextlib.suppress(OSError):
+                os.rmdir(out)
+
+
+def _write_into(folder: str, ledger: Ledger, plan: Plan) -> None:
+    wanted = {(history.machine, history.key, version.number): to for history, version, to in plan.written}
 
     def put(history: History, version: Version, data: bytes) -> None:
-        if destination := wanted.get((history.key, version.number)):
-            target = _inside(out, destination)
-            folders.update(destination.rsplit("/", depth)[0] for depth in range(1, destination.count("/") + 1))
-            output_files.write_file(target, data)
-            files.append(target)
+        if destination := wanted.get((history.machine, history.key, version.number)):
+            output_files.write_file(os.path.join(folder, *destination.split("/")), data)
 
-    try:
-        ledger.contents([item.history for item in plan.written], put)
-        output_files.write_file(os.path.join(out, MANIFEST), manifest(plan, ledger.catalog.coverage()))
-    except Refusal as refusal:
-        _take_back(files, [os.path.join(out, folder) for folder in sorted(folders, reverse=True)])
-        raise Refusal(f"{refusal}. Nothing was kept") from None
-
-
-def _inside(out: str, destination: str) -> str:
-    target = os.path.join(os.path.realpath(out), *destination.split("/"))
-    if os.path.realpath(os.path.dirname(target)) != os.path.dirname(target):
-        raise Refusal(f"a link appeared on the way to {target}; choose a folder that nothing else writes to")
-    return target
-
-
-def _take_back(files: list[str], folders: list[str]) -> None:
-    for remove, names in ((os.unlink, files), (os.rmdir, folders)):
-        for name in names:
-            with contextlib.suppress(OSError):
-                remove(name)
+    ledger.contents([item.history for item in plan.written], put)
+    output_files.write_file(os.path.join(folder, MANIFEST), manifest(plan, ledger.catalog.coverage()))

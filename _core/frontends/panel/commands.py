@@ -6,15 +6,15 @@ import sys
 from ...base import paths
 from ...base.text import inert
 from ...base.times import iso
+from ...engines.recovery.rows import VersionRow
 from ...engines.reopen import command_line
-from ...model.answer import Row
 from ...model.scope import Scope
 
 _SCRIPTS = os.path.join(os.path.dirname(paths.CORE), "scripts")
 _OUT = "~/recovered-files"
 
 
-def report_command(scope: Scope, ref: str, version: Row) -> str | None:
+def report_command(scope: Scope, ref: str, version: VersionRow) -> str | None:
     """The dry run that plans to recover one version. Its number holds only in this scope, so that is given too."""
     argv = [sys.executable, os.path.join(_SCRIPTS, "recover_content.py"), "report", *([ref] if ref else [])]
     argv += [f"--path={version['path']}", f"--version={version['version']}", f"--out={_OUT}"]

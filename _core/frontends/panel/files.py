@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 
 from ...base.errors import Refusal
+from ...model.answer import Answer
 from ...model.scope import Scope
-from ...questions.files import Comparison, OneFile, Recovery, file_diff, file_history, recovery_report
+from ...questions.file_diffs import Comparison, file_diff
+from ...questions.files import OneFile, Recovery, file_history, recovery_report
 from ...sessions.catalog import Catalog
 from .commands import report_command
 from .visit import Shown, Visit
@@ -40,7 +42,9 @@ def versions(visit: Visit) -> Shown:
     lines = list(numbered(diff["diff"])) if diff else []
     values = {
         "answer": answer._replace(results=list(rows.values()), total=len(rows)),
-        "changes": answer._replace(results=[{"line": line} for line in page.cut(lines)], total=len(lines), page=page),
+        "changes": Answer(
+            [{"line": line} for line in page.cut(lines)], len(lines), answer.coverage, page, answer.extra
+        ),
         "command": report_command(scope, visit.text("ref"), rows[new]),
     }
     return Shown("file", values | {"diff": diff, "old": old, "new": new})
