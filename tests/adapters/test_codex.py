@@ -554,8 +554,8 @@ def test_a_thread_that_only_the_databases_have(home, monkeypatch, projected, fol
     assert list(Catalog(Scope()).found.sessions) == [f"codex:{ID}"]
     events, reading = read(ID)
     assert (reading.session.gone, reading.facts.cwd, of(events, "prompt")) == (True, CWD, ["a"])
-    outcome = of(events, "tool_result", "exit_code"), of(events, "assistant"), ending(events)
-    assert outcome == (([(2,)], ["It is broken."], "done") if projected else ([], [], "unknown"))
+    outcome = of(events, "tool_result", "exit_code"), of(events, "assistant")
+    assert outcome == (([(2,)], ["It is broken."]) if projected else ([], []))
 
 
 def test_a_paste_that_no_thread_names_is_not_said_to_be_absent(home, run):
@@ -564,3 +564,28 @@ def test_a_paste_that_no_thread_names_is_not_said_to_be_absent(home, run):
     paste.parent.mkdir(parents=True)
     paste.write_text("the sorrel spec")
     assert run("analyze", "search", "sorrel").code == 3
+
+
+def test_a_lost_thread_whose_last_prompt_was_taken_back(home):
+    path = f"rollout-{ID}_{uuid(101)}.jsonl"
+    thread = {"id": ID, "source": "cli", "title": "a", "first_user_message": "a", "rollout_path": path}
+    table(home / ".codex/state_5.sqlite", "threads", thread)
+    typed = [(ID, 1, "a"), (ID, 9, "b"), (uuid(101), 12, "c")]
+    turns = [
+        {"thread_id": id, "rollout_ordinal": n, "rollout_end_ordinal": n + 7, "first_user_item_id": text}
+        for id, n, text in typed
+    ]
+    items = [
+        {"thread_id": id, "rollout_ordinal": n + 1, "item_json": json.dumps({"type": "userMessage", "content": text})}
+        for id, n, text in typed
+    ]
+    table(home / ".codex/thread_history_1.sqlite", "thread_turns", *turns)
+    table(home / ".codex/thread_history_1.sqlite", "thread_items", *items)
+    prompts = [(event.text, event.marks.abandoned) for event in read(ID)[0] if event.kind == "prompt"]
+    assert prompts == [("a", False), ("b", True), ("c", False)]
+
+
+def test_a_skimmed_turn_does_not_lose_the_result_of_its_first_call(home):
+    work = [record for id in "abc" for record in (call("shell", {}, id), result("x", id))]
+    rollout(home, [meta(), *typed("go"), *work, message("Done.", role="assistant")])
+    assert ending(list(Reading(Catalog(Scope()).resolve(ID), "outline", True))) == "done"

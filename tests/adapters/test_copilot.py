@@ -236,3 +236,12 @@ def test_an_answer_is_the_persons_only_if_they_gave_it(home, actor, want):
     response = {"toolCallId": "c", "actor": actor, "response": {"answer": "red", "wasFreeform": True}}
     records = [call("ask_user"), ("human_response.recorded", response), done("User responded: red")]
     assert prompts(events_of(home, records)) == want
+
+
+@pytest.mark.parametrize(("file", "listed"), [("checkpoints/index.md", 0), ("plan.md", 1)])
+def test_a_folder_without_events_is_listed_only_if_it_holds_something(home, run, file, listed):
+    for name in ("workspace.yaml", file):
+        path = home / ".copilot/session-state" / ID / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("cwd: /p\n")
+    assert run("list_history", "--json").json["total"] == listed

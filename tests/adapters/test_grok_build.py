@@ -203,3 +203,10 @@ def test_sessions_are_swept_only_if_a_setting_says_so(home, setting, days):
     (home / ".grok/config.toml").write_text(f"[storage]\n{setting}\n")
     retention = adapter_of(store.harness).retention(store, Reader())
     assert (retention and retention.days) == days
+
+
+def test_an_unused_session_is_not_listed(home):
+    for log in ("updates.jsonl", "chat_history.jsonl"):
+        write_jsonl(home / GROUP / "s" / log, [])
+    write_json(home / GROUP / "s/summary.json", {"created_at": iso(0)})
+    assert list_sessions(Scope()).total == 0

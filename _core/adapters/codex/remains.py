@@ -1,5 +1,6 @@
 """A thread whose rollout is gone, from what the databases still have, in the shape of a rollout's records."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,8 +23,23 @@ def records(session: Session, reader: Reader) -> Iterator[Record]:
     items = _rows(history, "thread_items", _ITEMS, session.id)
     if state and threads:
         yield from _header(state, threads[0], alone=not items)
-    if history:
-        yield from _turns(history, items, session.id)
+    if history is None:
+        return
+    yield from _turns(history, items, session.id)
+    segment = re.search(r"_([-0-9a-f]{36})\.jsonl", threads[0].string("rollout_path")) if threads else None
+    if segment and (later := _rows(history, "thread_items", _ITEMS, segment[1])):
+        yield from _rollback(history, session.id, segment[1])
+        yield from _turns(history, later, segment[1])
+
+
+def _rollback(history: Database, earlier: str, segment: str) -> Iterator[Record]:
+    """A segment uses the ordinals of the turns that it abandons again."""
+    for first in _rows(history, "thread_turns", _TURNS, segment)[:1]:
+        prompted = (turn for turn in _rows(history, "thread_turns", _TURNS, earlier) if turn.get("first_user_item_id"))
+        ends = (turn.integer("rollout_end_ordinal") or turn.integer("rollout_ordinal") or 0 for turn in prompted)
+        undone = sum(end >= (first.integer("rollout_ordinal") or 0) for end in ends)
+        cite = history.cite("thread_turns", "rowid", first["row"], "rollout_ordinal", first.get("rollout_ordinal"))
+        yield Record(_event(first.get("started_at"), type="thread_rolled_back", num_turns=undone), cite)
 
 
 def _header(state: Database, row: Fields, *, alone: bool) -> Iterator[Record]:
@@ -33,7 +49,6 @@ def _header(state: Database, row: Fields, *, alone: bool) -> Iterator[Record]:
     yield Record({"type": "session_meta", "timestamp": time, "payload": header}, cite)
     if alone and first:
         yield Record(_event(time, type="user_message", message=first), cite)
-        yield Record(_event(row.get("updated_at"), type="rest_is_gone"), cite)
 
 
 def _turns(history: Database, items: list[Fields], id: str) -> Iterator[Record]:

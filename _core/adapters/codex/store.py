@@ -36,10 +36,10 @@ class Codex(FileAdapter):
     resume_command, root_variable = ("codex", "resume", "{id}"), ("CODEX_HOME", "~/.codex")
     not_conversation = (
         "*.{toml,md,lock,log}", "{auth,.credentials,config,hooks,models_cache,slash_command_usage,version}.json*",
-        "{.personality_migration,.sandbox_migration,cap_sid,installation_id}", "external_agent_session_imports.json",
+        "{.env,.sandbox_migration,cap_sid,installation_id}", "external_agent_session_imports.json",
         "{logs,turn_metadata}_*.sqlite*", "sqlite/{logs,turn_metadata}_*.sqlite*",
-        "{.sandbox,.sandbox-bin,.sandbox-secrets,.tmp,agents,cache,generated_images,log,memories,packages,plugins}",
-        "{prompts,rules,secrets,shell_snapshots,skills,themes,thread-writer-locks,tmp,vendor_imports,worktrees}",
+        "{.sandbox,.sandbox-secrets,.tmp,agents,cache,generated_images,log,memories,packages,plugins}",
+        "{prompts,rules,secrets,shell_snapshots,skills,themes,thread-writer-locks,tmp,worktrees}",
         "tui-thread-reference-capabilities",
     )  # fmt: skip
     excluded = {
@@ -52,6 +52,7 @@ class Codex(FileAdapter):
         "*[image_generation_call].result": MEDIA,
         **dict.fromkeys(("session_meta", "turn_context", "world_state", "token_usage_record", "*.metadata"), METADATA),
         **dict.fromkeys(("*[token_count]", "*[task_started]", "*[thread_settings_applied]"), METADATA),
+        **dict.fromkeys(("*[ghost_snapshot]", "*.record_type", "*.git"), METADATA),
         **dict.fromkeys(("*.phase$", "*.namespace$", "*.source$", "*.reason$", "*.codex_error_info"), METADATA),
         **dict.fromkeys(("response_item.payload.name$", "*.author$", "*.recipient$", "*.agent_path$"), METADATA),
         **dict.fromkeys(("threads.title", "threads.first_user_message", "threads.preview", "threads.name"), MIRROR),

@@ -31,7 +31,7 @@ _ROUTINE = re.compile(
 ).match  # fmt: skip
 _RESULT = re.compile(rb'[^[]{,100}"payload":\{"type":"\w+_call_output"').match
 _REPLY = re.compile(rb'[^[]{,200}"role":"assistant","content":\[\{"type":"output_text","text":"[^"]').match
-_FOLLOWED = re.compile(rb"spawn_agent|request_user_input").search
+_ALWAYS_READ = re.compile(rb"spawn_agent|request_user_input").search
 _IGNORED = {
     "": "state world_state inter_agent_communication_metadata retained_context",
     "response_item/": "additional_tools ghost_snapshot compaction compaction_summary context_compaction "
@@ -73,7 +73,7 @@ class Rollout(Conversation):
     def routine(self, line: bytes) -> Routine | None:
         """Each line names its type in its first bytes. It must also be closed, and alone."""
         head = _ROUTINE(line)
-        if not head or head[2] and _FOLLOWED(line):
+        if not head or head[2] and _ALWAYS_READ(line):
             return None
         if not line.endswith(b"}}\n") or line.find(_OPENING, 1) >= 0 or 0 in line:
             return None
@@ -292,10 +292,6 @@ class Rollout(Conversation):
             self.emit("interrupt", why="Codex recorded the turn as interrupted")
         else:
             self.emit("turn_end", why=f"Codex aborted the turn: {r.flat('reason')}", status="interrupted")
-
-    @handles("event_msg/rest_is_gone")
-    def on_loss(self, r: Fields) -> None:
-        self.emit("turn_end", why="only the thread's first prompt survives", status="unknown")
 
     @handles("event_msg/error", "event_msg/stream_error")
     def on_error(self, r: Fields) -> None:

@@ -69,7 +69,7 @@ class Calls(Thread):
         """The current record's. Where there is one, the UI's records will say what each call did."""
         self.open: dict[str | None, Open] = {}
         self.followed: set[str | None] = set()
-        """Open calls whose results every reading needs: questions, and the starting of sub-agents."""
+        """This turn's open calls. A reading that has seen a call must not skip its result."""
         self.last: tuple[str | None, Use, str | None] = (None, Use("other"), None)
         """The latest call: its id, its use, and the status of its result."""
         self.running: dict[str, str | None] = {}
@@ -91,8 +91,8 @@ class Calls(Thread):
         call.files = use.files if not script and self.ordinal is None else ()
         self.call(id, tool, outputs.script_text(script) or given, use=use._replace(files=call.files))
         self.last = (id, use, None)
-        if use.question or action == "spawn_agent":
-            self.followed.add(id)
+        self.followed.add(id)
+        if use.question:
             questions = arguments.each("questions")
             self.labels.update(options.labels(questions), *(question.strings("options") for question in questions))
 

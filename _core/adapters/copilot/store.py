@@ -20,6 +20,7 @@ from .log import Log
 
 _STATE, _EARLY_STATE, _INDEX = "session-state", "history-session-state", "session-store.db"
 _INDEX_KEYS = {"sessions": "id", "turns": "session_id", "checkpoints": "session_id"}
+_LEFT_BY_ANY_LAUNCH = (workspace.NAME, "index.md", "tracking.json", "session.db", "vscode.metadata.json")
 _OWN_TABLES = ("todos", "inbox_entries", "workflow_runs", "workflow_progress", "workflow_journal")
 
 
@@ -29,7 +30,7 @@ class Copilot(FileAdapter):
     transcripts = (_STATE + "/{id}.jsonl", _STATE + "/{id}/events.jsonl")
     spills = (_STATE + "/{id}/{files,research}/**",)
     others = (
-        _STATE + "/{id}/{plan.md,session.db,workspace.yaml}",
+        _STATE + "/{id}/{plan.md,session.db,vscode.metadata.json,workspace.yaml}",
         _STATE + "/{id}/{checkpoints,rewind-file-snapshots,rewind-snapshots}/**",
     )
     shared = (_INDEX, "command-history-state.json")
@@ -38,7 +39,7 @@ class Copilot(FileAdapter):
     not_conversation = (
         "{config,settings,providers,lsp-config,mcp-config,open-sessions-state}.json*", "permissions-config*", "*.md",
         "{agents,extensions,hooks,ide,installed-plugins,instructions,logs,mcp-oauth-config,mcp-secrets,pkg}",
-        "{plugin-data,sidebar-sessions-state,skills}", _STATE + "/**/*.{lock,hold}", _STATE + "/*/vscode.metadata.json",
+        "{plugin-data,sidebar-sessions-state,skills}", _STATE + "/**/*.{lock,hold}",
     )  # fmt: skip
     excluded = {
         **dict.fromkeys(("system.message", "*[system]", "*.toolDescription", "*.tools"), BUILTIN),
@@ -46,6 +47,8 @@ class Copilot(FileAdapter):
         **dict.fromkeys(("model", "tool.execution_start", "permission.requested", "human_response.recorded"), MIRROR),
         **dict.fromkeys(("*.transformedContent", "*.detailedContent", "*.intentionSummary", "*.description$"), MIRROR),
         **dict.fromkeys(("turns", "sessions", "checkpoints", "*.md", "index.json.snapshots.userMessage"), MIRROR),
+        "*.firstUserMessage": MIRROR,
+        "vscode.metadata.json": METADATA,
         **dict.fromkeys(("session.start", "session.resume", "session.shutdown", "session.*_change*"), METADATA),
         **dict.fromkeys(("session.usage_*", "session.compaction_*", "subagent", "permission.completed"), METADATA),
         **dict.fromkeys(("index.json", "tracking.json", "workspace.yaml", "*.toolTelemetry", "*.fileEdits"), METADATA),
@@ -63,11 +66,18 @@ class Copilot(FileAdapter):
 
     def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
         """The harness converts a session when it is resumed, so a later generation replaces an earlier one."""
-        found = sorted(super().sessions(store, reader), key=lambda s: (s.path.endswith("l"), len(s.path)))
+        found = sorted(super().sessions(store, reader), key=_generation)
         for session in found:
             if (folder := _folder(session)) and fs.exists(path := os.path.join(folder, workspace.NAME)):
                 session.files = (*session.files, path)
         return {session.id: session for session in found}.values()
+
+    def trace(self, session: Session, reader: Reader) -> str | None:
+        """A launch in which nothing was said leaves a folder too."""
+        proofs = [mention.path for mention in session.data.mentions if mention.proves]
+        kept = [path for path in self.side_files(session, reader) if not path.endswith(_LEFT_BY_ANY_LAUNCH)]
+        named = [path for path in self.side_files(session, reader) if path.endswith(workspace.NAME)]
+        return next(iter(proofs or kept or named), None)
 
     def threads(self, main: Thread) -> Iterator[Event]:
         assert isinstance(main, Log)
@@ -131,6 +141,10 @@ class Copilot(FileAdapter):
                 if state.flag("working") and opened and is_alive(int(lock[1]), "", opened * 1000):
                     return "running"
         return None
+
+
+def _generation(session: Session) -> int:
+    return 2 if session.path.endswith("events.jsonl") else 1 if session.path.endswith(".jsonl") else 0
 
 
 def _folder(session: Session) -> str | None:

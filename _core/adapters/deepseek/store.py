@@ -38,7 +38,7 @@ class DeepSeek(FileAdapter):
         **dict.fromkeys(
             ("permission/preset", "approval/policy", "sandbox/mode", "*.surfaceOp", "*.code$", "*.name$"), METADATA
         ),
-        "user/message.data.content": MIRROR,
+        **dict.fromkeys(("*.content", "*.summary", "*.title$", "*.text$"), MIRROR),  # in an older generation
         "user/message.data.source": METADATA,
         "approval/decided": METADATA,
     }

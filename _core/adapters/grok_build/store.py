@@ -19,7 +19,7 @@ from ..kit.thread import Thread
 from . import records
 from .updates import Updates
 
-_LOGS = "sessions/*/prompt_history.jsonl"
+_FOLDER, _LOGS = "sessions/*/{id}/**", "sessions/*/prompt_history.jsonl"
 _BESIDE = (records.SUMMARY, records.CONTEXT, records.EVENTS, records.SIDE_QUESTIONS)
 """The files beside a transcript that a listing depends on."""
 
@@ -27,7 +27,7 @@ _BESIDE = (records.SUMMARY, records.CONTEXT, records.EVENTS, records.SIDE_QUESTI
 class GrokBuild(FileAdapter):
     thread = Updates
     command_output = "(.*)"
-    others = ("sessions/*/{id}/**",)
+    others = (_FOLDER,)
     shared = (_LOGS, "sessions/*/.cwd")
     resume_command, root_variable = ("grok", "--resume", "{id}"), ("GROK_HOME", "~/.grok")
     not_conversation = (
@@ -74,7 +74,7 @@ class GrokBuild(FileAdapter):
         """A sub-agent's summary names its parent, or the parent has a marker for it."""
         found, named, marked = list(super().sessions(store, reader)), {}, {}
         for session in found:
-            for folder in session.data.places.get(self.others[0], ()):
+            for folder in session.data.places.get(_FOLDER, ()):
                 listing = reader.listing(folder)
                 session.files = (*session.files, *(os.path.join(folder, f) for f in _BESIDE if f in listing.files))
                 summary = Fields(Reader().settings(os.path.join(folder, records.SUMMARY)))
@@ -87,13 +87,20 @@ class GrokBuild(FileAdapter):
     def records(self, thread: Thread, path: str) -> Iterable[Record]:
         return records.of_thread(thread.context, path)
 
-    def threads(self, main: Thread) -> Iterator[Event]:
+    def trace(self, session: Session, reader: Reader) -> str | None:
+        """An unused session has a folder too. With its summary for a trace, it is listed only if something was said."""
+        summaries = (path for path in self.side_files(session, reader) if path.endswith(records.SUMMARY))
+        typed = any(mention.proves for mention in session.data.mentions)
+        return (None if typed else next(summaries, None)) or super().trace(session, reader)
+
+    def main_events(self, main: Thread) -> Iterator[Event]:
         session = main.session
-        folders = session.data.places.get(self.others[0], ())
-        own = (folder for folder in folders if os.path.basename(folder) == session.id)
-        if session.gone and session.id not in session.data.agents.values() and (folder := next(own, None)):
-            yield from main.read(records.about(main.context, folder))
-        yield from super().threads(main)
+        if not session.gone:
+            yield from super().main_events(main)
+        elif session.id not in session.data.agents.values():
+            for folder in session.data.places.get(_FOLDER, ()):
+                if os.path.basename(folder) == session.id:
+                    yield from main.read(records.about(main.context, folder))
         main.describe(cwd=main.facts.cwd or _group_cwd(session, main.context))
 
     def mentions(self, store: Store, reader: Reader) -> Iterator[tuple[str, Mention]]:

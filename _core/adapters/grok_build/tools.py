@@ -138,7 +138,7 @@ def _result_text(tool: str | None, r: Fields) -> str:
     )
     raw = r.get("rawOutput")
     if r.name("rawOutput.type") == "Bash":
-        return text or r.string("rawOutput.output_for_prompt")
+        return text if r.each("content") else r.string("rawOutput.output_for_prompt")
     if text and tool in _MIRRORED_OUTPUT and r.get("status") == "completed":
         return text
     if isinstance(raw, dict):

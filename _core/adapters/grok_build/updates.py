@@ -60,7 +60,6 @@ class Updates(Calls):
             self.later(self.snapshots(os.path.join(folder, "rewind_points.jsonl")))
             if fs.exists(plan := os.path.join(folder, "plan.md")):
                 self.backup(plan, plan)
-        self.folder = None
 
     @handles(records.SUMMARY)
     def on_summary(self, r: Fields) -> None:
