@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Final, Literal
 
 Exclusion = Literal["builtin", "metadata", "mirror", "media", "credential", "text"]
@@ -48,8 +49,7 @@ class Exclusions:
     """A family's table, followed by the shared one. Credentials come first, so that no wider pattern lets one out."""
 
     def __init__(self, own: Mapping[str, Exclusion]) -> None:
-        rules = sorted((*own.items(), *SHARED.items()), key=lambda rule: rule[1] != CREDENTIAL)
-        self._rules = [(_compiled(pattern), why) for pattern, why in rules]
+        self._rules = sorted((*own.items(), *SHARED.items()), key=lambda rule: rule[1] != CREDENTIAL)
         self._known: dict[str, Exclusion | None] = {}
 
     def of(self, path: str) -> Exclusion | None:
@@ -57,9 +57,20 @@ class Exclusions:
         if path not in self._known:
             if len(self._known) >= _PATHS_REMEMBERED:
                 self._known.clear()
-            self._known[path] = next((why for pattern, why in self._rules if pattern.match(path)), None)
+            self._known[path] = next((why for pattern, why in self._rules if _matches(pattern, path)), None)
         return self._known[path]
 
 
+def _matches(pattern: str, path: str) -> bool:
+    """Compiling a whole table would be a visible part of a search, so most patterns are ruled out by their words."""
+    return all(word in path for word in _words(pattern)) and _compiled(pattern).match(path) is not None
+
+
+@cache
+def _words(pattern: str) -> list[str]:
+    return re.split(r"[*.$]", pattern)
+
+
+@cache
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile("".join(_SIGNS.get(char) or re.escape(char) for char in pattern) + r"(?:[.\[]|$)", re.DOTALL)
