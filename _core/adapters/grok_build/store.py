@@ -40,7 +40,7 @@ class GrokBuild(FileAdapter):
     )  # fmt: skip
     type_keys = ("sessionUpdate", "type", "role")
     excluded = {
-        **dict.fromkeys(("system", "*[system]", "system_prompt.txt", "tool_definitions.json", "*.tools"), BUILTIN),
+        **dict.fromkeys(("system", "*[system]", "system_prompt.txt", "function", "*.tools"), BUILTIN),
         **dict.fromkeys(
             ("user", "assistant", "tool_result", "reasoning", "*.chat_history", "*.compacted_history"), MIRROR
         ),
@@ -48,11 +48,12 @@ class GrokBuild(FileAdapter):
         **dict.fromkeys(
             ("*.summary", "*_summary$", "*.prompt$", "*.description$", "output.json", "*.x.ai/tool.input"), MIRROR
         ),
+        **dict.fromkeys(("*[background_tasks].tasks.command", "*[task_backgrounded].command", "*_user_info"), MIRROR),
         **dict.fromkeys(("*._meta", "*.method", "*.sessionUpdate", "*.title$", "*[subagent_spawned]"), METADATA),
         **dict.fromkeys(("summary.json", "prompt_context.json", "signals.json", "usage.json", "meta.json"), METADATA),
         **dict.fromkeys(("*_state.json", "plan_mode.json", "title_refresh_idx", "*[compaction_checkpoint]"), METADATA),
         **dict.fromkeys(("turn_*", "phase_changed", "permission_*", "tool_started", "tool_completed"), METADATA),
-        **dict.fromkeys(("*.path$", "*.trigger$", "*.prompt_variant$", "*.reread_file_paths"), METADATA),
+        **dict.fromkeys(("*.path$", "*.trigger$", "*.prompt_variant$", "*.reread_file_paths", "*.outcome$"), METADATA),
     }
 
     def recognises(self, root: str) -> bool:
