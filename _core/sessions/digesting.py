@@ -26,8 +26,8 @@ Hide = Callable[[str], str]
 
 class Made(NamedTuple):
     root: str | None
-    parts: dict[Part, bytes]
-    """Each holds whether anything in it was masked, the summary, the problems, and the fields of the part itself."""
+    value: bytes
+    """Packed: whether anything in it was masked, the summary, the problems, and the fields of the part itself."""
     storable: bool
     """False if it holds a secret, or was read with a fault that may pass."""
 
@@ -41,7 +41,7 @@ def make(part: Part, skim: bool, redact: bool, session: Session) -> Made:
 
 def _root(reading: Reading) -> Made:
     root = next((event.id for event in reading if event.kind == "prompt" and event.id), None)
-    return Made(root, {}, not reading.met_passing_fault())
+    return Made(root, b"", not reading.met_passing_fault())
 
 
 class _Gathered:
@@ -55,9 +55,8 @@ class _Gathered:
         self.turns: dict[Marks, str] = {}
         self.tracker = EndingTracker()
         self.last_prompt: Event | None = None
-        ends = part in ("outline", "prompts")
         for position, event in enumerate(reading):
-            if ends and not reading.from_other_copy:
+            if part == "outline" and not reading.from_other_copy:
                 self.tracker.see(event)
                 self.last_prompt = event if event.kind == "prompt" else self.last_prompt
             if event.id and event.marks is not UNMARKED:
@@ -73,7 +72,7 @@ class _Gathered:
 def _digest(part: Part, redact: bool, reading: Reading) -> Made:
     gathered = _Gathered(reading, part)
     summary = reading.summary
-    ending = verdict(gathered.tracker, reading, gathered.last_prompt) if part in ("outline", "prompts") else None
+    ending = verdict(gathered.tracker, reading, gathered.last_prompt) if part == "outline" else None
     texts = [text for text in _texts(summary, reading.problems, ending, gathered.said) if text]
     masks = {
         text: masked for text, masked in zip(texts, mask_texts(reading.session, texts), strict=True) if masked != text
@@ -82,24 +81,24 @@ def _digest(part: Part, redact: bool, reading: Reading) -> Made:
     def hide(text: str) -> str:
         return masks.get(text, text) if redact else text
 
-    fields: dict[Part, tuple[Any, ...]] = {}
+    fields: tuple[Any, ...]
     if ending:
-        fields["outline"] = ending["ending"], marshal.dumps(_hidden(ending, hide) if masks else ending)
-    if part == "prompts":
-        fields[part] = _prompts(gathered, hide)
+        fields = ending["ending"], marshal.dumps(_hidden(ending, hide) if masks else ending)
+    elif part == "prompts":
+        fields = _prompts(gathered, hide)
     elif part == "requests":
-        fields[part] = _requests(gathered, reading.facts.model_costs)
-    elif part == "event_ids":
+        fields = _requests(gathered, reading.facts.model_costs)
+    else:
         steps = [Step(id, time, marks.inherited, typed) for id, time, marks, typed in gathered.steps]
-        fields[part] = reading.facts.created, pack(steps)
+        fields = reading.facts.created, pack(steps)
     head: Any = tuple(summary), [tuple(problem) for problem in reading.problems]
     if masks:
         head = _hidden(head, hide)
-    parts = {name: marshal.dumps((bool(masks), *head, own)) for name, own in fields.items()}
+    value = marshal.dumps((bool(masks), *head, fields))
     models = {usage.model for usage, *_ in gathered.requests.values()} | reading.facts.model_costs.keys()
     in_the_clear = bool(masks) and not redact or _has_secret_in_a_name(summary, models)
     root = adapter_of(reading.session.store.harness).root(reading.session) or summary.root
-    return Made(root, parts, not in_the_clear and not reading.met_passing_fault())
+    return Made(root, value, not in_the_clear and not reading.met_passing_fault())
 
 
 def _texts(summary: Summary, problems: list[Problem], ending: Row | None, said: list[Event]) -> Iterator[str | None]:

@@ -73,7 +73,7 @@ class Digests:
         return digests
 
     def _make(self, part: Part, sessions: Sequence[Session], skim: bool) -> dict[str, bytes]:
-        """Read the sessions, store all that was made of them, and give the part that was asked for."""
+        """Read the sessions, and store and give one part of each. Every part tells the root too."""
         if not sessions:
             return {}
         from ..base.workers import spread
@@ -83,10 +83,10 @@ class Digests:
         values, storable = {}, {}
         for session, made in spread(partial(make, part, skim, self._scope.redact), sessions, sizes, "reading sessions"):
             self._roots[session.ref] = made.root
-            values[session.ref] = made.parts.get(part, b"")
+            values[session.ref] = made.value
             if made.storable:
-                parts = {_stored_name(name, skim): value for name, value in made.parts.items()}
-                storable[session] = {ROOT: made.root, **parts}
+                own = {_stored_name(part, skim): made.value} if made.value else {}
+                storable[session] = {ROOT: made.root, **own}
         if self._cache:
             self._cache.put(storable)
         return values
