@@ -53,7 +53,10 @@ class GrokBuild(FileAdapter):
         **dict.fromkeys(("summary.json", "prompt_context.json", "signals.json", "usage.json", "meta.json"), METADATA),
         **dict.fromkeys(("*_state.json", "plan_mode.json", "title_refresh_idx", "*[compaction_checkpoint]"), METADATA),
         **dict.fromkeys(("turn_*", "phase_changed", "permission_*", "tool_started", "tool_completed"), METADATA),
-        **dict.fromkeys(("*.path$", "*.trigger$", "*.prompt_variant$", "*.reread_file_paths", "*.outcome$"), METADATA),
+        **dict.fromkeys(
+            ("*.path$", "*.trigger$", "*.prompt_variant$", "*.reread_file_paths", "*.outcome$", "*.output_file"),
+            METADATA,
+        ),
     }
 
     def recognises(self, root: str) -> bool:
