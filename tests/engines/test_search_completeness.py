@@ -13,13 +13,16 @@ from _core.adapters import adapter_of, harnesses
 from _core.adapters.kit.exclusions import BUILTIN, CREDENTIAL, MEDIA, METADATA, MIRROR, TEXT, Exclusions
 from _core.base.media import without_media
 from _core.engines.search import allowance, probes
+from _core.engines.search.logs import Logs
 from _core.engines.search.matcher import Matcher, unquoted
-from _core.engines.search.probes import RecordFilter
+from _core.engines.search.prefilter import Prefilter
+from _core.engines.search.probes import Probe, RecordFilter
 from _core.engines.search.requirements import required
 from _core.model.scope import Scope
 from _core.questions.find import Memory, find_sessions
 from _core.questions.search import Query, search
 from _core.sessions import stored_text
+from _core.sessions.catalog import Catalog
 from archive_support import verified
 from claude_store import ClaudeSession
 from support import write_jsonl
@@ -188,6 +191,17 @@ def test_a_paste_that_outlived_its_session_is_not_absent(home, each_path, monkey
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "asker")
     assert [problem.path for problem in ask("ibis").coverage.problems if problem.gap] == [str(paste)]
     assert ask("ibis", refs=["s1"]).exit_code == 1
+
+
+def test_a_plan_is_found_without_parsing_the_sessions_that_do_not_name_it(home, each_path):
+    session = ClaudeSession(home).prompt("plan it").reply("planned", slug="calm-grey-lake").save()
+    plan = session.root / "plans" / "calm-grey-lake.md"
+    plan.parent.mkdir()
+    plan.write_text("ring the ibis")
+    ClaudeSession(home, "other").prompt("hello").save()
+    assert [(hit["ref"], hit["where"]) for hit in ask("ibis").results] == [("claude-code:s1", "snapshot")]
+    sessions = Catalog(Scope()).select()
+    assert [session.id for session in Prefilter(sessions, Logs(sessions)).candidates([[[Probe("ibis")]]])] == ["s1"]
 
 
 def test_a_hit_in_a_result_names_its_tool_though_other_lines_go_unparsed(home, each_path):

@@ -75,6 +75,10 @@ class ProjectFolders(FileAdapter):
         events = super().events(session, context)
         return prompt_log.with_pastes(events, session, context) if session.data.mentions else events
 
+    def name_in_records(self, path: str) -> str | None:
+        """A paste's hash is in the prompt log, and a plan's slug in the transcript."""
+        return os.path.splitext(os.path.basename(path))[0].partition("-agent-")[0]
+
     def verbatim(self, session: Session) -> bool:
         return not session.gone  # pastes are put back into logged prompts, which are few and quickly read
 

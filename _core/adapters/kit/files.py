@@ -205,6 +205,10 @@ class FileAdapter(Adapter):
         finder = Finder(reader)
         return [path for base in self.bases(store.root) for name in self.shared for path, _ in finder.find(base, name)]
 
+    def name_in_records(self, path: str) -> str | None:
+        """What the records of a session that shows this shared text file must hold. With None, any session may."""
+        return None
+
     def verbatim(self, session: Session) -> bool:
         return all(mention.path.endswith((".json", ".jsonl")) for mention in session.data.mentions)
 

@@ -1,6 +1,7 @@
 """The logs and indexes that a store's sessions share. A prompt or a title can survive there and nowhere else."""
 
 import json
+import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ...adapters import adapter_of
 from ...adapters.kit.exclusions import CREDENTIAL, MEDIA
+from ...adapters.kit.files import FileAdapter
 from ...base.media import without_media
 from ...containers import fs
 from ...containers.reader import Reader
@@ -16,7 +18,10 @@ from ...model.evidence import Problem
 from ...model.stores import Session, Store
 from ...sessions.stored_records import MayMatch, Records, SharedFiles, format_of
 from ...sessions.stored_text import exclusion
-from .probes import Choice, RecordFilter
+from .probes import Choice, RecordFilter, words
+
+_MOST_NAMES = 20
+_GIT_OBJECTS = f"{os.sep}objects{os.sep}"
 
 
 class _Entry(NamedTuple):
@@ -49,16 +54,23 @@ class Logs:
                 own[copy.id] = copy
         return copies
 
-    def passing(self, choice: Choice, refs: Collection[str]) -> set[str]:
-        """Those of these sessions that a log could hold a match for. An entry that names none could be anyone's."""
-        passed: set[str] = set()
+    def passing(self, choice: Choice, refs: Collection[str]) -> tuple[set[str], set[str]]:
+        """Those of these sessions that a log could hold a match for, and the names of the text files that could.
+
+        A session shows such a file only if its records hold the name. Any other entry with no id could be anyone's.
+        """
+        passed, names = set[str](), set[str]()
         for store, copies in self._copies.items():
             open_refs = {copy.ref for copy in copies.values() if copy.ref in refs}
             for entry in self._entries(store, RecordFilter([[choice]])) if open_refs else ():
-                passed |= open_refs & entry.refs if entry.refs else open_refs
-                if not entry.refs:
+                if entry.refs:
+                    passed |= open_refs & entry.refs
+                elif len(names) < _MOST_NAMES and (name := _name_in_records(store, entry.path)):
+                    names.add(name)
+                else:
+                    passed |= open_refs
                     break
-        return passed
+        return passed, names
 
     def unaccounted(
         self, holds: Callable[[list[str]], bool], may_match: MayMatch, searched: set[str], left_out: set[str]
@@ -76,6 +88,7 @@ class Logs:
                     yield Problem(entry.path, "the text is here, but in no session's events", entry.line, code="index")
 
     def _entries(self, store: Store, may_match: MayMatch) -> Iterator[_Entry]:
+        """Git objects, and the text files of sessions that are not verbatim, are left to the adapter's `sources`."""
         records = Records(store, may_match)
         with_texts = any(map(adapter_of(store.harness).verbatim, self._copies[store].values()))
         for path in sorted(self.shared[store]):
@@ -83,7 +96,7 @@ class Logs:
             if form == "database":
                 for table, row in self._rows(store, path, may_match):
                     yield _Entry(row, table, path, None, self._named(store, row))
-            elif form != "other" or with_texts:  # pastes and plans; otherwise the adapter's `sources` cover these
+            elif form != "other" or with_texts and _GIT_OBJECTS not in path.removeprefix(store.root):
                 for value, root, cite in records.of_file(path):
                     if form == "jsonl" or may_match(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace")):
                         yield _Entry(value, root, path, cite.line, self._named(store, value))
@@ -110,6 +123,14 @@ class Logs:
         copies = self._copies[store]
         fields = value.values() if isinstance(value, dict) else ()
         return {copies[field].ref for field in fields if isinstance(field, str) and field in copies}
+
+
+def _name_in_records(store: Store, path: str) -> str | None:
+    """Its longest word, since that is what a probe takes."""
+    adapter = adapter_of(store.harness)
+    if format_of(path) != "other" or not isinstance(adapter, FileAdapter):
+        return None
+    return max(words(adapter.name_in_records(path.removesuffix(fs.KEPT)) or ""), key=len, default=None)
 
 
 def _texts(store: Store, entry: _Entry) -> list[str]:

@@ -19,7 +19,7 @@ from ...model.stores import Session
 from ...sessions.stored_records import format_of, own_files, unsearchable
 from . import ripgrep, sources
 from .logs import Logs
-from .probes import Choice
+from .probes import Choice, Probe
 
 _CHUNK = 1 << 18
 _PATH, _SIZE = itemgetter(0), itemgetter(1)
@@ -82,13 +82,21 @@ class Prefilter:
 
     def _meeting(self, choices: list[Choice], refs: set[str]) -> set[str]:
         for choice in choices:
-            passing = self._scan({file for ref in refs for file in self._files[ref]}, choice)
-            met = {ref for ref in refs if not passing.isdisjoint(map(_PATH, self._files[ref]))}
-            scans = {ref: self._sources[ref] for ref in self._sources.keys() & refs - met}
-            passing = sources.passing((scan for own in scans.values() for scan in own), choice)
-            met.update(ref for ref, own in scans.items() if any(source.name in passing for source, _ in own))
-            refs = met | (self._logs.passing(choice, refs - met) if self._logs else set())
+            met, names = self._holding(choice, refs)
+            if names:
+                met |= self._holding([Probe(name) for name in sorted(names)], refs - met)[0]
+            refs = met
         return refs
+
+    def _holding(self, choice: Choice, refs: set[str]) -> tuple[set[str], set[str]]:
+        """The sessions whose files, rows or log entries pass, and the names of the shared text files that do."""
+        passing = self._scan({file for ref in refs for file in self._files[ref]}, choice)
+        met = {ref for ref in refs if not passing.isdisjoint(map(_PATH, self._files[ref]))}
+        scans = {ref: self._sources[ref] for ref in self._sources.keys() & refs - met}
+        passing = sources.passing((scan for own in scans.values() for scan in own), choice)
+        met.update(ref for ref, own in scans.items() if any(source.name in passing for source, _ in own))
+        logged, names = self._logs.passing(choice, refs - met) if self._logs else (set(), set())
+        return met | logged, names
 
     def _scan(self, files: set[_File], choice: Choice) -> set[str]:
         """ripgrep takes the plain files of records. Other files have their encoding checked as they are scanned."""
