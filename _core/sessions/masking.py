@@ -79,19 +79,31 @@ def _read(session: Session, wanted: Collection[str]) -> list[dict[str, str]]:
 
 
 def _stored_places(session: Session, wanted: Collection[str]) -> Iterator[str]:
-    from ..containers.reader import Reader
-
     needles = [clue.encode() for clue in wanted]
     for copy in (session, *session.copies):
-        adapter = adapter_of(copy.store.harness)
-        if not adapter.verbatim(copy):
-            raise _NotVerbatim
-        for path in (*copy.files, *adapter.side_files(copy, Reader(adapter.tables))):
-            for chunk in _chunks(path):
-                if any(bytescan.contains(chunk, seam) for seam in adapter.seams):
-                    raise _NotVerbatim
-                if places := chunk if len(needles) > _MOST_CLUES else b"\0".join(_windows(chunk, needles)):
-                    yield _unescaped(places)
+        seams = adapter_of(copy.store.harness).seams
+        for chunk in _stored_bytes(copy):
+            if any(bytescan.contains(chunk, seam) for seam in seams):
+                raise _NotVerbatim
+            if places := chunk if len(needles) > _MOST_CLUES else b"\0".join(_windows(chunk, needles)):
+                yield _unescaped(places)
+
+
+def _stored_bytes(copy: Session) -> Iterator[bytes]:
+    """A session's files and rows. A project's snapshots are left out: the rows hold the diffs of those it changed."""
+    from ..containers.reader import Reader
+    from .stored_records import cells, format_of
+
+    adapter = adapter_of(copy.store.harness)
+    reader = Reader(adapter.tables)
+    sources = () if adapter.verbatim(copy) else adapter.sources(copy, reader)
+    if sources is None:
+        raise _NotVerbatim
+    for path in (*copy.files, *adapter.side_files(copy, reader)):
+        if format_of(path) != "database":
+            yield from _chunks(path)
+    yield from cells(list(adapter.rows(copy, reader)), reader)
+    yield from (piece for source in sources if not source.shared for piece in source.read(reader))
 
 
 def _chunks(path: str) -> Iterator[bytes]:

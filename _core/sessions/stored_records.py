@@ -3,7 +3,8 @@
 import codecs
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 from ..adapters import adapter_of
@@ -59,6 +60,17 @@ class SharedFiles(dict[Store, frozenset[str]]):
     def __missing__(self, store: Store) -> frozenset[str]:
         adapter = adapter_of(store.harness)
         return self.setdefault(store, frozenset(adapter.shared_files(store, Reader(adapter.tables))))
+
+
+def cells(selections: Sequence[Rows], reader: Reader) -> Iterator[bytes]:
+    """The stored bytes of these rows, many at a time."""
+    from ..containers.sqlite import stored_bytes
+
+    databases = {path: reader.database(path) for path in {rows.database for rows in selections} if fs.exists(path)}
+    for rows in selections:
+        if (database := databases.get(rows.database)) and rows.table in database.tables:
+            for batch in database.batches(f'SELECT * FROM "{rows.table}" WHERE {rows.condition}', rows.parameters):
+                yield b"\n".join(map(stored_bytes, chain.from_iterable(batch)))
 
 
 def own_files(copy: Session, reader: Reader, shared: frozenset[str]) -> list[str]:

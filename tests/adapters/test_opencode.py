@@ -14,6 +14,7 @@ from _core.containers.reader import Reader
 from _core.model.events import Edit, FileOp, Usage
 from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
+from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.search import Query, search
 from _core.questions.triage import triage
 from _core.sessions.catalog import Catalog
@@ -511,3 +512,10 @@ def test_zcode_index_titles_exit_codes_and_modes(zcode, home):
     zcode.reply(tool("Bash", "c1", {"command": "make"}), mode="yolo")
     assert (decisions(read("s")[0]), of_kind("tool_call")[0].call.permission_mode) == ([("error", 3, None)], "yolo")
     assert [(event.text, event.cite.table) for event in of_kind("title", "swept")] == [("Only in the index", "tasks")]
+
+
+def test_a_key_that_only_a_result_names_is_masked_in_the_prompt(store):
+    key = "Zq7" + "x9Kd2mPw" * 3
+    store.user(f"is {key} still valid?")
+    store.reply(tool("bash", "c1", {"command": "cat .env"}, output=f"API_KEY={key}\n"))
+    assert key not in json.dumps(extract_prompts(Scope(), Selection()).as_json())

@@ -1,5 +1,6 @@
 """The files of long output that a session's records name, for a search to scan before it parses."""
 
+import os
 from collections.abc import Iterator, Sequence
 
 from ...base.bytescan import contains
@@ -12,6 +13,7 @@ from ..kit.fields import fields
 from . import layout, second_generation, tools
 
 _JSON_TABLES = ("message", "part", "session_message", "event")
+_MISFRAMED = "data IS NULL OR substr(CAST(data AS BLOB), 1, 1) != x'7b' OR substr(CAST(data AS BLOB), -1) != x'7d'"
 _SPILLED = (b'"outputPath"', b"Full output saved to: ")
 
 
@@ -29,9 +31,11 @@ def spilled(session: Session, rows: Sequence[Rows], reader: Reader) -> Iterator[
 
 
 def _records(session: Session, rows: Sequence[Rows], reader: Reader) -> Iterator[list[bytes]]:
+    has_spills = fs.is_folder(os.path.join(layout.data_folder(session.store), "tool-output"))
+    wanted = "1" if has_spills else _MISFRAMED
     for path, table, _, condition, parameters in rows:
         if table in _JSON_TABLES and (database := reader.database(path)) and table in database.tables:
-            for batch in database.batches(f"SELECT data FROM {table} WHERE {condition}", parameters):
+            for batch in database.batches(f"SELECT data FROM {table} WHERE {condition} AND ({wanted})", parameters):
                 yield [stored_bytes(value) for (value,) in batch]
     for node in session.data.nodes.values():
         yield from ([blob[0].strip()] for path in layout.json_files(node, reader) if (blob := reader.blob(path)))

@@ -1,14 +1,13 @@
 """Scanning the stored bytes that are no plain file: a session's rows in a database, or a store of git objects."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
-from itertools import chain
 
 from ...adapters.kit.adapter import Rows, Source
 from ...base.workers import spread
-from ...containers import fs
 from ...containers.reader import Reader
 from ...model.stores import Session
+from ...sessions.stored_records import cells
 from .probes import Choice
 
 Scan = tuple[Source, Collection[str]]
@@ -16,17 +15,7 @@ Scan = tuple[Source, Collection[str]]
 
 
 def of_rows(copy: Session, rows: Sequence[Rows]) -> Source:
-    return Source(f"rows of {copy.ref} in {copy.store.root}", copy.size or 0, partial(_cells, rows))
-
-
-def _cells(selections: Sequence[Rows], reader: Reader) -> Iterator[bytes]:
-    from ...containers.sqlite import stored_bytes
-
-    databases = {path: reader.database(path) for path in {rows.database for rows in selections} if fs.exists(path)}
-    for rows in selections:
-        if (database := databases.get(rows.database)) and rows.table in database.tables:
-            for batch in database.batches(f'SELECT * FROM "{rows.table}" WHERE {rows.condition}', rows.parameters):
-                yield b"\n".join(map(stored_bytes, chain.from_iterable(batch)))
+    return Source(f"rows of {copy.ref} in {copy.store.root}", copy.size or 0, partial(cells, rows))
 
 
 def passing(scans: Iterable[Scan], choice: Choice) -> set[str]:
