@@ -103,7 +103,9 @@ def _stored_bytes(copy: Session) -> Iterator[bytes]:
         if format_of(path) != "database":
             yield from _chunks(path)
     yield from cells(list(adapter.rows(copy, reader)), reader)
-    yield from (piece for source in sources if not source.shared for piece in source.read(reader))
+    for source in sources:
+        if copy.ref in source.name:  # one that sessions share is not named after any of them
+            yield from source.read(reader)
 
 
 def _chunks(path: str) -> Iterator[bytes]:

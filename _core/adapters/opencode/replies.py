@@ -28,6 +28,8 @@ class Replies(Thread):
     ignored = ("agent", "timeline", "snapshot", "patch", "step-start", "step-finish")
 
     message: Message
+    ended: float | None
+    """When the current message was complete."""
     snapshots: Snapshots
     headless = False
     reasoning_in_output = False
@@ -50,15 +52,14 @@ class Replies(Thread):
 
     def reply(self, parts: list[Part]) -> Iterator[Event]:
         info, parts = self.message.info, _in_order(parts)
-        end = info.time("time.completed") or self.message.time
+
         content = [part for part in parts if part.get("type") == "tool" or part.name("text")]
         is_cut = info.get("error") or not is_over(info) or info.get("finish") == "length"
         for step in _steps(parts):
             yield from self.side(self.snapshots.before(step, self.message))
             self._step(step, unfinished=content[-1] if content and is_cut else None)
-            yield from self.side(self.snapshots.after(step, end))
-        self.time = end
-        self._count([part for part in parts if part.get("type") == "step-finish"])
+            yield from self.side(self.snapshots.after(step, self.ended))
+        self.count([part for part in parts if part.get("type") == "step-finish"])
         self.cite = info.cite
         is_marker = any(part.get("type") in _MARKERS for part in parts)
         if info.get("error") or info.get("finish") == "failed":
@@ -128,8 +129,9 @@ class Replies(Thread):
                 event.marks = self.marks
                 yield event
 
-    def _count(self, steps: list[Part]) -> None:
+    def count(self, steps: list[Part]) -> None:
         """A step-finish repeats its message's tokens, and a message of several steps has only the last step's."""
+        self.time = self.ended
         for records in (steps, [self.message.info]):
             if counted := [(record.cite, usage) for record in records if (usage := self.tokens(record))]:
                 for self.cite, usage in counted:
@@ -138,7 +140,8 @@ class Replies(Thread):
 
     def tokens(self, r: Fields) -> Usage | None:
         """None for the zeros that a request keeps until it ends."""
-        tokens, cache = r.at("tokens"), r.at("tokens.cache")
+        tokens = r.at("tokens")
+        cache = tokens.at("cache")
         counts = tokens.integer("input"), tokens.integer("output"), cache.integer("read"), cache.integer("write")
         reasoning, total = tokens.integer("reasoning") or 0, tokens.integer("total")
         if not any(counts) and not reasoning:

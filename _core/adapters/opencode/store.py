@@ -78,7 +78,7 @@ class Tables(Adapter):
         found = [Source(f"{session.path}\0{session.ref}", session.size or 0, spilled)]
         project = string(session.data.nodes[session.id].row.get("project_id"))
         for folder in layout.object_folders(session.store, project, reader):
-            found.append(Source(folder, _OBJECTS_BYTES, partial(checkpoints.contents, folder), shared=True))
+            found.append(Source(folder, _OBJECTS_BYTES, partial(checkpoints.contents, folder)))
         return found
 
 

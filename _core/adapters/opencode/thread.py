@@ -165,8 +165,10 @@ class Conversation(Replies):
             elif role == "assistant":
                 self._reply, is_whole = info, index >= routine_until or is_summary(info)
                 parts = message.parts(() if is_whole else wanted)
-                if is_whole or parts or info.get("error") or wanted is not _TELLING:
+                if is_whole or info.get("error") or any(part.get("type") != "step-finish" for part in parts):
                     yield from self.reply(parts)
+                elif wanted is not _TELLING:
+                    self.count(parts)
             else:
                 self._other(message)
             if index in undone and undone.get(index + 1) is not undone[index]:
@@ -202,10 +204,14 @@ class Conversation(Replies):
 
     def learn(self, info: Part) -> None:
         """Take the facts of a message, and make it the current record."""
-        self.time, self.cite, completed = self.message.time, info.cite, info.time("time.completed")
-        self._latest = max(self._latest or 0, completed or self.time or 0) or None
+        self.time, self.cite, self.ended = (
+            self.message.time,
+            info.cite,
+            info.time("time.completed") or self.message.time,
+        )
+        self._latest = max(self._latest or 0, self.ended or 0) or None
         self.saw(self.time)
-        self.saw(completed)
+        self.saw(self.ended)
         self.describe(cwd=info.name("path.cwd"), model=info.name("modelID") or info.name("modelId"))
 
     def _other(self, message: Message) -> None:
