@@ -1,8 +1,7 @@
 """Stored text inside a text answer. Every line of it is indented, so that it cannot pass for the answer's own."""
 
-from collections.abc import Iterator
-
-from ..model.answer import Row
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 
 def quoted(text: str, indent: str = "    ") -> Iterator[str]:
@@ -10,7 +9,7 @@ def quoted(text: str, indent: str = "    ") -> Iterator[str]:
         yield indent + line
 
 
-def flags(row: Row) -> list[str]:
+def flags(row: Mapping[str, Any]) -> list[str]:
     """What sets an event or a prompt apart."""
     marks = {
         "copied from the parent session": row.get("inherited"),
