@@ -132,7 +132,7 @@ def test_around_lifts_a_period_and_filters_nothing(home, around):
 
 
 def test_an_unreadable_time_is_refused(home):
-    with pytest.raises(Refusal, match="also takes a month"):
+    with pytest.raises(Refusal, match="2026-03 or an ISO time"):
         find_sessions(Scope(), Memory("cart", around="2026-13"))
 
 
