@@ -11,14 +11,15 @@ from ..kit.fields import Fields
 from ..kit.skimming import Classifier, Routine
 
 _TIME = rb',"uuid":".{36}","timestamp":"(20[-0-9]{8}T[:.0-9]{12}Z)"'
-_STRING = rb'"(?!<persisted-output>)[^"]*(?:(?<=\\)"[^"]*)*"'
+_STRING = rb'"(?!<persisted-output>)[^"]*+(?:(?<=\\)"[^"]*+)*"'
 _HEAD = (
-    rb'\{"parentUuid":"[^"]*","isSidechain":%b,(?:"[^"]+":"[^"]*",)*"message":\{(?:'
-    rb'(?:"model":"[^"<]*",)?"id":"([^"]+)",(?:"type":"message",)?"role":"assistant"|'
-    rb'"role":"user","content":\[\{(?:"tool_use_id":"[^"]*",)?"type":"tool_result","content":%b'
-    rb'(?:,"is_error":false)?(?:,"tool_use_id":"[^"]*")?\}\]\}%b(?!,"toolUseResult":\{"(?:questions|answers|status|task)))'
+    rb'\{"parentUuid":"[^"]*+","isSidechain":%b,(?:"[^"]++":"[^"]*+",)*"message":\{(?:'
+    rb'(?:"model":"[^"<]*+",)?"id":"([^"]++)",(?:"type":"message",)?"role":"assistant"|'
+    rb'"role":"user","content":\[\{(?:"tool_use_id":"[^"]*+",)?"type":"tool_result","content":%b'
+    rb'(?:,"is_error":false)?(?:,"tool_use_id":"[^"]*+")?\}\]\}%b(?!,"toolUseResult":\{"(?:questions|answers|status|task)))'
 )
-"""Group 1 is a reply's id, and group 2 a result's time."""
+"""Group 1 is a reply's id, and group 2 a result's time. Only single characters repeat possessively: before 3.11.5,
+Python gets possessive groups wrong."""
 _REPLY_END = re.compile(_TIME).match
 _STAMP = b'","timestamp":"'
 _UUID = len(',"uuid":"') + 36
@@ -28,24 +29,26 @@ _ANSWERED = rb'"tool_use_id":("[^"]+")'
 _SPEAKS = rb'"assistant",(?:"model":"[^"<]*",)?"content":\[\{"type":"(?:tool_use"|text","text":"[^"])'
 
 
-def classifier(session: str, *, sidechain: bool) -> Classifier:
-    """`Thread.routine` for one thread. This is most of the time of a cold listing."""
+def classifier(session: str, *, sidechain: bool, ids: bool) -> Classifier:
+    """`Thread.routine` for one thread. This is most of the time of a cold listing, which needs no request `ids`."""
     match = re.compile(_HEAD % (b"true" if sidechain else b"false", _STRING, _TIME)).match
-    own = b'"sessionId":"%b"' % session.encode("utf-8", "replace")
+    own = b'"sessionId":"%b","version":"' % session.encode("utf-8", "replace")
 
     def routine(line: bytes) -> Routine | None:
         head = match(line)
         if head is None:
             return (b"", None) if line.startswith(_COPY) and _is_lone_copy(line) else None
         end = head.end()
-        if not line.endswith(b'"}\n') or 0 in line or line.find(_RECORD, end) > 0 or line.rfind(own, end) < 0:
+        if not line.endswith(b'"}\n') or 0 in line or line.find(_RECORD, end) > 0:
+            return None
+        if line.rfind(own, -400) < 0 and line.find(own, 0, end) < 0:  # earlier releases put it before the message
             return None
         id, time = head.groups()
         if time:
             return time, None
         at = line.rfind(_STAMP) - _UUID
         if stamp := _REPLY_END(line, at):  # behind some relays all replies have one id, and then no request id
-            return stamp[1], id if line.find(b'"requestId":"', at - 100) > 0 else b""
+            return stamp[1], id if ids and line.find(b'"requestId":"', at - 100) > 0 else b""
         return None
 
     return routine

@@ -10,7 +10,7 @@ from ..kit.fields import Fields
 from ..kit.file_history import Backups
 from ..kit.skimming import Classifier
 from ..kit.thread import handles
-from ..kit.values import flatten
+from ..kit.values import flatten, integer
 from . import authorship, skim, tools
 from .store import BOILERPLATE, COPIES, STATE
 from .user_records import UserRecords
@@ -33,7 +33,7 @@ class Transcript(UserRecords):
         return "type" in data and any(key in data for key in ("uuid", "sessionId", "leafUuid", "messageId"))
 
     def classifier(self) -> Classifier | None:
-        return skim.classifier(self.session.id, sidechain=self.parent is not None)
+        return skim.classifier(self.session.id, sidechain=self.parent is not None, ids=self.context.depth == "requests")
 
     def opens_turn(self, r: Fields) -> bool:
         own = r.get("sessionId") == self.session.id
@@ -123,10 +123,14 @@ class Transcript(UserRecords):
                 self.describe(model=model)
             for block in message.blocks("content"):
                 self._block(block, r, message)
-            if "usage" in message:
-                self.requests(message.at("usage"), self._request_id(r, message), model, r.number("costUSD"))
+            self.take_usage(r)
             own = r.get("requestSessionId", r.get("sessionId")) == self.session.id and "forkedFrom" not in r
             self.may_skip = own and (self.agent is None or self.parent is not None)
+
+    def take_usage(self, r: Fields) -> None:
+        message = r.at("message")
+        if "usage" in message:
+            self.requests(message.at("usage"), self._request_id(r, message), message.name("model"), r.number("costUSD"))
 
     def failure(self, r: Fields) -> None:
         self.error(r.text("message.content"), r.integer("apiErrorStatus"), code=r.string("error"))
@@ -175,8 +179,9 @@ class Transcript(UserRecords):
 
     def requests(self, usage: Fields, id: str | None, model: str | None, cost: float | None = None) -> None:
         """An advisor's tokens, and those of a compaction on the server, are in no count but their own."""
-        fresh, output, read, written = map(usage.integer, _COUNTS)
-        self.usage(id, fresh, output, read, written, cost, model, usage.integer(_KEPT_AN_HOUR))
+        fresh, output, read, written = map(integer, map(usage.get, _COUNTS))
+        for_an_hour = usage.integer(_KEPT_AN_HOUR) if "cache_creation" in usage else None
+        self.usage(id, fresh, output, read, written, cost, model, for_an_hour)
         if "iterations" in usage:
             for number, step in enumerate(usage.each("iterations")):
                 if step.get("type") in ("advisor_message", "compaction"):

@@ -13,7 +13,7 @@ Depth = Literal["outline", "requests", "full"]
 """How much of a session a question needs. Each reads every thread, and fills `facts` in the same way.
 
 outline   every prompt, title and compaction, and the ending of the main thread's last turn
-requests  those, and every usage event
+requests  every prompt, title and compaction, and every usage event
 full      every event, those of side files too
 """
 

@@ -5,7 +5,8 @@ until the turn is over. Then they are parsed if the turn is wanted, and otherwis
 wants the lines that may match, with what they depend on. An outline wants the main thread's last turn, for the ending.
 """
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Protocol
 
 from ...base.times import epoch
@@ -22,10 +23,8 @@ lines in a row with one id, only the last is read for its usage.
 Classifier = Callable[[bytes], Routine | None]
 Parse = Callable[[int, int, bytes], list[Record]]
 """Gives the records of a line, from its number, its offset and its bytes."""
-_Held = tuple[int, int, bytes, Routine | list[Record]]
 
 _MOST_HELD = 16 << 20
-_ALL = range(1 << 62)
 
 
 class Skimmable(Protocol):
@@ -33,80 +32,96 @@ class Skimmable(Protocol):
     agent: str | None
     may_skip: bool
 
+    def at(self, record: Record) -> Fields: ...
     def ending_lines(self, lines: Sequence[bytes]) -> Sequence[int]: ...
     def lines_for_hits(self, lines: Sequence[bytes], passing: Sequence[int]) -> Iterable[int]: ...
     def opens_turn(self, r: Fields) -> bool: ...
     def saw(self, time: float | None) -> None: ...
+    def take_usage(self, r: Fields) -> None: ...
 
 
 def skimmed(thread: Skimmable, routine: Classifier, lines: Iterable[bytes], parse: Parse) -> Iterator[Record]:
     """The records that the reading needs, and possibly more. Each must be handled before the next is taken."""
-    context = thread.context
-    wants_ending = context.depth != "full" and thread.agent is None
-    held: list[_Held] = []
-    start = end = 0
+    turn = _Turn(thread, parse)
+    held, found = turn.lines, turn.found
+    end, limit = 0, _MOST_HELD
     too_long = False
-    for number, raw in enumerate(lines, 1):
-        offset = end
+    for raw in lines:
         end += len(raw)
-        if (held or thread.may_skip) and not too_long and (found := routine(raw)):
-            held.append((number, offset, raw, found))
+        if (held or thread.may_skip and not too_long) and (shown := routine(raw)):
+            held.append(raw)
+            found.append(shown)
         else:
-            records = parse(number, offset, raw)
+            records = parse(turn.number + len(held), end - len(raw), raw)
             if (held or too_long) and records and thread.opens_turn(Fields(records[0].data)):
-                yield from _release(thread, held, parse, {*_matching(thread, held)})
-                held, too_long = [], False
-            if not held:
-                start = end
+                yield from turn.release(turn.matching())
+                too_long = False
+            if held:
+                held.append(raw)
+                found.append(records)
+            else:
+                turn.number, turn.offset, limit = turn.number + 1, end, end + _MOST_HELD
                 yield from records
-                continue
-            held.append((number, offset, raw, records))
-        if end - start > _MOST_HELD:  # whether this turn is wanted is not known yet, so it is read if it may be
-            too_long = wants_ending or context.depth == "full"
-            yield from _release(thread, held, parse, _ALL if too_long else ())
-            held, start = [], end
-    yield from _release(thread, held, parse, _last_turn(thread, held, wants_ending))
+        if end > limit:  # whether this turn is wanted is not known yet, so it is read if it may be
+            too_long = turn.may_end or thread.context.depth == "full"
+            yield from turn.release(range(len(held)) if too_long else ())
+            limit = end + _MOST_HELD
+    yield from turn.release(turn.last())
 
 
-def _last_turn(thread: Skimmable, held: list[_Held], wants_ending: bool) -> Container[int]:
-    """A thread's last line is always read, for the facts that are as it leaves them."""
-    if not wants_ending:
-        return {*_matching(thread, held), *(line[0] for line in held[-1:])}
-    routine = [line for line in held if isinstance(line[3], tuple)]
-    return {routine[at][0] for at in thread.ending_lines([line[2] for line in routine])}
+class _Turn:
+    """The lines that are held back, from a turn's first routine line on. Each is known by its position in `lines`."""
 
+    def __init__(self, thread: Skimmable, parse: Parse) -> None:
+        self.lines: list[bytes] = []
+        self.found: list[Routine | list[Record]] = []
+        self.number, self.offset = 1, 0
+        """Where the first one is."""
+        self.may_end = thread.context.depth == "outline" and thread.agent is None
+        self._thread, self._parse = thread, parse
 
-def _matching(thread: Skimmable, held: list[_Held]) -> list[int]:
-    """One test of the whole turn is much quicker than a test of each line, and rules out most turns."""
-    may_match, lines = thread.context.may_match, [line[2] for line in held]
-    if may_match is None or not may_match(b"".join(lines)):
-        return []
-    passing = [at for at, line in enumerate(lines) if may_match(line)]
-    return [held[at][0] for at in thread.lines_for_hits(lines, passing)] if passing else []
+    def matching(self) -> Collection[int]:
+        """One test of the whole turn is much quicker than a test of each line, and rules out most turns."""
+        may_match = self._thread.context.may_match
+        if may_match is None or not may_match(b"".join(self.lines)):
+            return ()
+        passing = [at for at, line in enumerate(self.lines) if may_match(line)]
+        return set(self._thread.lines_for_hits(self.lines, passing)) if passing else ()
 
+    def last(self) -> Collection[int]:
+        """What is wanted of a thread's last turn. Its last line always is, for the facts that are as it leaves them."""
+        routine = [at for at, found in enumerate(self.found) if isinstance(found, tuple)]
+        if self.may_end:
+            return {routine[at] for at in self._thread.ending_lines([self.lines[at] for at in routine])}
+        return {*self.matching(), *routine[-1:]}
 
-def _release(thread: Skimmable, held: list[_Held], parse: Parse, wanted: Container[int]) -> Iterator[Record]:
-    """`wanted` has the numbers of the routine lines to parse."""
-    with_usage = thread.context.depth == "requests"
-    times = []
-    request: tuple[int, int, bytes] | None = None
-    request_id = None
-    for number, offset, raw, found in held:
-        if isinstance(found, tuple) and thread.may_skip and number not in wanted:
-            time, id = found
-            if time:
-                times.append(time)
-            if with_usage and id is not None:
-                if request and (id != request_id or not id):
-                    yield from parse(*request)
-                request, request_id = (number, offset, raw), id
-            continue
-        if request:
-            yield from parse(*request)
-            request = None
-        yield from parse(number, offset, raw) if isinstance(found, tuple) else found
-    if request:
-        yield from parse(*request)
-    if times:
-        thread.saw(epoch(min(times).decode()))
-        thread.saw(epoch(max(times).decode()))
+    def release(self, wanted: Collection[int]) -> Iterator[Record]:
+        """The records of the lines that are `wanted`, and of those that are not routine."""
+        thread, lines, with_usage = self._thread, self.lines, self._thread.context.depth == "requests"
+        offsets = list(accumulate(map(len, lines), initial=self.offset))
+
+        def parsed(at: int) -> list[Record]:
+            return self._parse(self.number + at, offsets[at], lines[at])
+
+        times = []
+        for at, found in enumerate(self.found):
+            if isinstance(found, list):
+                yield from found
+            elif at in wanted or not thread.may_skip:
+                yield from parsed(at)
+            else:
+                if found[0]:
+                    times.append(found[0])
+                if with_usage and found[1] is not None and not self._is_repeated(at, found[1]):
+                    for record in parsed(at):
+                        thread.take_usage(thread.at(record))
+        if times:
+            thread.saw(epoch(min(times).decode()))
+            thread.saw(epoch(max(times).decode()))
+        self.number, self.offset = self.number + len(lines), offsets[-1]
+        lines.clear()
+        self.found.clear()
+
+    def _is_repeated(self, at: int, request: bytes) -> bool:
+        following = self.found[at + 1] if at + 1 < len(self.found) else None
+        return bool(request) and isinstance(following, tuple) and following[1] == request

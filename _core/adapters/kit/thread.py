@@ -131,6 +131,10 @@ class Thread:
         """What the kit calls in place of `routine`. A closure is quicker, and None turns skimming off."""
         return None if type(self).routine is Thread.routine else self.routine
 
+    def take_usage(self, r: Fields) -> None:
+        """Handle a routine record of which only the usage is wanted. Override it if that is much quicker."""
+        self.take(r)
+
     def ending_lines(self, lines: Sequence[bytes]) -> Sequence[int]:
         """Which of the last turn's routine lines the ending and the last reply depend on, by position."""
         return range(len(lines))

@@ -7,6 +7,8 @@ from ...base.media import without_media
 
 without_base64 = without_media
 
+_LARGEST = 1 << 62
+
 
 def obj(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
@@ -30,9 +32,9 @@ def name(value: Any) -> str | None:
 
 
 def integer(value: Any) -> int | None:
-    if type(value) is float and value.is_integer():
-        value = int(value)
-    return value if type(value) is int and abs(value) < 1 << 62 else None
+    if type(value) is int:
+        return value if -_LARGEST < value < _LARGEST else None
+    return integer(int(value)) if type(value) is float and value.is_integer() else None
 
 
 def number(value: Any) -> float | None:
