@@ -41,7 +41,7 @@ def classifier(session: str, *, sidechain: bool, ids: bool) -> Classifier:
         end = head.end()
         if not line.endswith(b'"}\n') or 0 in line or line.find(_RECORD, end) > 0:
             return None
-        if line.rfind(own, -400) < 0 and line.find(own, 0, end) < 0:  # earlier releases put it before the message
+        if line.rfind(own, end) < 0 and line.find(own, 0, end) < 0:  # earlier releases put it before the message
             return None
         id, time = head.groups()
         if time:
@@ -60,13 +60,14 @@ def _is_lone_copy(line: bytes) -> bool:
 
 def ending_lines(lines: Sequence[bytes]) -> Sequence[int]:
     """Once a call has its result and the model has gone on, earlier lines matter only for the last text."""
-    for at in range(len(lines) - 3, -1, -1):
-        call, result, reply = lines[at : at + 3]
+    messages = [at for at, line in enumerate(lines) if not line.startswith(_COPY)]
+    for at in range(len(messages) - 3, -1, -1):
+        call, result, reply = (lines[n] for n in messages[at : at + 3])
         answered = re.search(_ANSWERED, result)
         if answered and b'{"type":"tool_use","id":' + answered[1] in call and re.search(_SPEAKS, reply):
-            texts = (n for n in range(len(lines) - 1, -1, -1) if re.search(_SPEAKS + rb'(?<!use")', lines[n]))
-            return [next(texts, at), *range(at, len(lines))]
-    return range(len(lines))
+            texts = (n for n in reversed(messages) if re.search(_SPEAKS + rb'(?<!use")', lines[n]))
+            return [next(texts, messages[at]), *messages[at:]]
+    return messages
 
 
 def lines_for_hits(lines: Sequence[bytes], passing: Sequence[int]) -> Iterator[int]:

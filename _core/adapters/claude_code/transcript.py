@@ -10,7 +10,7 @@ from ..kit.fields import Fields
 from ..kit.file_history import Backups
 from ..kit.skimming import Classifier
 from ..kit.thread import handles
-from ..kit.values import flatten, integer
+from ..kit.values import flatten, integer, name
 from . import authorship, skim, tools
 from .store import BOILERPLATE, COPIES, STATE
 from .user_records import UserRecords
@@ -128,9 +128,10 @@ class Transcript(UserRecords):
             self.may_skip = own and (self.agent is None or self.parent is not None)
 
     def take_usage(self, r: Fields) -> None:
-        message = r.at("message")
-        if "usage" in message:
-            self.requests(message.at("usage"), self._request_id(r, message), message.name("model"), r.number("costUSD"))
+        message = r.get("message")
+        if isinstance(message, dict) and isinstance(usage := message.get("usage"), dict):
+            cost = r.number("costUSD") if "costUSD" in r else None
+            self.requests(usage, self._request_id(r, message, usage), name(message.get("model")), cost)
 
     def failure(self, r: Fields) -> None:
         self.error(r.text("message.content"), r.integer("apiErrorStatus"), code=r.string("error"))
@@ -165,25 +166,25 @@ class Transcript(UserRecords):
             if op.path.endswith(".md") and "plans" in op.path:
                 self.plans[paths.base_name(op.path)] = op.path
 
-    def _request_id(self, r: Fields, message: Fields) -> str | None:
+    def _request_id(self, r: Fields, message: dict[str, Any], usage: dict[str, Any]) -> str | None:
         """Behind some relays all replies have one id, and no request id. There a reply is known by its first record."""
-        id = message.name("id")
+        id = name(message.get("id"))
         if "requestId" in r or id is None or "uuid" not in r:
             return id or r.name("requestId")
-        sent = [message.value(f"usage.{key}") for key in _COUNTS if key != "output_tokens"]
+        sent = [usage.get(key) for key in _COUNTS if key != "output_tokens"]
         same_id, turn, sent_before, last, first = self._request
         if same_id != id or turn is not self.marks or sent != sent_before and last != r.get("parentUuid"):
             first = r["uuid"]
         self._request = id, self.marks, sent, r["uuid"], first
         return f"{id}/{first}"
 
-    def requests(self, usage: Fields, id: str | None, model: str | None, cost: float | None = None) -> None:
+    def requests(self, usage: dict[str, Any], id: str | None, model: str | None, cost: float | None = None) -> None:
         """An advisor's tokens, and those of a compaction on the server, are in no count but their own."""
         fresh, output, read, written = map(integer, map(usage.get, _COUNTS))
-        for_an_hour = usage.integer(_KEPT_AN_HOUR) if "cache_creation" in usage else None
+        for_an_hour = Fields(usage).integer(_KEPT_AN_HOUR) if "cache_creation" in usage else None
         self.usage(id, fresh, output, read, written, cost, model, for_an_hour)
         if "iterations" in usage:
-            for number, step in enumerate(usage.each("iterations")):
+            for number, step in enumerate(Fields(usage).each("iterations")):
                 if step.get("type") in ("advisor_message", "compaction"):
                     self.requests(step, id and f"{id}/{number}", step.name("model") or model)
 

@@ -17,22 +17,6 @@ requests  every prompt, title and compaction, and every usage event
 full      every event, those of side files too
 """
 
-Focus = Literal["prompts", "ending", "usage", "text", "all"]
-"""What a question needs. An adapter may yield more, and must fill `facts` in the same way for each.
-
-prompts  the main thread's prompts and compactions
-ending   those, and everything in the main thread's last turn
-usage    those of `prompts`, and every usage event, the sub-agents' too
-text     every event with text, from side files too
-all      everything, with file operations
-"""
-
-
-_DEPTHS: dict[str, Depth] = {
-    "prompts": "outline", "ending": "outline", "outline": "outline", "usage": "requests", "requests": "requests",
-}  # fmt: skip
-_FOCUSES = {"outline": "ending", "requests": "usage", "full": "all"}
-
 
 class Context(Reader):
     def __init__(

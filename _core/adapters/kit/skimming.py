@@ -7,6 +7,7 @@ wants the lines that may match, with what they depend on. An outline wants the m
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import accumulate
+from operator import itemgetter
 from typing import Protocol
 
 from ...base.times import epoch
@@ -78,7 +79,7 @@ class _Turn:
         self.number, self.offset = 1, 0
         """Where the first one is."""
         self.may_end = thread.context.depth == "outline" and thread.agent is None
-        self._thread, self._parse = thread, parse
+        self._thread, self._parse, self._with_usage = thread, parse, thread.context.depth == "requests"
 
     def matching(self) -> Collection[int]:
         """One test of the whole turn is much quicker than a test of each line, and rules out most turns."""
@@ -90,37 +91,39 @@ class _Turn:
 
     def last(self) -> Collection[int]:
         """What is wanted of a thread's last turn. Its last line always is, for the facts that are as it leaves them."""
+        if not self.may_end:
+            return {*self.matching(), len(self.lines) - 1}
         routine = [at for at, found in enumerate(self.found) if isinstance(found, tuple)]
-        if self.may_end:
-            return {routine[at] for at in self._thread.ending_lines([self.lines[at] for at in routine])}
-        return {*self.matching(), *routine[-1:]}
+        return {routine[at] for at in self._thread.ending_lines([self.lines[at] for at in routine])}
 
     def release(self, wanted: Collection[int]) -> Iterator[Record]:
         """The records of the lines that are `wanted`, and of those that are not routine."""
-        thread, lines, with_usage = self._thread, self.lines, self._thread.context.depth == "requests"
-        offsets = list(accumulate(map(len, lines), initial=self.offset))
+        thread, times = self._thread, list[bytes]()
+        if wanted or self._with_usage or not thread.may_skip or list in map(type, self.found):
+            yield from self._records(wanted, times)
+        else:  # as most turns are
+            times += map(itemgetter(0), self.found)
+        if times := list(filter(None, times)):
+            thread.saw(epoch(min(times).decode()))
+            thread.saw(epoch(max(times).decode()))
+        self.number, self.offset = self.number + len(self.lines), self.offset + sum(map(len, self.lines))
+        self.lines.clear()
+        self.found.clear()
 
-        def parsed(at: int) -> list[Record]:
-            return self._parse(self.number + at, offsets[at], lines[at])
-
-        times = []
-        for at, found in enumerate(self.found):
+    def _records(self, wanted: Collection[int], skipped_times: list[bytes]) -> Iterator[Record]:
+        thread, parse, lines, first = self._thread, self._parse, self.lines, self.number
+        offsets = accumulate(map(len, lines), initial=self.offset)
+        for at, (found, offset) in enumerate(zip(self.found, offsets, strict=False)):
             if isinstance(found, list):
                 yield from found
             elif at in wanted or not thread.may_skip:
-                yield from parsed(at)
+                yield from parse(first + at, offset, lines[at])
             else:
-                if found[0]:
-                    times.append(found[0])
-                if with_usage and found[1] is not None and not self._is_repeated(at, found[1]):
-                    for record in parsed(at):
+                time, request = found
+                skipped_times.append(time)
+                if request is not None and self._with_usage and not self._is_repeated(at, request):
+                    for record in parse(first + at, offset, lines[at]):
                         thread.take_usage(thread.at(record))
-        if times:
-            thread.saw(epoch(min(times).decode()))
-            thread.saw(epoch(max(times).decode()))
-        self.number, self.offset = self.number + len(lines), offsets[-1]
-        lines.clear()
-        self.found.clear()
 
     def _is_repeated(self, at: int, request: bytes) -> bool:
         following = self.found[at + 1] if at + 1 < len(self.found) else None

@@ -211,7 +211,7 @@ class Thread:
     def at(self, record: Record) -> Fields:
         """Make a record from outside `read` the current one: an index's entry, say."""
         r = Fields(record.data)
-        self.cite, self.time = record.cite, r.time(self.time_key)
+        self.cite, self.time = record.cite, epoch(r.value(self.time_key))
         return r
 
     def dispatch(self, kind: Any, r: Fields) -> None:

@@ -1,6 +1,7 @@
 """Where Qoder's records differ from Claude Code's."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from ...model.events import Event, Marks
 from ...model.evidence import Cite
@@ -12,6 +13,7 @@ from ..kit.files import FileAdapter
 from ..kit.pieces import Piece
 from ..kit.thread import Thread, handles
 from ..kit.tools import Delete, Mcp, Patch, Replace, Write
+from ..kit.values import integer
 
 _SUMMARY = "This session is being continued from a previous conversation"
 _NOT_TYPED = ("isSidechain", "isMeta", "isCompactSummary", "toolUseResult")
@@ -99,8 +101,8 @@ class QoderTranscript(Transcript):
         texts = (r.text("message.content"), *map(r.flat, ("error", "errorDetails", "errorFallbackMessage")))
         self.error("\n".join(filter(None, dict.fromkeys(texts))), r.integer("apiErrorStatus"))
 
-    def requests(self, usage: Fields, id: str | None, model: str | None, cost: float | None = None) -> None:
-        if any(map(usage.integer, usage)):  # under plan billing every count is written as 0
+    def requests(self, usage: dict[str, Any], id: str | None, model: str | None, cost: float | None = None) -> None:
+        if any(map(integer, usage.values())):  # under plan billing every count is written as 0
             super().requests(usage, id, model, cost)
 
     def tool_call(self, block: Fields) -> None:
