@@ -46,7 +46,7 @@ AUTHORS: dict[str, Author] = {
     "tool_result": "tool",
     "spill": "tool",
 }
-LENT = "lent"
+OTHER_SESSION = "lent"
 """The status of a title that a file may hold for another session."""
 NOT_SENT = ("undelivered", "withdrawn")
 """Statuses of a prompt that never reached the model. Two more exist: "local", a command that the harness answered

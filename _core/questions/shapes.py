@@ -63,7 +63,7 @@ class _Watching(Context):
     """A context that notes the shape of every record that passes through it."""
 
     def __init__(self, tables: Collection[str]) -> None:
-        super().__init__(tables, "text")
+        super().__init__(tables)
         self.shapes: Shapes = {}
 
     def parse(self, path: str, number: int, offset: int, raw: bytes, is_record: IsRecord | None = None) -> list[Record]:

@@ -10,7 +10,7 @@ from ..adapters import adapter_of
 from ..adapters.kit.context import Depth
 from ..base.secrets import spans
 from ..model.answer import Row
-from ..model.events import LENT, NOT_SENT, UNMARKED, Event, Marks, Usage
+from ..model.events import NOT_SENT, OTHER_SESSION, UNMARKED, Event, Marks, Usage
 from ..model.evidence import Problem
 from ..model.rows import where
 from ..model.stores import Session
@@ -63,7 +63,7 @@ class _Gathered:
                 self.turns.setdefault(event.marks, event.id)
             if part == "event_ids" and event.id and event.agent is None:
                 self.steps.append((event.id, event.time, event.marks, is_typed(event)))
-            if part == "prompts" and event.kind in ("prompt", "title") and event.status != LENT:
+            if part == "prompts" and event.kind in ("prompt", "title") and event.status != OTHER_SESSION:
                 self.said.append(event)
             elif part == "requests" and event.usage is not None:
                 self.requests[event.id or position] = event.usage, event.time, event.id, event.marks

@@ -95,7 +95,7 @@ class Discovery:
         if named:
             return fitting
         families: dict[str, list[Harness]] = {}
-        for harness in [harness for harness in fitting if not adapter_of(harness).imitated] or fitting:
+        for harness in [harness for harness in fitting if not adapter_of(harness).shared_layout] or fitting:
             families.setdefault(harness.adapter.partition(".")[0], []).append(harness)
         for names in ([harness.name for harness in family] for family in families.values() if len(family) > 1):
             problem = f"its layout fits {', '.join(names)}; it is read as the first, unless --harness names another"

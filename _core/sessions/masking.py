@@ -81,7 +81,7 @@ def _read(session: Session, wanted: Collection[str]) -> list[dict[str, str]]:
 def _stored_places(session: Session, wanted: Collection[str]) -> Iterator[str]:
     needles = [clue.encode() for clue in wanted]
     for copy in (session, *session.copies):
-        seams = adapter_of(copy.store.harness).seams
+        seams = adapter_of(copy.store.harness).join_markers
         for chunk in _stored_bytes(copy):
             if any(bytescan.contains(chunk, seam) for seam in seams):
                 raise _NotVerbatim

@@ -147,3 +147,18 @@ def test_the_desktop_application_keeps_only_remains(home):
     write_json(queue, {"conversations": {"s": {"items": items}}})
     assert [(row["title"], row["cwd"], row["transcript_gone"]) for row in listed().values()] == [("Cart", CWD, True)]
     assert [(e.status, e.time) for e in read("codebuddy:s")[0][1:]] == [("logged", START), ("undelivered", START)]
+
+
+def test_a_command_that_failed_is_stored_as_completed(home):
+    call = {"type": "function_call", "name": "Bash", "callId": "c", "arguments": '{"command": "make"}'}
+    provider = {"toolResult": {"rawResponse": {"exitCode": 7}}}
+    result = {"type": "function_call_result", "callId": "c", "status": "completed", "providerData": provider}
+    events, _ = played(home, call, result)
+    assert (events[0].call.action, events[1].status, events[1].exit_code) == ("shell", "error", 7)
+
+
+def test_a_session_that_only_the_index_names_is_gone(home):
+    execute(
+        home / ".workbuddy/workbuddy.db", "CREATE TABLE sessions(id, title)", "INSERT INTO sessions VALUES ('x', 'T')"
+    )
+    assert [(row["title"], row["transcript_gone"]) for row in listed().values()] == [("T", True)]

@@ -383,9 +383,9 @@ def test_damage_and_unknown_records_are_located(home):
     assert "findable" in of(events, "unknown")[0]
 
 
-@pytest.mark.parametrize("focus", ["prompts", "ending", "usage"])
+@pytest.mark.parametrize("depth", ["outline", "requests"])
 @pytest.mark.parametrize("tail", [[], [call("shell", {}, "open")], [ui("thread_rolled_back", num_turns=1)]])
-def test_shortcuts_parse_less_and_change_nothing(home, monkeypatch, focus, tail):
+def test_shortcuts_parse_less_and_change_nothing(home, monkeypatch, depth, tail):
     work = [record for n in range(30) for record in (call("shell", {}, f"c{n}"), result("x" * 99, f"c{n}"))]
     question = [call("request_user_input", {}), result('{"answers": {"q": {"answers": ["mine"]}}}')]
     body = [*typed("a"), *work, count(50, 50), *question, *said("ok"), *typed("b"), *work, *said("ok"), count(90, 40)]
@@ -394,9 +394,9 @@ def test_shortcuts_parse_less_and_change_nothing(home, monkeypatch, focus, tail)
 
     def outcome(shortcuts):
         monkeypatch.setattr(Reader, "parse", lambda *given: parsed.update([shortcuts]) or parse(*given))
-        reading = Reading(Catalog(Scope()).resolve(ID), focus, shortcuts)
+        reading = Reading(Catalog(Scope()).resolve(ID), depth, shortcuts)
         events = list(reading)
-        asked = {"prompts": None, "ending": ending(events), "usage": of(events, "usage", "usage", "time")}[focus]
+        asked = ending(events) if depth == "outline" else of(events, "usage", "usage", "time")
         return reading.summary, reading.problems, of(events, "prompt", "text", "form", "time"), asked
 
     assert outcome(True) == outcome(False)

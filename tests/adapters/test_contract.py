@@ -20,7 +20,7 @@ from _core.containers.reader import Reader
 from _core.engines.search.prefilter import Prefilter
 from _core.engines.search.probes import Probe, words
 from _core.engines.search.sources import of_rows
-from _core.model.events import Form, Kind
+from _core.model.events import Action, Decider, Form, Kind
 from _core.model.scope import Scope
 from _core.model.stores import FEATURES
 from _core.questions.listing import list_sessions
@@ -32,7 +32,7 @@ from _core.questions.triage import triage
 from _core.questions.usage import usage
 from _core.sessions import digesting
 from _core.sessions.catalog import Catalog
-from _core.sessions.endings import ENDINGS
+from _core.sessions.endings import ENDINGS, EndingTracker
 from _core.sessions.reading import Reading
 from support import FIXTURE_HOME, ROOT, cited_bytes, comparable, tree
 
@@ -112,6 +112,44 @@ def test_events_are_well_formed_and_their_citations_hold(name):
             assert event.status in ENDINGS
         cite = event.cite.as_json()
         assert hashlib.sha256(cited_bytes(cite)).hexdigest() == cite["sha256"]
+
+
+@each_harness
+def test_calls_say_what_they_do_and_results_agree_with_their_exit_codes(name):
+    events = [event for reading in readings(name) for event in reading]
+    for event in events:
+        assert (event.call is not None) == (event.kind == "tool_call")
+        if event.call:
+            assert event.call.action in get_args(Action)
+            assert all(target and type(target) is str for target in event.call.targets)
+            changes = {op.op for op in event.files} - {"read", "backup", "absent"}
+            assert event.call.action != "other" or not changes, event.tool
+            assert event.call.approval is None or event.call.approval.by in (None, *get_args(Decider))
+        if event.exit_code is not None:
+            assert (event.kind, type(event.exit_code)) == ("tool_result", int)
+            assert event.exit_code == 0 or event.status != "ok"
+    if "files" in harnesses()[name].supports:
+        assert {event.call.action for event in events if event.call} - {"other"}
+
+
+def outline(reading, *kinds):
+    tracker, events = EndingTracker(), list(reading)
+    for event in events:
+        tracker.see(event)
+    kept = [event for event in events if event.kind in kinds]
+    said = [(e.kind, e.text, e.time, e.form, e.status, e.marks.inherited, e.marks.abandoned) for e in kept]
+    usage = {e.id or e.cite.sha256: (e.usage, e.time, e.marks.inherited) for e in events if e.usage}
+    return {"said": said, "summary": reading.summary, "ending": tracker.final[:2], "usage": usage}
+
+
+@each_harness
+@pytest.mark.parametrize(("depth", "extra"), [("outline", "ending"), ("requests", "usage")])
+def test_a_skimmed_reading_agrees_with_a_full_one(name, depth, extra):
+    for session in Catalog(scope(name)).select():
+        readings = Reading(session), Reading(session, depth, skim=True)
+        full, skimmed = (outline(reading, "prompt", "title", "compaction") for reading in readings)
+        for part in ("said", "summary", extra):
+            assert skimmed[part] == full[part], session.ref
 
 
 @each_harness

@@ -209,3 +209,18 @@ def test_the_session_dir_setting_and_profiles(home):
     write_jsonl(home / f"logs/{STEM}a.jsonl", lines([]))
     write_jsonl(home / f".omp/profiles/job/agent/sessions/-p/{STEM}b.jsonl", lines([]))
     assert set(Catalog(Scope()).found.sessions) == {"pi:a", "omp:b"}
+
+
+@pytest.mark.parametrize(
+    ("text", "details", "code", "approval"),
+    [
+        ("boom\n\nCommand exited with code 3", {}, 3, None),
+        ("boom", {"exitCode": 4}, 4, None),
+        ("Tool call denied by user: bash", {}, None, (False, "person")),
+        ('Tool "bash" is blocked by user policy.', {}, None, (False, "rule")),
+    ],
+)
+def test_a_failed_or_refused_command(home, text, details, code, approval):
+    save(home, [call("bash", command="make"), result("bash", text, True, **details)], "omp")
+    asked, answered = read("omp:s")[0]
+    assert (answered.exit_code, asked.call.approval and asked.call.approval[:2]) == (code, approval)

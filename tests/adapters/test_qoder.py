@@ -101,3 +101,22 @@ def test_the_editors_database_is_a_named_gap(home):
     assert {(problem.path, problem.gap) for problem in list_sessions(Scope()).coverage.problems} == {
         (str(database), True)
     }
+
+
+def test_the_editors_database_gives_what_it_does_not_encrypt(home):
+    path = home / ".qoder/shared_client/cache/db/local.db"
+    path.parent.mkdir(parents=True)
+    with contextlib.closing(sqlite3.connect(path)) as database, database:
+        database.executescript("""
+            CREATE TABLE chat_session(session_id, session_title, project_uri, gmt_create);
+            CREATE TABLE chat_record(session_id, extra, gmt_create);
+            CREATE TABLE chat_message(id, session_id, content, token_info, gmt_create);
+            INSERT INTO chat_session VALUES ('e', 'Cart', 'file:///w/shop', 1772359200000);
+            INSERT INTO chat_record VALUES ('e', '{"originalContent": "fix it"}', 1772359201000);
+            INSERT INTO chat_message VALUES ('m', 'e', 'q83vEjRWeJCrze8SNFZ4kA==',
+                '{"prompt_tokens": 10, "cached_tokens": 4, "completion_tokens": 2}', 1772359202000);
+        """)
+    events, reading = read("qoder:e")
+    assert (reading.facts.title, reading.facts.cwd, texts(events, "prompt")) == ("Cart", "/w/shop", ["fix it"])
+    assert [event.usage[:3] for event in events if event.usage] == [(6, 2, 4)]
+    assert [(problem.gap, "encrypted" in problem.problem) for problem in reading.problems] == [(True, True)]

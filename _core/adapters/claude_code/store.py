@@ -56,8 +56,8 @@ _DESKTOP_ENTRYPOINTS = ("claude-desktop", "claude-desktop-3p", "local-agent")
 
 
 class ClaudeCode(ProjectFolders):
-    imitated = True
-    seams = (b"<pasted_content id=",)
+    shared_layout = True
+    join_markers = (b"<pasted_content id=",)
     transcripts = (*ProjectFolders.transcripts, "projects/*/{id}.jsonl.superseded-*")
     subagents = (
         *ProjectFolders.subagents,

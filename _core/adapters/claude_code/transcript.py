@@ -4,8 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ...base import paths
-from ...model.events import LENT, Event
+from ...model.events import OTHER_SESSION, Event
 from ...model.evidence import Cite, Record
+from ...model.stores import Session
+from ..kit.context import Context
 from ..kit.fields import Fields
 from ..kit.file_history import Backups
 from ..kit.skimming import Classifier
@@ -54,6 +56,7 @@ class Transcript(UserRecords):
         self.plans: dict[str, str] = self.parent.plans if self.parent else {}
         """The path under which each plan was written, by its file's name."""
         self._sidechains: dict[str, str] = {}
+        self._neighbours: dict[str, Transcript] = {}
         self._seen: set[str] = set()
         self._named: dict[tuple[str, int], tuple[float | None, Cite, str]] = {}
         self._leaf: str | None = None
@@ -63,6 +66,9 @@ class Transcript(UserRecords):
     def take(self, r: Fields) -> None:
         kind, uuid = r.get("type") or r.get("role"), r.get("uuid")
         if uuid and type(uuid) is str:
+            if r.get("sessionId") != self.session.id and self._is_a_neighbours(r):
+                self._pass_on(r)
+                return
             if kind != "assistant":
                 if uuid in self._seen:
                     return
@@ -70,11 +76,34 @@ class Transcript(UserRecords):
             if self.parent is None:
                 self._enter(r, uuid)
         if self._before_call and kind in ("user", "assistant"):
-            self._release_text(r)
+            self.release_text(r)
         cwd = r.get("cwd")
         if cwd != self.cwd or self.facts.branch is None:
             self.describe(cwd=r.name("cwd"), version=r.name("version"), branch=r.name("gitBranch"))
         self.dispatch(kind, r)
+
+    def _is_a_neighbours(self, r: Fields) -> bool:
+        """Two sessions of one project could write to each other's file. A fork's copies precede any own turn."""
+        return (
+            self.parent is None and not self._turns.only_copies and "forkedFrom" not in r and bool(r.name("sessionId"))
+        )
+
+    def _pass_on(self, r: Fields) -> None:
+        """Its events are a thread apart, named after their session. They neither date this one nor end it."""
+        owner = r["sessionId"]
+        if owner not in self._neighbours:
+            self._neighbours[owner] = Transcript(Session(self.session.store, owner, self.session.path), Context())
+            ref = self._neighbours[owner].session.ref
+            self.context.note(self.cite, f"records of {ref} landed in this file; they are read here, as a thread apart")
+        neighbour = self._neighbours[owner]
+        neighbour.time, neighbour.cite = self.time, self.cite
+        neighbour.take(r)
+        neighbour.release_text(Fields(type="assistant"))
+        for event in neighbour.drain():
+            event.agent = owner
+            self.out.append(event)
+        self.facts.reached(self.time)
+        self.time = None
 
     def _enter(self, r: Fields, uuid: str) -> None:
         """Take in what every chained record of the main file says: its thread and its session."""
@@ -95,7 +124,7 @@ class Transcript(UserRecords):
                     self.inherit()
 
     def end(self) -> None:
-        self._release_text(Fields())
+        self.release_text(Fields())
         self.out += self._queue.flush()
         if self.parent is None:
             self.agent = None
@@ -153,7 +182,7 @@ class Transcript(UserRecords):
         elif kind != "redacted_thinking":
             self.unknown(f"assistant/{kind}", block)
 
-    def _release_text(self, following: Fields) -> None:
+    def release_text(self, following: Fields) -> None:
         """Each block has a record of its own. Text that announces a call is finished only if the model went on."""
         for event in self._before_call if following.get("type") != "assistant" else ():
             event.status, event.why = "partial", "the call that was to follow the reply is not recorded"
@@ -249,7 +278,7 @@ class Transcript(UserRecords):
     def on_title_for_another(self, r: Fields) -> None:
         if (leaf := r.name("leafUuid")) and (title := r.name("summary")):
             self.facts.titles_for[leaf] = title
-            self.emit("title", title, why="summary", status=LENT)
+            self.emit("title", title, why="summary", status=OTHER_SESSION)
 
     @handles("permission-mode")
     def on_mode(self, r: Fields) -> None:

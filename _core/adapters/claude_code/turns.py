@@ -48,7 +48,7 @@ class Turns:
         """Mark the current turn if this user record names another session.
 
         Release 2.0 copies text as a list of blocks, and keeps the parent's id only on what the parent did not itself
-        copy. After a prompt of this session's own, such a record is a neighbour's that landed here, and shows no fork.
+        copy.
         """
         thread = self._thread
         owner = r.name("sessionId") or thread.session.id

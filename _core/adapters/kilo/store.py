@@ -40,7 +40,7 @@ def _of(store: Store) -> Adapter:
 
 
 class Kilo(Adapter):
-    imitated = True
+    shared_layout = True
     tables = _ENGINE.tables
     excluded = {**_ENGINE.excluded, **_EXTENSION.excluded, "*.editorContext": METADATA}
     not_conversation = (

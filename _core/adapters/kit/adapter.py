@@ -85,10 +85,10 @@ class Adapter:
     root_variable: tuple[str, str] | None = None
     """The environment variable that points the harness at a root, and the root that it uses without it."""
 
-    seams: tuple[bytes, ...] = ()
+    join_markers: tuple[bytes, ...] = ()
     """Stored bytes that mark where an adapter joins two texts with nothing between. Search never skips them."""
 
-    imitated = False
+    shared_layout = False
     """Other harnesses use this family's layout too, so a bare root is its own only if none of them recognises it."""
 
     def recognises(self, root: str) -> bool:

@@ -22,17 +22,14 @@ class Context(Reader):
     def __init__(
         self,
         tables: Collection[str] = (),
-        depth: Depth | Focus = "full",
+        depth: Depth = "full",
         skim: bool = False,
         may_match: Callable[[bytes], bool] | None = None,
     ) -> None:
         super().__init__(tables)
-        self.depth = _DEPTHS.get(depth, "full")
+        self.depth = depth
         self.skim = skim
         """Whether routine lines that the depth does not need may go unparsed."""
-        self.focus = "text" if depth == "full" and may_match else _FOCUSES.get(depth, depth)
-        self.deep = self.depth == "full"
-        self.shortcuts = skim
         self.may_match = may_match
         """In a search, false for stored bytes that cannot hold a hit."""
         self.facts = Facts()
@@ -53,7 +50,7 @@ class Context(Reader):
         self, path: str, time: float | None = None, call_id: str | None = None, agent: str | None = None
     ) -> Iterator[Event]:
         """The events for a file of tool output. An image or other binary file has none."""
-        if self.deep and not path.lower().endswith((".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")):
+        if self.depth == "full" and not path.lower().endswith((".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")):
             for text, cite in self.text(path):
                 yield Event("spill", text, time, cite, call_id=call_id, agent=agent)
 
@@ -61,7 +58,7 @@ class Context(Reader):
         self, stored_at: str, of: str | None, time: float | None, marks: Marks = UNMARKED, agent: str | None = None
     ) -> Iterator[Event]:
         """The event for a byte-exact copy of the file `of`; None where no record says which file that is."""
-        if self.deep and (found := self.blob(stored_at)):
+        if self.depth == "full" and (found := self.blob(stored_at)):
             raw, cite = found
             files = (FileOp("backup", of or "", raw),)
             text = raw.decode("utf-8", "replace")

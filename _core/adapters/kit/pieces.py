@@ -1,9 +1,8 @@
-"""The two halves of an event: a piece of text with its author, and the record that it came from."""
+"""A piece of text with its author, for families that work that out apart from their Thread."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ...model.events import Event, Form, Kind, Marks
-from ...model.evidence import Cite
+from ...model.events import Form, Kind
 
 
 class Piece(NamedTuple):
@@ -15,15 +14,3 @@ class Piece(NamedTuple):
     form: Form | None = None
     status: str | None = None
     skill: str | None = None
-
-
-class Origin(NamedTuple):
-    """What the events of one record share."""
-
-    time: float | None
-    cite: Cite
-    marks: Marks
-    agent: str | None
-
-    def event(self, kind: Kind, text: str, **details: Any) -> Event:
-        return Event(kind, text, self.time, self.cite, marks=self.marks, agent=self.agent, **details)

@@ -40,7 +40,7 @@ _TASK_LOG = ".session.execution"
 
 class Qoder(ProjectFolders):
     tables = dict.fromkeys(("chat_sessions", *editor.TABLES))
-    seams = ClaudeCode.seams
+    join_markers = ClaudeCode.join_markers
     transcripts = (*ProjectFolders.transcripts, "projects/{id}.jsonl", "projects/*/transcript/{id}.jsonl")
     subagents = (*ProjectFolders.subagents, f"projects/*/transcript/{{id}}{_TASK_LOG}.jsonl")
     metadata = ("projects/*/{id}-session.json", "projects/{id}-session.json")

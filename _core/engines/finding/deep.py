@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from ...model.events import LENT
+from ...model.events import OTHER_SESSION
 from ...model.rows import where
 from ...model.stores import Session
 from ...sessions.catalog import Catalog
@@ -79,7 +79,7 @@ def _look(wanted: Wanted[Term, Match], redact: bool, reading: Reading) -> _Seen:
     for event, terms, start in matches(reading, wanted):
         if event.kind in ("builtin", "metadata"):
             excluded.update(terms)
-        elif event.status != LENT:
+        elif event.status != OTHER_SESSION:
             found.update(terms)
             match = next(iter(terms.values()))
             if event.kind != "prompt" and (best is None or match.strength > best[0]):

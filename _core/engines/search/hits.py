@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypedDict
 from ...base.secrets import mask
 from ...base.times import iso
 from ...model.answer import Row
-from ...model.events import LENT, Author, Event, Kind, Marks
+from ...model.events import OTHER_SESSION, Author, Event, Kind, Marks
 from ...model.rows import WHERE_OF_KIND, where
 from ...model.scope import Scope
 from ...model.summary import newest_first
@@ -149,7 +149,7 @@ class SessionSearch:
         return event.agent is not None and "subagent" in places
 
     def _why_left_out(self, event: Event) -> LeftOut | None:
-        if event.status == LENT:
+        if event.status == OTHER_SESSION:
             return "other_title"
         place = _ON_REQUEST.get(event.kind)
         return None if place in self._options.places or event.kind == "task" and self._options.agent_prompts else place

@@ -57,7 +57,7 @@ class Prefilter:
                 more = (*more, sources.of_rows(copy, rows))
             if more:
                 self._sources[session.ref] += ((source, adapter.tables) for source in more)
-            self._join_markers.update(adapter.seams)
+            self._join_markers.update(adapter.join_markers)
             for path in own_files(copy, reader, self._shared[copy.store]):
                 path = fs.stored(path) if copy.store.archive else path
                 status = fs.status_in(copy, path)
