@@ -81,9 +81,9 @@ def _read(session: Session, wanted: Collection[str]) -> list[dict[str, str]]:
 def _stored_places(session: Session, wanted: Collection[str]) -> Iterator[str]:
     needles = [clue.encode() for clue in wanted]
     for copy in (session, *session.copies):
-        seams = adapter_of(copy.store.harness).join_markers
+        markers = adapter_of(copy.store.harness).join_markers
         for chunk in _stored_bytes(copy):
-            if any(bytescan.contains(chunk, seam) for seam in seams):
+            if any(bytescan.contains(chunk, marker) for marker in markers):
                 raise _NotVerbatim
             if places := chunk if len(needles) > _MOST_CLUES else b"\0".join(_windows(chunk, needles)):
                 yield _unescaped(places)

@@ -100,8 +100,11 @@ class ClaudeCode(ProjectFolders):
         finder = Finder(Reader())
         if fs.is_folder(projects := os.path.join(root, "projects")):
             return ".claude" in root or not finder.listing(projects).folders or any(self.stored(root, finder))
-        first = next(Reader().jsonl(os.path.join(root, prompt_log.NAME)), None)
-        return "pastedContents" in first.data if first else any(finder.find(root, indexes.DESKTOP_RECORD))
+        if first := next(Reader().jsonl(os.path.join(root, prompt_log.NAME)), None):
+            return "pastedContents" in first.data
+        return any(finder.find(root, indexes.DESKTOP_RECORD)) or any(
+            finder.find(root, indexes.COWORK_ROOT, folders=True)
+        )
 
     def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
         """Release 2.0 leaves a transcript of no bytes at each resume."""
