@@ -19,7 +19,7 @@ def _integer(digits: str) -> int | str:
 DECODER = json.JSONDecoder(strict=False, parse_int=_integer)
 FILLER = re.compile(r"[\s,\ufeff]*")
 _START = re.compile(r'\{\s*"')
-_BOUNDARY = re.compile(r"\s*+(?:,?\s*+$|[\0{])")
+_BOUNDARY = re.compile(r"\s*(?:$|,\s*$|[\0{])")
 _ATTEMPTS = 200  # each failed attempt can cost a pass over the line
 
 
