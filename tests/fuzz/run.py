@@ -1,25 +1,35 @@
-"""Fuzz one target of targets.py: python tests/fuzz/run.py TARGET -max_total_time=90 (needs atheris).
+"""Fuzz the parsers for longer than the tests do: python -m tests.fuzz.run [TARGET...] [--seconds N] [--seed N]"""
 
-Other arguments are libFuzzer's. An input that takes over five seconds counts as a failure.
-"""
+import argparse
+import faulthandler
+import random
+import time
 
-import importlib
-import sys
-import tempfile
-from pathlib import Path
+from .mutations import check, inputs
+from .targets import TARGETS
 
-import atheris
+SLOWEST = 20
+"""Seconds after which one input counts as a hang."""
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-with atheris.instrument_imports(include=["_core"]):
-    importlib.import_module("_core.containers.salvage")  # the reader imports it only on meeting damage
-    from targets import TARGETS
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help=f"by default all of: {', '.join(TARGETS)}")
+    parser.add_argument("--seconds", type=float, default=60, help="for each target (default 60)")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="to repeat a run")
+    args = parser.parse_args()
+    if unknown := set(args.targets) - TARGETS.keys():
+        parser.error(f"there is no target {', '.join(unknown)}")
+    for name in args.targets or TARGETS:
+        print(f"{name}, seed {args.seed}: ", end="", flush=True)
+        end = time.monotonic() + args.seconds
+        for tried, raw in enumerate(inputs(name, args.seed), 1):
+            faulthandler.dump_traceback_later(SLOWEST, exit=True)
+            check(name, raw)
+            if time.monotonic() > end:
+                print(f"{tried:,} inputs hold")
+                break
+
 
 if __name__ == "__main__":
-    target, seeds = TARGETS[sys.argv[1]]
-    with tempfile.TemporaryDirectory() as corpus:
-        for number, seed in enumerate(seeds):
-            Path(corpus, str(number)).write_bytes(seed)
-        atheris.Setup([sys.argv[0], corpus, "-timeout=5", "-print_final_stats=1", *sys.argv[2:]], target)
-        atheris.Fuzz()
+    main()

@@ -1,4 +1,4 @@
-"""What must hold for any input to the container readers and the replay. Each target takes bytes; run.py drives them."""
+"""What must hold for any input to the container readers, the replay and the shell reader. Each takes bytes."""
 
 import contextlib
 import difflib
@@ -15,8 +15,9 @@ from pathlib import Path
 import zstandard
 
 from _core.adapters.kit.file_tools import patch_operations
-from _core.containers import documents, protobuf, sqlite, sqlite_snapshots
+from _core.containers import documents, git, protobuf, sqlite, sqlite_snapshots
 from _core.containers.reader import Reader
+from _core.engines import shell
 from _core.engines.recovery.edits import Misfit, apply_edits
 from _core.engines.recovery.patches import apply_patch, creates, lines_of
 from _core.model.events import Edit
@@ -188,7 +189,49 @@ def replay(raw):
             assert all(line in old or line in patch for line in apply_patch(old, patch).split("\n")) or "\\" in patch
 
 
+def _loose(folder, kind, content, plan=b""):
+    raw = b"%b %d\0%b" % (kind, len(content), content)
+    id = hashlib.sha1(raw).hexdigest()
+    Path(folder, id[:2]).mkdir(exist_ok=True)
+    Path(folder, id[:2], id[2:]).write_bytes(_spoiled(zlib.compress(raw), plan))
+    return id
+
+
+def objects(raw):
+    """A spoiled blob is whole or reported. Any bytes can be a tree or a commit, and no path leads out of one."""
+    problems = []
+    with tempfile.TemporaryDirectory() as folder, git.ObjectStore([folder], problems) as store:
+        blob = _loose(folder, b"blob", LINES[20], raw)
+        assert store.blob(blob) == (None if problems else LINES[20])
+        tree = _loose(folder, b"tree", raw)
+        outer = _loose(folder, b"tree", b"40000 src\0" + bytes.fromhex(tree))
+        for path in store.changed(_loose(folder, b"tree", b""), outer):
+            assert path.startswith("src/") and {"", ".", ".."}.isdisjoint(path.split("/"))
+            assert bytes.fromhex(store.entry(outer, path)) in raw
+        store.entry(store.tree(_loose(folder, b"commit", raw)), "a")
+        assert raw in list(store.everything())
+
+
+def command_line(raw):
+    """Any text is read in either dialect, into commands that lie in it and are not many more than its characters."""
+    text = raw.decode("utf-8", "surrogateescape")
+    for dialect in ("posix", "powershell"):
+        commands = shell.read(text, "/p", dialect).commands
+        assert len(commands) <= 10 * len(text)
+        for command in commands:
+            assert all(0 <= each.start <= each.end <= len(text) for each in (command, *command.words))
+
+
 TARGETS = {
+    "git": (objects, [b"100644 a.py\0" + bytes(20) + b"40000 ..\0" + bytes(range(20)), b"tree " + b"a" * 40, b"x"]),
+    "shell": (
+        command_line,
+        [
+            b"cd a && cat > f <<'EOF' | tee -a \"$x\"\nhi $(date)\nEOF\nsudo bash -c 'rm -rf ${y:-z}/*' 2>&1 &",
+            b"f() { for x in a{1,2} `ls`; do case $x in a) mv $x ..;; esac; done; }; find . -exec rm {} + || f",
+            b"$a = @'\nx\n'@; Get-Item .\\* | % { Remove-Item \"$($_.Name)`n\" -Force }; cmd /c del a",
+        ],
+    ),
     "jsonl": (jsonl, [b"".join(LINES[:3]), LINES[1][:30] + LINES[2] + b"\0\0" + LINES[3].strip() + LINES[0]]),
     "document": (document, [json.dumps(value).encode() for value in ({"a": 1.5e9, "m": RECORDS[:3]}, RECORDS[:2])]),
     "zstd": (zstd, [bytes(8), zstandard.compress(LINES[9])]),

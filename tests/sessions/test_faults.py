@@ -21,7 +21,6 @@ from _core.model.events import Edit
 from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from claude_store import ClaudeSession
-from fuzz.targets import TARGETS
 from support import FIXTURE_HOME, cited_bytes
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links and modes")
@@ -46,13 +45,6 @@ def document(tmp_path, raw):
     record = reader.document(str(tmp_path / "d.json"), ["m"])
     assert cited_bytes(record.cite.as_json()) == raw
     return [item.data for item in record.data["m"]], reader.problems
-
-
-@pytest.mark.parametrize("name", TARGETS)
-def test_the_fuzz_targets_hold_on_their_seeds(name):
-    target, seeds = TARGETS[name]
-    for seed in seeds:
-        target(seed)
 
 
 @posix
