@@ -6,7 +6,8 @@ from array import array
 from collections.abc import Iterable
 from typing import Any
 
-from ..base.errors import Refusal, reason
+from ..base.errors import Refusal
+from . import scratch
 
 _IN_MEMORY = 4 << 20
 
@@ -30,9 +31,7 @@ class RowSpool:
                 self._ranks.append(rank)
             self._file.flush()
         except OSError as error:
-            raise Refusal(
-                f"cannot write to the temporary folder ({reason(error)}); free some space there, or set TMPDIR"
-            ) from None
+            raise Refusal(scratch.failure(error)) from None
 
     def in_order(self, newest_first: bool) -> list[int]:
         numbers = sorted(range(len(self._times)), key=self._ranks.__getitem__)

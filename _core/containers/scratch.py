@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from functools import cache
 
+from ..base.errors import reason
 from ..model.evidence import Problem
 from .streams import open_stream
 
@@ -20,6 +21,12 @@ def private_folder() -> str:
     """A new owner-only folder. The caller removes it."""
     _sweep(tempfile.gettempdir())
     return tempfile.mkdtemp(prefix=_PREFIX)
+
+
+def failure(error: BaseException) -> str:
+    """What to tell someone whose temporary folder is full: it is not the disk that they were thinking of."""
+    folder = f"the temporary folder {tempfile.tempdir}" if tempfile.tempdir else "any temporary folder"
+    return f"cannot write to {folder} ({reason(error)}); free some space there, or set TMPDIR to another folder"
 
 
 @cache

@@ -3,7 +3,7 @@
 SQLite is never given the store's own name together with the right to open its journal. It gets one of:
 
 - the file as `immutable`, when there is no WAL or journal to miss;
-- a private copy of the database and its WAL, when the database is small;
+- a private copy of the database and its WAL, when the database is small or its harness keeps rewriting it;
 - a private copy of the WAL alone, beside a read-only descriptor of the real database, when it is large.
 """
 
@@ -20,13 +20,22 @@ from ..base.errors import reason
 from . import fs, sqlite_damage
 
 COPY_BELOW = 32 << 20
-_ATTEMPTS = 12
+_PATIENCE = 5
+"""Seconds for which a moment is sought at which a busy database can be copied."""
 _KEPT_OPEN = 8
 _SCHEMA_TABLES = ("sqlite_master", "sqlite_schema", "sqlite_temp_master", "json_each", "json_tree")
 
 
 class Overtaken(OSError):
     """The harness rewrote pages of a database while it was read in place."""
+
+
+class _Torn(Exception):
+    """A copy that was just made holds pages of different moments."""
+
+
+_busy: set[str] = set()
+"""The databases that were overtaken once. They are copied from then on, whatever their size."""
 
 
 class Snapshot:
@@ -39,31 +48,33 @@ class Snapshot:
         self.in_place = False
         self.allowed: Collection[str] | None = None
         self.damage: list[str] = []
-        for attempt in range(_ATTEMPTS):
-            time.sleep(attempt * 0.005)
-            self.state = _state(self.path)
-            self.connection = self._connect()
-            if _state(self.path) == self.state:
-                break
-            self.close()
-        else:
-            raise OSError("the database kept changing while it was opened; try again")
+        self.connection = self._connect_patiently()
         self.connection.row_factory = sqlite3.Row
         self.connection.text_factory = lambda raw: raw.decode("utf-8", "surrogateescape")
+
+    def _connect_patiently(self) -> sqlite3.Connection:
+        give_up, pause = time.monotonic() + _PATIENCE, 0.0
+        while True:
+            self.state = _state(self.path)
+            with contextlib.suppress(_Torn):
+                return self._connect()
+            if pause and time.monotonic() > give_up:
+                raise OSError("its harness kept rewriting the database while it was copied; try again later")
+            time.sleep(pause := min(pause + 0.001, 0.02))
 
     def _connect(self) -> sqlite3.Connection:
         os.close(fs.open_regular(self.path))
         logs = [suffix for suffix in ("-wal", "-journal") if _size(_log(self.path, suffix))]
         unread = []
-        if logs or self.path.endswith(fs.KEPT):
+        if logs or self.path.endswith(fs.KEPT) or self.path in _busy:
             try:
                 return self._connect_privately(logs)
             except OSError as error:
-                why = f"no private copy could be made in the temporary folder, which TMPDIR sets ({reason(error)})"
-                if logs != ["-wal"] or self.path.endswith(fs.KEPT):
+                is_source = str(error.filename).startswith(self.path)
+                why = reason(error) if is_source else _no_room(error)
+                if "-journal" in logs or self.path.endswith(fs.KEPT):
                     raise OSError(why) from None
-                why = reason(error) if error.filename == _log(self.path, "-wal") else why
-                unread = [f"its -wal file was not read, so the newest rows may be missing: {why}"]
+                unread = [f"its -wal file was not read, so the newest rows may be missing: {why}"] if logs else []
         self.in_place, self.damage = True, sqlite_damage.in_database(self.path) + unread
         return _open(self.path, "mode=ro&immutable=1")
 
@@ -82,26 +93,41 @@ class Snapshot:
         return connection
 
     def _connect_copy(self, copy: str, logs: list[str]) -> sqlite3.Connection:
-        from . import scratch
-
-        large = _size(self.path) >= COPY_BELOW and not self.path.endswith(fs.KEPT)
+        large = _size(self.path) >= COPY_BELOW and not self.path.endswith(fs.KEPT) and self.path not in _busy
         connection = _borrow(self.path, copy) if large and logs == ["-wal"] and os.name == "posix" else None
         self.in_place = connection is not None
-        if not connection:
-            scratch.copy(self.path, copy)
+        try:
+            self._copy_files(copy, logs)
+        except BaseException:
+            if connection:
+                connection.close()
+            raise
         self.damage = sqlite_damage.in_database(self.path if connection else copy)
-        for suffix in logs:
-            with contextlib.suppress(FileNotFoundError):  # a log that vanished changes the state, and we try again
-                scratch.copy(_log(self.path, suffix), copy + suffix)
-                if suffix == "-wal":
-                    files = copy + suffix, _log(self.path, suffix)
-                    self.damage += sqlite_damage.in_log(*files) or sqlite_damage.in_frames(*files, _open)
+        if "-wal" in logs:
+            with contextlib.suppress(FileNotFoundError):  # the harness has closed the database since
+                files = copy + "-wal", _log(self.path, "-wal")
+                self.damage += sqlite_damage.in_log(*files) or sqlite_damage.in_frames(*files, _open)
         connection = connection or _open(copy, "mode=rw")
         with contextlib.suppress(sqlite3.Error):  # a damaged database is reported by the first query
             connection.execute("PRAGMA locking_mode=EXCLUSIVE")  # keeps the WAL's index in memory: no -shm file
             connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
             connection.execute("PRAGMA query_only=ON")
         return connection
+
+    def _copy_files(self, copy: str, logs: list[str]) -> None:
+        """A checkpoint during the copy does no harm if the WAL is not restarted: it still has each page that moved."""
+        from . import scratch
+
+        if not self.in_place:
+            scratch.copy(self.path, copy)
+        for suffix in logs:
+            try:
+                scratch.copy(_log(self.path, suffix), copy + suffix)
+            except FileNotFoundError:
+                raise _Torn from None
+        identity, header = _state(self.path)
+        if header != self.state[1] or identity != self.state[0] and not (header and logs == ["-wal"]):
+            raise _Torn
 
     def restrict(self, tables: Collection[str]) -> None:
         """Let the next queries read only these tables."""
@@ -117,9 +143,12 @@ class Snapshot:
     def overtaken(self) -> bool:
         """Whether the harness changed pages of a file that is being read in place."""
         try:
-            return self.in_place and _identity(self.path) != self.state[0]
+            if not self.in_place or _identity(self.path) == self.state[0]:
+                return False
         except OSError:
-            return True
+            pass
+        _busy.add(self.path)
+        return True
 
     def close(self) -> None:
         if self.owner == os.getpid():
@@ -133,6 +162,12 @@ class Snapshot:
 
             scratch.remove(self.folder)
             self.folder = None
+
+
+def _no_room(error: OSError) -> str:
+    from . import scratch
+
+    return f"no private copy could be made: {scratch.failure(error)}"
 
 
 def _log(path: str, suffix: str) -> str:
@@ -176,7 +211,7 @@ def _size(path: str) -> int:
 
 
 def _state(path: str) -> tuple[tuple[int, int, int], bytes]:
-    """What must hold still during a copy. A growing WAL does no harm; a checkpoint or a restarted WAL does."""
+    """What tells a checkpoint, and what tells a restarted WAL. A WAL that only grows changes neither."""
     identity = _identity(path)
     try:
         with open(fs.open_regular(path + "-wal"), "rb") as log:

@@ -161,6 +161,34 @@ def test_a_checkpoint_during_a_query_is_a_gap_and_the_next_query_is_fresh(writer
 
 
 @posix
+def test_a_large_database_that_was_overtaken_once_is_copied_from_then_on(writer, tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite_snapshots, "COPY_BELOW", 0)
+    for number, expected in enumerate((["changed"], [], [])):
+        reader = Reader(["said"])
+        rows = reader.database(str(tmp_path / "live/a.db")).rows("SELECT n FROM said")
+        next(rows)
+        add(writer, 20)
+        writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        assert len(list(rows)) == 14 + 20 * number or expected
+        assert [problem.code for problem in reader.problems] == expected
+        sqlite_snapshots.release()
+
+
+@pytest.mark.parametrize("checkpoint", ["PASSIVE", "TRUNCATE"])
+def test_a_checkpoint_between_the_copies_of_a_database_and_its_log(checkpoint, writer, tmp_path, monkeypatch):
+    real = scratch.copy
+
+    def copy(source, target):
+        real(source, target)
+        monkeypatch.setattr(scratch, "copy", real)
+        add(writer, 5)
+        writer.execute(f"PRAGMA wal_checkpoint({checkpoint})")
+
+    monkeypatch.setattr(scratch, "copy", copy)
+    assert read(tmp_path / "live/a.db") == (list(range(1, 21)), [])
+
+
+@posix
 def test_the_log_of_a_linked_database_is_found(crashed, tmp_path):
     (tmp_path / "link.db").symlink_to(crashed)
     assert len(read(tmp_path / "link.db")[0]) == 15

@@ -54,7 +54,9 @@ def rebuilt(path: str, tables: Tables, keep: Keep | None = None) -> Iterator[Reb
             with _opened(path) as snapshot, contextlib.closing(sqlite3.connect(target)) as new:
                 try:
                     damage = snapshot.damage + _fill(new, snapshot.connection, tables, keep)
-                except sqlite3.Error:
+                except sqlite3.Error as error:
+                    if _is_full(error):
+                        raise OSError(scratch.failure(error)) from None
                     if not snapshot.overtaken():
                         raise
                 if not snapshot.overtaken():
@@ -85,7 +87,7 @@ def _fill(new: sqlite3.Connection, old: sqlite3.Connection, tables: Tables, keep
                     slots = ",".join("CAST(? AS TEXT)" if type(value) is _Undecodable else "?" for value in row)
                     new.execute(f"INSERT INTO {quoted(table)} ({','.join(columns)}) VALUES ({slots})", row)
         except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
+            if _is_full(error):
                 raise
             damage.append(f"not all of table {table} could be read: {reason(error)}")
     for _, statement in _schema(old, tables, "index"):
@@ -98,6 +100,10 @@ def _fill(new: sqlite3.Connection, old: sqlite3.Connection, tables: Tables, keep
             new.execute("INSERT INTO sqlite_master VALUES ('table', ?, ?, 0, ?)", (table, table, statement))
     new.commit()
     return damage
+
+
+def _is_full(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)
 
 
 def _schema(database: sqlite3.Connection, tables: Tables, type: str) -> list[tuple[str, str]]:

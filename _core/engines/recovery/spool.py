@@ -3,11 +3,10 @@
 import contextlib
 import os
 import pickle
-import tempfile
 from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
-from ...base.errors import Refusal, reason
+from ...base.errors import Refusal
 from ...containers import scratch
 from ...model.answer import Row
 from ...model.events import FileOp
@@ -65,10 +64,7 @@ def _naming_the_folder() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Refusal(
-            f"cannot write to the temporary folder {tempfile.tempdir or ''}: {reason(error)}; "
-            "free some space there, or set TMPDIR to another folder"
-        ) from None
+        raise Refusal(scratch.failure(error)) from None
 
 
 @contextlib.contextmanager
