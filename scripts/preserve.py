@@ -28,10 +28,11 @@ def arguments() -> argparse.Namespace:
     which("--register-only", action="store_true", help="register an archive, say another machine's, and copy nothing")
     which("--unregister", action="store_true", help="take the archive out of the default scope; it is not deleted")
     which("--list", action="store_true", help="list the registered archives")
+    which("--schedule", action="store_true", help="print entries that run this hourly; nothing is installed or copied")
     cli.add_scope(parser, ("harness", "home", "exclude_sessions"))
     cli.add_output(parser, limit=None)
     args = parser.parse_args()
-    if args.list == bool(args.archive):
+    if args.list == bool(args.archive) and not args.schedule:
         parser.error("give either ARCHIVE, the folder to keep the archive in, or --list")
     return args
 
@@ -45,6 +46,8 @@ def main() -> int:
         cli.show(change(args.archive), args, render.archives, table=True)
         return FOUND
     scope = cli.scope(args)
+    if args.schedule:
+        return cli.show(preserving.schedule(scope, args.archive or "~/session-archive"), args, render.schedule)
     answer = preserving.preserve(scope, args.archive, register=args.register, wait=args.wait)
     code = cli.show(answer, args, render.stores, table=True, totals=render.totals)
     return code if answer.coverage.complete else NOT_SHOWN

@@ -22,7 +22,9 @@ from _core.sessions.endings import EndingTracker
 from _core.sessions.reading import Reading
 
 ROOT = Path(__file__).resolve().parent.parent
-FIXTURE_HOME = ROOT / "fixtures" / "home"
+FIXTURES = Path(os.environ.get("SESSION_FORENSICS_FIXTURES", ROOT / "fixtures")).resolve()
+"""A plugin's author points this at the plugin's own."""
+FIXTURE_HOME = FIXTURES / "home"
 OUTER_ENVIRONMENT = dict(os.environ)
 """The environment that pytest was started in, for the few settings that downloading a model or a package needs."""
 

@@ -4,6 +4,7 @@ import importlib
 from functools import cache
 
 from ..model.stores import Harness
+from . import plugins
 from .kit.adapter import Adapter
 
 FAMILIES = (
@@ -31,12 +32,26 @@ FAMILIES = (
 
 @cache
 def harnesses() -> dict[str, Harness]:
+    return _built_in() | {harness.name: harness for harness in added().harnesses}
+
+
+@cache
+def added() -> plugins.Plugins:
+    return plugins.load(taken=_built_in())
+
+
+@cache
+def _built_in() -> dict[str, Harness]:
     found = (importlib.import_module(f"{__name__}.{family}").HARNESSES for family in FAMILIES)
     return {harness.name: harness for family in found for harness in family}
 
 
 @cache
 def adapter_of(harness: Harness) -> Adapter:
-    module, name = harness.adapter.split(":")
-    adapter: Adapter = getattr(importlib.import_module(f"{__name__}.{module}"), name)()
+    name, kind = harness.adapter.split(":")
+    if name.partition(".")[0] in FAMILIES:
+        module = importlib.import_module(f"{__name__}.{name}")
+    else:
+        module = plugins.import_plugin(name)
+    adapter: Adapter = getattr(module, kind)()
     return adapter

@@ -9,6 +9,11 @@ CORE = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 """The folder of this library."""
 
 
+def script(name: str) -> list[str]:
+    """The words that run one of this toolkit's scripts from any folder."""
+    return [sys.executable, os.path.join(os.path.dirname(CORE), "scripts", f"{name}.py")]
+
+
 def is_windows(path: str) -> bool:
     return path[1:2] == ":" and path[:1].isalpha() or path.startswith("\\\\")
 

@@ -10,6 +10,15 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def unbroken(text: str) -> str:
+    """One line, for a text with a path or an id in it. Spaces stay, so that it can be pasted; breaks are escaped."""
+    return text if text.isprintable() else inert(re.sub("[\t\n\r\u2028\u2029]", _escaped, text))
+
+
+def _escaped(match: re.Match[str]) -> str:
+    return ascii(match[0])[1:-1]
+
+
 def clip(text: str, width: int) -> str:
     """At most `width` characters and an ellipsis. No ASCII word is split: half a secret would escape masking."""
     if len(text) <= width:
@@ -67,7 +76,7 @@ def inert(text: str) -> str:
     """Text for a terminal or a page: control characters, direction overrides and lone surrogates become visible."""
     if text.isprintable():
         return text
-    return re.sub(_UNSAFE, lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    return re.sub(_UNSAFE, _escaped, text.replace("\r\n", "\n"))
 
 
 def count(number: int, noun: str) -> str:

@@ -1,5 +1,6 @@
 """An archive's folders, and the first line of its manifest: all that reading needs. Nothing in it is trusted."""
 
+import contextlib
 import json
 import os
 from typing import Any, NamedTuple
@@ -33,6 +34,8 @@ class Mirror(NamedTuple):
     """The source's files as the last run saw them; see twins.py."""
     host: str = ""
     """`this_host` where it was last copied. Two machines can have a store at the same path."""
+    copied: str | None = None
+    """When a run last found something new in the source. In a manifest of 1.0.0, when that was written."""
 
     @property
     def is_generation(self) -> bool:
@@ -89,6 +92,21 @@ def read_mirrors(archive: str) -> list[Mirror]:
         raise DamagedManifest(archive, reason(error)) from None
 
 
+def committed_but_waiting(archive: str) -> list[str]:
+    """The files in incoming/ that the manifest vouches for, by name. There are none, unless a run was killed."""
+    incoming = os.path.join(archive, INCOMING, "")
+    paths = {path[len(incoming) :].replace(os.sep, "/"): path for path in fs.walk(incoming, [])}
+    names = []
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
+        if paths:
+            with open(fs.open_regular(os.path.join(archive, MANIFEST)), "rb") as stream:
+                for entry in map(json.loads, stream.readlines()[1:-1]):
+                    status = fs.status(paths[entry["name"]]) if entry["name"] in paths else None
+                    if status and status.st_size == entry["stored_size"]:
+                        names.append(entry["name"])
+    return names
+
+
 def parse_head(archive: str, line: bytes) -> tuple[dict[str, Any], list[Mirror]]:
     try:
         head = json.loads(line)
@@ -96,7 +114,8 @@ def parse_head(archive: str, line: bytes) -> tuple[dict[str, Any], list[Mirror]]
             raise ValueError
         if head["version"] != VERSION:
             raise DamagedManifest(archive, f"its version is not {VERSION}, so a newer release may have written it")
-        mirrors = [Mirror(**{key: entry[key] for key in Mirror._fields if key in entry}) for entry in head["stores"]]
+        entries = ({"copied": head.get("written"), **entry} for entry in head["stores"])
+        mirrors = [Mirror(**{key: entry[key] for key in Mirror._fields if key in entry}) for entry in entries]
     except (ValueError, KeyError, TypeError, RecursionError):
         raise DamagedManifest(archive, "its first line does not describe an archive") from None
     if not all(_is_sound(archive, mirror) for mirror in mirrors):
@@ -108,7 +127,7 @@ def _is_sound(archive: str, mirror: Mirror) -> bool:
     lists = (mirror.sessions, mirror.better, mirror.rewritten, mirror.unkept)
     return (
         all(isinstance(items, list) and all(isinstance(item, str) for item in items) for items in lists)
-        and all(isinstance(text, str) for text in (mirror.harness, mirror.source, mirror.host))
+        and all(isinstance(text, str) for text in (mirror.harness, mirror.source, mirror.host, mirror.copied or ""))
         and inside(archive, mirror.root) is not None
         and mirror.root.startswith((CURRENT + "/", EARLIER + "/"))
     )

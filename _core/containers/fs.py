@@ -8,6 +8,7 @@ import errno
 import os
 import stat
 from collections.abc import Callable, Iterator
+from itertools import filterfalse
 from typing import NamedTuple
 
 from ..base.errors import reason
@@ -48,9 +49,10 @@ def listing(folder: str, problems: list[Problem]) -> Listing:
                         problems.append(Problem(entry.path, _MISNAMED, gap=False, code="note"))
                 else:
                     files.append(entry.name.removesuffix(KEPT))
+                    if entry.is_symlink() and not entry.name.endswith(_RECORD_FILES):  # opening those reports it
+                        problems += filter(None, [broken_link(entry.path)])
     except FileNotFoundError:
-        if os.path.islink(folder):
-            problems.append(Problem(folder, "it links to a folder that is not there"))
+        problems += filter(None, [broken_link(folder)])
     except NotADirectoryError:
         pass
     except OSError as error:
@@ -58,8 +60,21 @@ def listing(folder: str, problems: list[Problem]) -> Listing:
     return Listing(sorted(files), sorted(folders))
 
 
-def walk(folder: str, problems: list[Problem]) -> Iterator[str]:
-    """Every file under a folder. A linked folder is entered once."""
+def broken_link(path: str) -> Problem | None:
+    """A link to nothing shows that something is meant to be there, as on a disk that is not plugged in."""
+    try:
+        target = os.readlink(path)
+        os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        if os.path.lexists(path):
+            return Problem(path, f"it links to {target}, which is not there; is its disk attached?", code="link")
+    except (OSError, ValueError):
+        pass
+    return None
+
+
+def walk(folder: str, problems: list[Problem], skips: Callable[[str], bool] = lambda _: False) -> Iterator[str]:
+    """Every file under a folder, but for the files and folders that it `skips`. A linked folder is entered once."""
     seen, pending = set(), [folder]
     while pending:
         current = pending.pop()
@@ -69,8 +84,9 @@ def walk(folder: str, problems: list[Problem]) -> Iterator[str]:
             if real in seen:
                 continue
             seen.add(real)
-        yield from (os.path.join(current, name) for name in found.files)
-        pending += (os.path.join(current, name) for name in reversed(found.folders))
+        prefix = os.path.join(current, "")
+        yield from filterfalse(skips, (prefix + name for name in found.files))
+        pending += filterfalse(skips, (prefix + name for name in reversed(found.folders)))
 
 
 def stored(path: str) -> str:

@@ -40,7 +40,7 @@ def reopening(session: Session, summary: Summary, *, windows: bool = sys.platfor
     if session.gone:
         return none("the transcript is gone, so the harness cannot reopen it")
     if session.store.archive:
-        return none("it is only in an archive, where the harness does not look")
+        return none("it is only in an archive, where the harness does not look; resume.py tells how to put it back")
     resume = adapter_of(session.store.harness).resume(session)
     if resume is None:
         return none(f"no command is known that reopens this {session.store.harness.product} session")
@@ -79,11 +79,11 @@ def _posix(argv: Sequence[str], env: Mapping[str, str], cwd: str | None) -> str:
 
 
 def _powershell(argv: Sequence[str], env: Mapping[str, str], cwd: str | None) -> str:
-    steps = [f"Set-Location -LiteralPath {_literal(cwd)} -ErrorAction Stop"] if cwd else []
-    steps += (f"$env:{name} = {_literal(value)}" for name, value in env.items())
-    return "; ".join([*steps, "& " + " ".join(map(_literal, argv))])
+    steps = [f"Set-Location -LiteralPath {powershell_literal(cwd)} -ErrorAction Stop"] if cwd else []
+    steps += (f"$env:{name} = {powershell_literal(value)}" for name, value in env.items())
+    return "; ".join([*steps, "& " + " ".join(map(powershell_literal, argv))])
 
 
-def _literal(text: str) -> str:
+def powershell_literal(text: str) -> str:
     """PowerShell ends a literal at a typographic quote too."""
     return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", text) + "'"

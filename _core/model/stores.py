@@ -13,7 +13,7 @@ class Harness(NamedTuple):
     name: str
     product: str
     adapter: str
-    """module:Class, under _core.adapters."""
+    """module:Class. The module is under _core.adapters, or for a plugin has its full name."""
     places: tuple[str, ...]
     """Store roots on any system. Each starts with ~/ or $VARIABLE, and its last part may hold a *. All are tried."""
     evidence: Literal["recorded", "sample", "reported"]

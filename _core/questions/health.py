@@ -14,13 +14,18 @@ from ..model.evidence import Problem
 from ..model.scope import Page
 from ..model.stores import Harness, Session, Store
 from ..sessions.catalog import Catalog
+from ..sessions.discovery import without_harmless_links
 from ..sessions.reading import Reading
+from ..sessions.unknown_files import UnknownFile, unknown_files
 from .fields import Nothing
 from .question import question
 
 SOON_DAYS = 7
-_LISTED = 20
+_LISTED, _FILES_LISTED = 20, 200
 _DAY = 86400
+
+_Inspected = tuple[list[Problem], Counter[str]]
+"""A session's problems, and its unknown types of record."""
 
 
 @question(Nothing, limit=None)
@@ -30,34 +35,39 @@ def doctor(catalog: Catalog, request: Nothing, page: Page) -> Answer:
     catalog.scope = catalog.scope._replace(thorough=True)
     sessions = catalog.select()
     read = {session.ref: found for session, found in catalog.each(_inspect, sessions)}
+    found, unlisted = catalog.found, list[Problem]()
+    files = unknown_files(found, unlisted)
+    catalog.report(unlisted)
     rows = [
-        _harness(harness, [session for session in sessions if session.store.harness is harness], read, catalog)
-        for harness in catalog.found.harnesses
+        _harness(harness, [session for session in sessions if session.store.harness is harness], read, files, catalog)
+        for harness in found.harnesses
     ]
-    rows.sort(key=lambda row: not row["stores"])
-    return Answer(page.cut(rows), len(rows), catalog.coverage(), page)
+    rows.sort(key=lambda row: row["status"] == "absent")
+    extra = {"unsupported": [{"product": product, **gap.as_json()} for product, gap in found.unsupported()]}
+    return Answer(page.cut(rows), len(rows), catalog.coverage(), page, extra)
 
 
-def _inspect(reading: Reading) -> tuple[list[Problem], Counter[str]]:
+def _inspect(reading: Reading) -> _Inspected:
     unknown = Counter((event.why or "").removeprefix("unknown type ") for event in reading if event.kind == "unknown")
     return reading.problems, unknown
 
 
 def _harness(
-    harness: Harness, sessions: list[Session], read: dict[str, tuple[list[Problem], Counter[str]]], catalog: Catalog
+    harness: Harness, sessions: list[Session], read: dict[str, _Inspected], files: list[UnknownFile], catalog: Catalog
 ) -> Row:
     found = catalog.found
     places = list(dict.fromkeys(place for name, place in found.looked if name == harness.name))
     stores = [_store(store, catalog) for store in found.stores if store.harness is harness]
-    problems = [p for p in found.problems if any(paths.within(p.path, place) for place in places)]
+    problems = [p for p in found.problems if any(_concerns(p, place) for place in places)]
     problems = list(dict.fromkeys([*problems, *(problem for session in sessions for problem in read[session.ref][0])]))
     gaps = [problem for problem in problems if problem.gap]
     notes = [problem for problem in problems if not problem.gap and problem.code != "unknown_type"]
     unknown = sum((read[session.ref][1] for session in sessions), Counter[str]())
+    files = [file for file in files if file.store.harness is harness]
     return {
         "harness": harness.name,
         "product": harness.product,
-        "status": "gaps" if gaps else "drift" if unknown else "ok" if stores else "absent",
+        "status": "gaps" if gaps else "drift" if unknown or files else "ok" if stores else "absent",
         "evidence": harness.evidence,
         "known_versions": harness.versions or None,
         "versions": sorted({version for s in sessions if (version := catalog.summaries[s.ref].version)}),
@@ -71,7 +81,14 @@ def _harness(
         "warnings": [problem.as_json() for problem in notes[:_LISTED]],
         "warnings_total": len(notes),
         "unknown_types": dict(unknown.most_common()),
+        "unknown_files": [{"path": file.path, "size": file.size} for file in files[:_FILES_LISTED]],
+        "unknown_files_total": len(files),
     }
+
+
+def _concerns(problem: Problem, place: str) -> bool:
+    """A broken link on the way to a place hides it, whether or not the harness was ever used."""
+    return paths.within(problem.path, place) or problem.code == "link" and paths.within(place, problem.path)
 
 
 def _store(store: Store, catalog: Catalog) -> Row:
@@ -86,9 +103,24 @@ def _store(store: Store, catalog: Catalog) -> Row:
         "sessions": catalog.found.counts[store],
         "index": _index(adapter.indexed(store, reader), held),
         "retention": None if store.archive else _retention(store, held, reader, catalog),
+        "last_copy": None if store.archive else _last_copy(store, held, catalog),
     }
-    catalog.report(reader.problems)
+    catalog.report(without_harmless_links(reader.problems, store))
     return row
+
+
+def _last_copy(store: Store, held: Sequence[Session], catalog: Catalog) -> Row | None:
+    """The newest copy of a store in the archives in scope, and how many of its sessions that lacks."""
+    copies = [
+        copy
+        for copy in catalog.found.mirrors.values()
+        if (copy.store.harness, copy.mirror.source) == (store.harness, store.root) and not copy.mirror.is_generation
+    ]
+    if not copies:
+        return None
+    newest = max(copies, key=lambda copy: copy.mirror.copied or "")
+    lacking = {session.id for session in held}.difference(newest.mirror.sessions)
+    return {"archive": newest.archive, "time": newest.mirror.copied, "sessions_not_copied": len(lacking)}
 
 
 def _index(indexed: set[str] | None, held: Sequence[Session]) -> Row | None:

@@ -28,3 +28,8 @@ def totals(answer: Answer) -> Iterator[str]:
 def archives(answer: Answer) -> Iterator[str]:
     keys = ("path", "state", "sessions")
     return table(keys, ([row[key] for key in keys] for row in answer.results))
+
+
+def schedule(answer: Answer) -> Iterator[str]:
+    for row in answer.results:
+        yield from (f"# {row['scheduler']}: {row['how']}", row["text"], "")

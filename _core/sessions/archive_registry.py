@@ -1,11 +1,10 @@
 """The list of archives that are in the default scope."""
 
-import json
 import os
 
 from ..base.errors import Refusal, reason
 from ..base.paths import own_folder
-from ..containers import fs
+from ..containers import edited_json, fs
 from ..model.evidence import Problem
 
 VERSION = 1
@@ -23,11 +22,12 @@ def registered(problems: list[Problem] | None = None) -> list[str]:
     Given `problems`, a registry that is out of reach is one of them, since there may be none.
     """
     try:
-        with open(fs.open_regular(path()), "rb") as stream:
-            data = json.load(stream)
+        data = edited_json.load(path())
     except (FileNotFoundError, NotADirectoryError):
+        if problems is not None and (broken := fs.broken_link(path()) or fs.broken_link(os.path.dirname(path()))):
+            problems.append(broken)
         return []
-    except (OSError, ValueError, RecursionError) as error:
+    except (OSError, ValueError) as error:
         if problems is not None and isinstance(error, OSError):
             problems.append(Problem(path(), f"cannot open the registry of archives: {reason(error)}"))
             return []

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
-from ..adapters import adapter_of, harnesses
+from ..adapters import adapter_of, added, harnesses
 from ..base.errors import Refusal, reason
 from ..containers import fs
 from ..containers.archive_layout import MANIFEST
@@ -16,9 +16,16 @@ from ..model.evidence import Problem
 from ..model.scope import Scope
 from ..model.stores import Harness, Session, Store
 from . import archive_registry as registry
+from .places import Places
 
 if TYPE_CHECKING:
     from .archives import OpenMirror
+
+NEVER_CONVERSATION = (
+    "**/{.DS_Store,._*,Thumbs.db,desktop.ini,.git,.gitignore,.stfolder,node_modules,__pycache__}",
+    "**/{*.lock,*.pid,*.sock,*.pem,*.key,.env,.env.*,auth.json*,oauth*.json*,secrets.json*,*credential*}",
+)
+"""Added to each family's `not_conversation`: what systems, sync tools and programs leave anywhere, and credentials."""
 
 
 class Discovery:
@@ -30,29 +37,73 @@ class Discovery:
         self.looked: list[tuple[str, str]] = []
         """Each (harness, path) that was tried."""
         self.stores: list[Store] = []
+        self.unrecognised: list[Store] = []
+        """A harness's own folders in which no store was recognised: it may never have been used, or have changed."""
         self.counts: dict[Store, int] = {}
         self.sessions: dict[str, Session] = {}
-        self.problems: list[Problem] = []
+        self.problems: list[Problem] = [] if scope.harnesses else list(added().problems)
+        self._homes: list[tuple[str, bool]] = []
+        self._present: set[str] = set()
         self._known: set[tuple[str, str]] = set()
-        self._mirrors: dict[Store, OpenMirror] = {}
+        self.mirrors: dict[Store, OpenMirror] = {}
+        """The stores that are part of an archive which preserve.py made."""
         for home in scope.homes:
             self._add_explicit(os.path.abspath(os.path.expanduser(home)))
         if not scope.homes:
             self._add_home(os.path.expanduser("~"), own=True)
         self._add_named()
-        for store in sorted(self.stores, key=self._mirrors.__contains__):
+        for store in sorted(self.stores, key=self.mirrors.__contains__):
             self._list(store)
+
+    def unsupported(self) -> Iterator[tuple[str, Problem]]:
+        """The stores of known agents that cannot be read, as gaps, each after the agent's name."""
+        from ..adapters.unsupported import UNSUPPORTED
+
+        for home, own in () if self.scope.harnesses else self._homes:
+            places = Places(home, own, [])
+            for agent in (agent for agent in UNSUPPORTED if agent.name not in harnesses()):
+                for path in dict.fromkeys(path for path, there, _ in places.of(agent.places) if there and _holds(path)):
+                    problem = f"{agent.product} keeps sessions here, which cannot be read: {agent.why}"
+                    yield agent.product, Problem(path, f"{problem}; --harness leaves it out", code="unsupported")
 
     def _add_home(self, home: str, *, own: bool) -> bool:
         """Try every place under a user's home. The environment speaks only for the user's own."""
-        found = False
+        self._homes.append((home, own))
+        places, found = Places(home, own, self.problems), False
         for harness in self.harnesses:
-            for root in _places(harness, home, own, self.problems):
+            for root, there, by_wildcard in places.of(harness.places):
                 self.looked.append((harness.name, root))
-                if self._reachable(root) and adapter_of(harness).recognises(root):
+                if not there or not self._reachable(root):
+                    continue
+                self._present.add(harness.name)
+                if recognised := self._recognises(harness, root):
                     self._add(Store(harness, root))
                     found = True
+                elif recognised is False and not by_wildcard and os.path.isdir(root):
+                    self._add_unrecognised(Store(harness, root))
         return found
+
+    def _recognises(self, harness: Harness, root: str) -> bool | None:
+        """None if the adapter fails, as a plugin's may."""
+        try:
+            return bool(adapter_of(harness).recognises(root))
+        except (Exception, SystemExit) as error:
+            self._failed(harness, root, error)
+            return None
+
+    def _failed(self, harness: Harness, root: str, error: BaseException) -> None:
+        problem = f"the adapter of {harness.name} failed ({type(error).__name__}: {error})"
+        self.problems.append(Problem(root, problem, code="adapter"))
+        self._present.discard(harness.name)
+
+    def _add_unrecognised(self, store: Store) -> None:
+        """The sessions may be missing because a folder near the top is a link to a disk that is not attached."""
+        self.unrecognised.append(store)
+        is_declared, met = not_conversation(store), list[Problem]()
+        for name in fs.listing(store.root, met).folders:
+            if not is_declared(folder := os.path.join(store.root, name)):
+                fs.listing(folder, met)
+        self.problems += (problem for problem in met if problem.code == "link" and not is_declared(problem.path))
 
     def _reachable(self, root: str) -> bool:
         try:
@@ -69,6 +120,8 @@ class Discovery:
 
     def _add_explicit(self, home: str) -> None:
         if not os.path.exists(home) and not fs.is_folder(home):
+            if broken := fs.broken_link(home):
+                raise Refusal(f"--home {home}: {broken.problem}")
             raise Refusal(f"--home {home} does not exist; give a user's home, a store's root or an archive")
         if os.path.lexists(os.path.join(home, MANIFEST)):
             self._add_archive(home, named=True)
@@ -80,13 +133,13 @@ class Discovery:
         for harness in owners:
             self.looked.append((harness.name, home))
             self._add(Store(harness, home))
-        if not owners and len(self.problems) == known:
+        if not owners and len(self.problems) == known and not any(self.unsupported()):
             which = " or ".join(self.scope.harnesses) or "session"
             raise Refusal(f"--home {home} holds no {which} store; give a user's home, a store's root or an archive")
 
     def _owners(self, root: str) -> list[Harness]:
         """The harnesses of a bare store root. Where several recognise it, its name decides, then --harness."""
-        fitting = [harness for harness in harnesses().values() if adapter_of(harness).recognises(root)]
+        fitting = [harness for harness in harnesses().values() if self._recognises(harness, root)]
         spelled = root.replace(os.sep, "/")
         named = [
             h for h in fitting if any(place[0] == "~" and fnmatchcase(spelled, "*" + place[1:]) for place in h.places)
@@ -106,25 +159,30 @@ class Discovery:
         """Add the stores that settings and registries name."""
         for harness in self.harnesses:
             own = [store for store in self.stores if store.harness is harness]
-            if own or self.scope.history_sources or self._has_place(harness):
-                reader = Reader()
-                for store in adapter_of(harness).more_stores(harness, own, self.scope, reader):
-                    self.looked.append((harness.name, store.root))
-                    self._add(store)
-                self.problems += reader.problems
+            if own or harness.name in self._present or self.scope.history_sources:
+                self._add_more(harness, own)
         for folder in registry.registered(self.problems) if self.scope.archived and not self.scope.homes else ():
             self._add_archive(folder, named=False)
+
+    def _add_more(self, harness: Harness, own: list[Store]) -> None:
+        reader = Reader()
+        try:
+            for store in adapter_of(harness).more_stores(harness, own, self.scope, reader):
+                self.looked.append((harness.name, store.root))
+                self._add(store)
+        except Refusal:
+            raise
+        except Exception as error:
+            self._failed(harness, own[0].root if own else "", error)
+        self.problems += reader.problems
 
     def _add_archive(self, folder: str, *, named: bool) -> None:
         from .archives import open_archive
 
         self.looked.append(("", folder))
         for mirror in open_archive(folder, self.scope, named, self.problems):
-            self._mirrors[mirror.store] = mirror
+            self.mirrors[mirror.store] = mirror
             self._add(mirror.store)
-
-    def _has_place(self, harness: Harness) -> bool:
-        return any(name == harness.name and os.path.isdir(root) for name, root in self.looked)
 
     def _add(self, store: Store) -> None:
         key = (store.harness.name, os.path.realpath(store.root))
@@ -136,7 +194,7 @@ class Discovery:
         adapter = adapter_of(store.harness)
         reader = Reader(adapter.tables)
         self.counts[store] = 0
-        found, mirror = 0, self._mirrors.get(store)
+        found, mirror = 0, self.mirrors.get(store)
         try:
             listed: Iterable[Session] = (
                 mirror.sessions(self.stores, self.sessions, reader) if mirror else adapter.sessions(store, reader)
@@ -145,11 +203,11 @@ class Discovery:
                 found += 1
                 first = self.sessions.setdefault(session.ref, session)
                 if first is not session:
-                    self._merge(first, session, better=mirror is not None and session.id in mirror.better)
+                    self._merge(first, session, better=mirror is not None and mirror.knows_better(session))
         except Exception as error:
             reader.gap(store.root, f"listing its sessions failed ({type(error).__name__}: {error})", "adapter")
         self.counts[store] = found + (mirror.spared if mirror else 0)
-        self.problems += reader.problems
+        self.problems += without_harmless_links(reader.problems, store)
 
     def _merge(self, first: Session, other: Session, *, better: bool) -> None:
         """A transcript goes before remains, and a live store before an archive."""
@@ -164,23 +222,26 @@ def _chosen(scope: Scope) -> list[Harness]:
     known = harnesses()
     for name in scope.harnesses:
         if name not in known:
-            raise Refusal(f"unknown harness {name!r}; choose from: {', '.join(known)}")
+            failures = "".join(f"; {problem.problem}" for problem in added().problems)
+            raise Refusal(f"unknown harness {name!r}; choose from: {', '.join(known)}{failures}")
     return [harness for name, harness in known.items() if not scope.harnesses or name in scope.harnesses]
 
 
-def _places(harness: Harness, home: str, own: bool, problems: list[Problem]) -> Iterator[str]:
-    for place in harness.places:
-        start, *parts = place.split("/")
-        base = home if start == "~" else os.environ.get(start[1:]) if own else None
-        if not base:
-            continue
-        path = os.path.join(os.path.abspath(os.path.expanduser(base)), *parts)
-        if not parts or "*" not in parts[-1]:
-            yield path
-            continue
-        folder, (before, _, after) = os.path.dirname(path), parts[-1].partition("*")
-        found = Reader()
-        names = [name for names in found.listing(folder) for name in names]
-        problems += found.problems
-        matches = [os.path.join(folder, name) for name in names if name.startswith(before) and name.endswith(after)]
-        yield from matches or [path]
+def not_conversation(*stores: Store) -> Callable[[str], bool]:
+    """A test for paths under the root that these stores share."""
+    from ..adapters.kit.patterns import covering
+
+    own = (pattern for store in stores for pattern in adapter_of(store.harness).not_conversation)
+    covers, start = covering((*NEVER_CONVERSATION, *own)), len(os.path.join(stores[0].root, ""))
+    return lambda path: covers(path[start:])
+
+
+def without_harmless_links(problems: list[Problem], store: Store) -> list[Problem]:
+    """A broken link in place of settings or skills hides no session."""
+    return [problem for problem in problems if problem.code != "link" or not not_conversation(store)(problem.path)]
+
+
+def _holds(path: str) -> bool:
+    """Whether it is a file, or a folder that may have one in it."""
+    problems: list[Problem] = []
+    return os.path.isfile(path) or any(fs.walk(path, problems)) or bool(problems)

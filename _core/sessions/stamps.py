@@ -7,6 +7,7 @@ import zlib
 from functools import cache
 from typing import Any, NamedTuple
 
+from ..adapters import added
 from ..base.paths import CORE
 from ..containers import fs
 from ..containers.streams import is_compressed
@@ -52,14 +53,12 @@ def code_version() -> bytes:
     It covers the time zone too, because some stores record local times.
     """
     checksum = zlib.crc32(ascii((time.timezone, time.altzone)).encode())
-    folders = [os.path.join(CORE, layer) for layer in _READING_LAYERS]
-    while folders:
-        folder = folders.pop()
-        for name in sorted(os.listdir(folder)):
-            path = folder + os.sep + name
-            if name.endswith(".py"):
-                with open(path, "rb", buffering=0) as source:
-                    checksum = zlib.crc32(source.read(), checksum)
-            elif name != "__pycache__" and os.path.isdir(path):
-                folders.append(path)
+    pending = [*(os.path.join(CORE, layer) for layer in _READING_LAYERS), *added().sources]
+    while pending:
+        path = pending.pop()
+        if path.endswith(".py"):
+            with open(path, "rb", buffering=0) as source:
+                checksum = zlib.crc32(source.read(), checksum)
+        elif not path.endswith("__pycache__") and os.path.isdir(path):
+            pending += (path + os.sep + name for name in sorted(os.listdir(path)))
     return checksum.to_bytes(4)

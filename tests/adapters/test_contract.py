@@ -14,7 +14,7 @@ from typing import get_args
 
 import pytest
 
-from _core.adapters import adapter_of, harnesses
+from _core.adapters import adapter_of, added, harnesses
 from _core.base import limits
 from _core.containers.reader import Reader
 from _core.engines.search.prefilter import Prefilter
@@ -34,14 +34,14 @@ from _core.sessions import digesting
 from _core.sessions.catalog import Catalog
 from _core.sessions.endings import ENDINGS, EndingTracker
 from _core.sessions.reading import Reading
-from support import FIXTURE_HOME, ROOT, cited_bytes, comparable, tree
+from support import FIXTURE_HOME, FIXTURES, ROOT, cited_bytes, comparable, tree
 
 each_harness = pytest.mark.parametrize("name", harnesses())
 
 
 @functools.cache
 def expected(name):
-    sessions = json.loads((ROOT / "fixtures" / "expected" / f"{name}.json").read_text("utf-8"))["sessions"]
+    sessions = json.loads((FIXTURES / "expected" / f"{name}.json").read_text("utf-8"))["sessions"]
     assert sessions
     return {f"{name}:{session['id']}": session for session in sessions}
 
@@ -237,7 +237,8 @@ def test_registration(name):
     harness = harnesses()[name]
     assert set(harness.supports) <= set(FEATURES)
     assert all(place.startswith(("~/", "$")) for place in harness.places)
-    assert (ROOT / "references" / "formats" / f"{harness.adapter.split('.')[0].replace('_', '-')}.md").is_file()
+    page = ROOT / "references" / "formats" / f"{harness.adapter.split('.')[0].replace('_', '-')}.md"
+    assert page.is_file() or harness in added().harnesses
     sessions = Catalog(scope(name)).select()
     assert any(adapter_of(harness).resume(session) for session in sessions) == ("resume" in harness.supports)
 

@@ -2,11 +2,13 @@
 
 import errno
 import itertools
+import json
 import os
 import random
 import shutil
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +19,7 @@ from _core.engines.verifying.verdicts import verify
 from _core.model.scope import Scope
 from _core.questions.prompts import Selection, extract_prompts
 from claude_store import ClaudeSession
+from support import unpacked
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 EARLY = {"grows", "will be rewritten", "will be swept", "will be deleted", "stays"}
@@ -87,7 +90,10 @@ def test_a_kill_before_any_write_or_rename_loses_nothing(behind, tmp_path):
             break
         assert code == -signal.SIGKILL
         assert set(prompts(archive)) >= EARLY, step
-        assert verify(str(archive), Scope()).extra["passed"], step
+        checked = verify(str(archive), Scope())
+        assert checked.extra["passed"], step
+        for path in (row["found_in"] for row in checked.results if row["found_in"].endswith(".jsonl.kept.zst")):
+            assert json.loads(unpacked(Path(path)).splitlines()[-1])["message"]["content"] in prompts(archive), step
         assert_whole(archive)
     assert step > 15
 

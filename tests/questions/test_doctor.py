@@ -22,7 +22,7 @@ def test_it_names_damage_drift_index_and_retention(home, run):
     (old.path.parent / "sessions-index.json").write_text('{"entries": [{"sessionId": "old"}, {"sessionId": "ghost"}]}')
     rows = {row["harness"]: row for row in doctor(Scope()).results}
     row, (store,) = rows["claude-code"], rows["claude-code"]["stores"]
-    assert (row["status"], row["sessions"], row["unknown_types"]) == ("gaps", 2, {"novelty": 1})
+    assert (row["status"], row["sessions"], row["unknown_types"]) == ("gaps", 3, {"novelty": 1})
     assert [(problem["path"], problem["line"]) for problem in row["unreadable"]] == [(str(torn.path), 2)]
     assert (store["index"]["not_indexed"], store["index"]["indexed_but_missing"]) == (["torn"], ["ghost"])
     assert (store["retention"]["days"], [entry["ref"] for entry in store["retention"]["expiring"]]) == (10, [old.ref])

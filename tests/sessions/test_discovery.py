@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -9,10 +10,12 @@ import pytest
 from _core.base import paths
 from _core.base.errors import Refusal
 from _core.base.typed_times import parse_moment
+from _core.engines.preserving.preserving import preserve
 from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
 from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.search import Query, search
+from _core.sessions import archive_registry
 from _core.sessions.catalog import Catalog
 from claude_store import ClaudeSession
 from support import FIXTURE_HOME
@@ -180,3 +183,76 @@ def test_excluding_a_session_that_is_not_in_scope_is_a_note(home):
         1,
         ["--exclude-session codex:elsewhere matches no session in scope"],
     )
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("/Users/dev/caf\u00e9", "/users/dev/CAFE\u0301"),
+        ("/home/dev/caf\u00e9", "/home/dev/cafe\u0301"),
+        (r"\\wsl$\Ubuntu\home\dev", r"\\WSL.localhost\Ubuntu\home\dev", r"\\?\UNC\wsl$\Ubuntu\home\dev"),
+        (r"\\wsl$\Ubuntu\home\dev", "//wsl.localhost/Ubuntu/home/dev"),
+    ],
+)
+def test_a_project_is_found_under_each_of_its_spellings(home, spellings):
+    session(home, "a", cwd=spellings[0])
+    assert [ids(cwd=spelling) for spelling in spellings] == [["a"]] * len(spellings)
+
+
+@pytest.mark.parametrize(
+    "link", [".codex", ".local/share", ".codex/sessions", ".codex/sessions/2026", ".claude/projects/-old", ".claude-2"]
+)
+def test_a_link_to_a_disk_that_is_not_attached_is_a_gap(home, link):
+    session(home, "a")
+    (home / link).parent.mkdir(parents=True, exist_ok=True)
+    (home / link).symlink_to("/media/unplugged/x")
+    assert [(p.path, p.gap) for p in list_sessions(Scope()).coverage.problems] == [(str(home / link), True)]
+    assert not preserve(Scope(), str(home.parent / "archive")).coverage.complete
+
+
+@pytest.mark.parametrize("link", ["unrelated", ".claude/CLAUDE.md", ".claude/skills", ".codex/config.toml"])
+def test_a_broken_link_that_hides_no_session_is_none(home, link):
+    session(home, "a")
+    (home / link).parent.mkdir(exist_ok=True)
+    (home / link).symlink_to("/media/unplugged/x")
+    assert search(Scope(), Query(["wombat"])).exit_code == 1
+    assert preserve(Scope(), str(home.parent / "archive")).coverage.complete
+
+
+def test_a_variable_that_names_a_disk_which_is_not_attached(home, monkeypatch):
+    session(home, "a")
+    monkeypatch.setenv("CODEX_HOME", str(home / "not-used-yet"))
+    assert list_sessions(Scope()).coverage.complete
+    monkeypatch.setenv("CODEX_HOME", "/media/unplugged/codex")
+    assert [problem.path for problem in list_sessions(Scope()).coverage.problems] == ["/media/unplugged/codex"]
+
+
+def test_a_wildcard_is_never_opened_as_a_path(home, monkeypatch):
+    """Windows calls that an error, not an absence."""
+    (home / ".omp/profiles").mkdir(parents=True)
+    asked = []
+    for name in ("stat", "lstat", "scandir"):
+        real = getattr(os, name)
+        monkeypatch.setattr(os, name, lambda path, real=real, **more: asked.append(str(path)) or real(path, **more))
+    list_sessions(Scope())
+    assert asked and [path for path in asked if "*" in path] == []
+
+
+def test_only_the_adapter_of_a_store_that_is_there_is_imported(home, run):
+    session(home, "a")
+    imported = run("analyze", "search", "wombat", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+    families = set(re.findall(r"_core\.adapters\.(\w+)\.\w+$", imported, re.MULTILINE))
+    assert (families, "importlib.metadata" in imported) == ({"kit", "claude_code"}, False)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_the_registry_of_archives_as_an_editor_saves_it(home, encoding):
+    path = home / ".config/session-forensics/archives.json"
+    path.parent.mkdir(parents=True)
+    text = '{\r\n// the laptop\r\n"version": 1, "archives": [{"path": "/media//é,]"}, /* more */],\r\n}'
+    path.write_text(text, encoding)
+    assert archive_registry.registered() == ["/media/é,]"]
+    for wrong, cause in {"": "it is empty", r'{"path": "C:\Users"}': "backslash in a path twice"}.items():
+        path.write_text(wrong, encoding)
+        with pytest.raises(Refusal, match=cause):
+            archive_registry.registered()

@@ -1,16 +1,13 @@
 """history-sources.json, a registry of archived homes that other tools share. It is only ever read."""
 
-import json
 import os
 import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
 from ...base.errors import Refusal, reason
-from ...containers import fs
+from ...containers import edited_json, fs
 from ...containers.reader import Reader
-
-_STRING_OR_TRAILING_COMMA = r'("(?:[^"\\]|\\.)*")|,(?=\s*[}\]])'
 
 
 def archives(path: str, active: Collection[str], reader: Reader) -> Iterator[tuple[str, str]]:
@@ -43,14 +40,11 @@ def archives(path: str, active: Collection[str], reader: Reader) -> Iterator[tup
 
 def _load(path: str) -> Any:
     try:
-        with open(fs.open_regular(path), "rb") as file:
-            raw = file.read()
-        text = raw.decode(json.detect_encoding(raw))
-        return json.loads(re.sub(_STRING_OR_TRAILING_COMMA, lambda match: match[1] or " ", text))
+        return edited_json.load(path)
     except OSError as error:
         raise Refusal(f"cannot read the registry {path}: {reason(error)}; check the path") from None
-    except (ValueError, RecursionError) as error:
-        raise _broken(path, f"it is not valid JSON ({error})") from None
+    except ValueError as error:
+        raise _broken(path, str(error)) from None
 
 
 def _entry(path: str, number: int, source: Any) -> tuple[str, str, bool]:

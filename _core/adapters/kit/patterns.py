@@ -2,13 +2,13 @@
 
 *               any part of one name
 {id}, {agent}   the same, but not empty, and captured
-{a,b}           either text
+{a,b}           either text, which may hold a *
 **              any number of folders, or at the end every file below
 """
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 from ...containers import fs
@@ -48,10 +48,10 @@ class Finder:
                     yield path, {**outer, **captured} if outer else captured
 
 
-def covers(patterns: Iterable[str], relative: str) -> bool:
-    """Whether a pattern matches a relative path, or a folder that it lies in."""
-    path = relative.replace(os.sep, "/")
-    return any(_regex(pattern, "(?:/|$)").match(path) for pattern in patterns)
+def covering(patterns: Iterable[str]) -> Callable[[str], bool]:
+    """A test of whether some pattern matches a relative path, or a folder that it lies in."""
+    match = re.compile(f"(?:{'|'.join(map(_source, patterns))})(?:/|$)", re.DOTALL).match
+    return lambda relative: match(relative.replace(os.sep, "/")) is not None
 
 
 def captured_by(pattern: str, path: str) -> Captured:
@@ -67,9 +67,12 @@ def _named(folder: str, names: list[str], pattern: str) -> Iterator[tuple[str, C
 
 
 @cache
-def _regex(pattern: str, ending: str = "") -> re.Pattern[str]:
-    parts = re.split(r"(\*\*/?|\*|\{[^}]*\})", pattern)
-    return re.compile("".join(map(_translated, parts)) + ending, re.DOTALL)
+def _regex(pattern: str) -> re.Pattern[str]:
+    return re.compile(_source(pattern), re.DOTALL)
+
+
+def _source(pattern: str) -> str:
+    return "".join(map(_translated, re.split(r"(\*\*/?|\*|\{[^}]*\})", pattern)))
 
 
 def _translated(part: str) -> str:
@@ -78,5 +81,5 @@ def _translated(part: str) -> str:
     if not part.startswith("{"):
         return re.escape(part)
     if "," in part:
-        return f"(?:{'|'.join(map(re.escape, part[1:-1].split(',')))})"
+        return f"(?:{'|'.join(map(_source, part[1:-1].split(',')))})"
     return f"(?P<{part[1:-1]}>[^/]+?)"

@@ -7,6 +7,7 @@ from ...adapters import adapter_of
 from ...containers import fs
 from ...containers.reader import Reader
 from ...model.stores import Session, Store
+from ...sessions.discovery import without_harmless_links
 
 _DATABASE_NAMES = (".db", ".sqlite", ".sqlite3", ".vscdb")
 _LOGS = ("-wal", "-shm", "-journal")
@@ -29,6 +30,7 @@ class Holdings:
             self._list()
         except Exception as error:
             self._reader.gap(store.root, f"listing its files failed ({type(error).__name__}: {error})", "adapter")
+        self.problems[:] = without_harmless_links(self.problems, store)
 
     def _list(self) -> None:
         for session in self.adapter.sessions(self.store, self._reader):

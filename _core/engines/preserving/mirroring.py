@@ -11,6 +11,7 @@ from typing import Any
 
 from ...base.errors import reason
 from ...base.progress import Progress
+from ...base.times import iso
 from ...containers import archive_layout as layout
 from ...containers import archive_twins as twins
 from ...containers import fs, sqlite_snapshots
@@ -65,10 +66,11 @@ class Mirroring:
                 progress.advance()
         self._excuse_damage()
         generation = self._supersede() if self._rewritten else None
-        if not {"unchanged", "unkept"}.issuperset(self._outcomes.values()):
+        if anything_new := not {"unchanged", "unkept"}.issuperset(self._outcomes.values()):
             self._writer.commit()
         earlier = generations.trim(self._writer, generation) if generation else []
-        self._manifest.put(mirror := self._described())
+        mirror = self._described()._replace(copied=iso(time.time()) if anything_new else self._mirror.copied)
+        self._manifest.put(mirror)
         if mirror != self._mirror or self._manifest.files != before:
             self._writer.commit()
         self._report_exclusion(mirror)

@@ -19,7 +19,7 @@ from ..output_files import refuse_inside_stores
 from . import generations
 from .mirroring import Mirroring
 from .registering import set_registered
-from .writer import writing
+from .writer import refuse_unusable, writing
 
 DEFAULT_WAIT = 120
 
@@ -65,6 +65,20 @@ def preserve(scope: Scope, archive: str, *, register: bool = False, wait: float 
         "stored_bytes": sum({entry.stored_sha256: entry.stored_size for entry in entries}.values()),
     }
     return Answer(rows, len(rows), coverage, extra=extra)
+
+
+def schedule(scope: Scope, archive: str) -> Answer:
+    """What would be refused at every run is refused now."""
+    from . import scheduling
+
+    archive = _absolute(archive)
+    found = _LiveStores(scope._replace(archived=False))
+    _refuse_place(archive, found.stores)
+    refuse_unusable(archive)
+    scope = scope._replace(exclude=tuple(session.ref for session in _excluded(scope)))
+    rows = scheduling.entries(scheduling.job(scope, archive, found.harnesses))
+    notes = ["nothing was installed; one of these is enough"]
+    return Answer(rows, len(rows), Coverage(problems=found.problems, notes=notes), extra={"archive": archive})
 
 
 def _excluded(scope: Scope) -> list[Session]:

@@ -6,6 +6,7 @@ the archive next moves in the waiting files that the manifest vouches for, and d
 
 import contextlib
 import hashlib
+import importlib
 import os
 import shutil
 import time
@@ -31,12 +32,9 @@ _COMMIT_EVERY = 20  # seconds: how much of a long first run a kill can cost
 @contextlib.contextmanager
 def writing(archive: str, wait: float) -> Iterator["Writer"]:
     """Lock an archive, making it if need be, and finish what a killed run left."""
-    try:
-        import zstandard
-    except ImportError:
-        raise Refusal(install_hint("zstandard")) from None
-    if os.path.lexists(archive) and not _is_usable(archive):
-        raise Refusal(f"{archive} is neither an archive nor an empty folder; choose a new folder")
+    refuse_unusable(archive)
+    import zstandard
+
     make_folders(archive)
     with locked(os.path.join(archive, layout.LOCK), wait):
         with contextlib.suppress(OSError):  # FAT and some shares have no modes
@@ -54,6 +52,17 @@ def writing(archive: str, wait: float) -> Iterator["Writer"]:
             with contextlib.suppress(Refusal, OSError):  # give a full disk its room back
                 Writer(Manifest(archive).load(), writer.compressor).recover()
             raise
+
+
+def refuse_unusable(archive: str) -> None:
+    try:
+        importlib.import_module("zstandard")
+    except ImportError:
+        raise Refusal(install_hint("zstandard")) from None
+    if broken := fs.broken_link(archive):
+        raise Refusal(f"{archive}: {broken.problem}")
+    if os.path.lexists(archive) and not _is_usable(archive):
+        raise Refusal(f"{archive} is neither an archive nor an empty folder; choose a new folder")
 
 
 def _is_usable(folder: str) -> bool:
