@@ -58,7 +58,7 @@ def file_diff(catalog: Catalog, request: Comparison, page: Page) -> Answer[Row]:
         if undo:
             return _patch(ledger, catalog.summaries[undo.ref].cwd)
         if histories := [history for history in ledger.histories if history.versions]:
-            row = _compared(ledger, _only(histories, patterns[0]), _number(request.old), _number(request.new), page)
+            row = _compared(ledger, only_one(histories, patterns[0]), _number(request.old), _number(request.new), page)
             return Answer([row], 1, catalog.coverage())
         return answer_with_hints(ledger, Answer([], 0, catalog.coverage()), patterns, request.refs)
 
@@ -68,7 +68,7 @@ def _number(side: str | None) -> int | str | None:
     return int(digits) if digits.isdecimal() and len(digits) < 12 else side and side.lower()
 
 
-def _only(histories: list[History], pattern: str) -> History:
+def only_one(histories: list[History], pattern: str) -> History:
     if len(histories) > 1:
         names = [h.path.lstrip("\0") + (f" (on {h.machine}: add --home)" if h.machine else "") for h in histories[:20]]
         raise Refusal("\n  ".join([f"{pattern!r} matches {count(len(histories), 'file')}; give one, such as:", *names]))
@@ -80,7 +80,7 @@ def _compared(ledger: Ledger, history: History, old: int | str | None, new: int 
     if old is None:
         old = max(new - 1, 1) if isinstance(new, int) else len(history.versions)
     (before, old_row), (after, new_row) = _side(ledger, history, old), _side(ledger, history, new)
-    binary = _is_binary(before) or _is_binary(after)
+    binary = is_binary(before) or is_binary(after)
     lines, masked = ([], False) if binary else _diff([plain(before), plain(after)], ledger.catalog, history)
     shown = page.cut(lines)
     end, cited = page.offset + len(shown), new_row if new != DISK else old_row
@@ -131,7 +131,7 @@ def read_disk(catalog: Catalog, path: str) -> bytes:
     return data
 
 
-def _is_binary(data: bytes) -> bool:
+def is_binary(data: bytes) -> bool:
     return "\0" in plain(data[:8192])
 
 

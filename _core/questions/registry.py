@@ -23,6 +23,7 @@ MODULES = {
     "last_tests": "last_tests",
     "secrets": "secrets",
     "recovery_report": "files",
+    "blame": "blame",
     "verify": "verify",
     "doctor": "health",
 }

@@ -48,10 +48,10 @@ def history(answer: Answer) -> Iterator[str]:
         yield f"\nTimes are {zone()}. These are the files as they were before."
     elif answer.results:
         yield f"\nTimes are {zone()}. A file's last version is its last recorded state, not necessarily its last."
-    yield from _asides(answer.extra)
+    yield from asides(answer.extra)
 
 
-def _asides(extra: Row) -> Iterator[str]:
+def asides(extra: Row) -> Iterator[str]:
     inferred = set(extra.get("created_inferred", ()))
     for path in extra.get("created", ()):
         how = "Probably created, by a move" if path in inferred else "Created"

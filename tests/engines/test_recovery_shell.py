@@ -1,5 +1,7 @@
 """Files that were written, moved, shown and removed through the shell."""
 
+import random
+
 import pytest
 
 from recovery_support import SHOP, FileSession, recover, report, states
@@ -122,3 +124,25 @@ def test_trimmed_output_gives_way_to_a_better_record(home, out):
     session.shell("sh tidy a").shell("cat a", content="1").save()
     assert states(out) == [(b"\n1\n\n", "exact")]
     assert report().results[0]["later_commands"] == []
+
+
+@pytest.mark.parametrize(("tool", "written"), [("Bash", 1), ("PowerShell", 0)])
+def test_what_powershell_writes_is_not_known(home, tool, written):
+    session = FileSession(home, cwd="C:\\shop").write("C:\\shop\\d\\a", "1")
+    session.call(tool, {"command": "echo 1 > b; rm -r d"}).result().save()
+    assert [row["deleted"] for row in report().results] == [False] * written + [True]
+
+
+WORDS = """
+    rm mv cp git -C -r -t -i -o -- sed find -name -delete tee cat echo printf %s black tar x dd of= apply_patch cd mkdir
+    xargs truncate checkout stash . .. / ~ a d/ * $x '' > >> 2> &> < <<< | && ; ( ) { } C:\\x \\ \0 \ud800
+"""
+
+
+def test_any_command_is_read_without_a_fault(home):
+    rng, session = random.Random(3), FileSession(home).write("a", "1").write("d/a", "2")
+    for _ in range(1500):
+        session.shell(" ".join(rng.choices(WORDS.split(), k=rng.randrange(1, 7))), error=rng.random() < 0.1)
+    session.shell("git -C d").save()
+    assert {row["path"]: row["size"] for row in report(version=1, paths=(f"{SHOP}/a",)).results} == {f"{SHOP}/a": 1}
+    assert report(before="s1").extra["wide_commands"]

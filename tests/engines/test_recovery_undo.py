@@ -50,6 +50,17 @@ def test_going_back_to_one_call(wrecked, tmp_path):
         report(event=1)
 
 
+def test_a_write_that_says_it_created_the_file(home):
+    FileSession(home, id="s1").write("old", "1").save()
+    session = FileSession(home, id="s2", start="2026-03-02")
+    for name in ("old", "new"):
+        session.call("Write", {"file_path": f"{SHOP}/{name}", "content": "2"}).result("File created successfully")
+    session.save()
+    answer = report(before="s2")
+    assert answer.extra["created"] == [f"{SHOP}/new"]
+    assert ["may have been gone" in row["caveat"] for row in answer.results] == [True]
+
+
 def test_a_later_change_is_warned_of(wrecked, home):
     FileSession(home, id="s3", start="2026-03-03").write("plan.md", "better\n").read("new", "n").save()
     assert report(before="s2").extra["changed_since"] == [f"{SHOP}/plan.md"]

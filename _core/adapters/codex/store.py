@@ -33,6 +33,7 @@ class Codex(FileAdapter):
     shared = (indexes.LOG, indexes.NAMES, "attachments/**")
     tables = dict.fromkeys(table for tables in indexes.TABLES.values() for table in tables)
     placeholders = r"(?s)\[[$@][^\]]+\]\([^)]*\)|\[Pasted Content \d+[^\]]*\]|\[Image #\d+\]|\A/.*"
+    records_cwd = True
     resume_command, root_variable = ("codex", "resume", "{id}"), ("CODEX_HOME", "~/.codex")
     not_conversation = (
         "*.{toml,md,lock,log}", "{auth,.credentials,config,hooks,models_cache,slash_command_usage,version}.json*",

@@ -75,6 +75,9 @@ class Adapter:
     One that matches a folder covers all that is in it. Any other file that is not read is reported to the user.
     """
 
+    records_cwd = False
+    """Every transcript holds its session's working directory, so a scan for a folder's name cannot miss it."""
+
     command_output: str | None = None
     """A regular expression that matches the whole text of a shell call's result, with what the command printed as its
     one group. With it, a file that `cat` showed can be recovered."""

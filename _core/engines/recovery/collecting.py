@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from ...adapters import adapter_of
+from ...base import paths
 from ...model.stores import Session
 from ...sessions.catalog import Catalog
 from ..search.matcher import canonical
@@ -31,11 +33,20 @@ class Collector:
             if not self._widen():
                 return self._steps()
 
-    def by_name(self) -> list[Step]:
-        self._read(self._naming())
+    def by_name(self, folder: str | None = None) -> list[Step]:
+        """The steps of the sessions that name a file; with a folder, one in it, unless it came from elsewhere."""
+        self._read(self._naming(folder))
         while self._widen():
-            self._read(self._naming())
-        return [step for steps in self._found.values() if any(map(self._names_a_file, steps)) for step in steps]
+            self._read(self._naming(folder))
+
+        def is_inside(path: str | None) -> bool:
+            return path is not None and (folder is None or paths.within(path, folder))
+
+        named = [step for step in self._steps() if self._names_a_file(step)]
+        if any(is_inside(step.moved_to) and not is_inside(step.path) for step in named):
+            return self.by_name()
+        refs = {step.ref for step in named if is_inside(step.path)}
+        return [step for step in self._steps() if step.ref in refs]
 
     def with_ancestors(self) -> list[Step]:
         """The steps of the named sessions, and of what their ancestors did before a fork without a copy of it."""
@@ -68,15 +79,23 @@ class Collector:
         needs = self._job.selector.needs
         return is_direct(step) and needs(step.path) or step.moved_to is not None and needs(step.moved_to)
 
-    def _naming(self) -> list[Session]:
-        """The sessions whose bytes hold a file's name."""
-        longest = {max(words(canonical(name)), key=len, default="") for name in self._job.selector.names}
-        if not longest or not all(longest) or len(longest) > _MOST_NAMES_SCANNED:
+    def _naming(self, folder: str | None = None) -> list[Session]:
+        """The sessions whose bytes hold a file's name and, where they would have to, the end of the folder's path."""
+        names = {_longest_word(name) for name in self._job.selector.names}
+        if not names or not all(names) or len(names) > _MOST_NAMES_SCANNED:
             return self._sessions
         self._scan = self._scan or Prefilter(self._sessions)
         if not self._catalog.pays_for_shortcuts(self._scan.size):
             return self._sessions
-        return self._scan.candidates([[[Probe(word) for word in sorted(longest)]]])
+        chosen = self._scan.candidates([[[Probe(word) for word in sorted(names)]]])
+        parts = [
+            word for part in paths.normalise(folder or "/").split("/")[-2:] if len(word := _longest_word(part)) > 1
+        ]
+        placed = [session for session in chosen if adapter_of(session.store.harness).records_cwd]
+        if not parts or not placed:
+            return chosen
+        elsewhere = set(placed).difference(Prefilter(placed).candidates([[[Probe(word)] for word in parts]]))
+        return [session for session in chosen if session not in elsewhere]
 
     def _later(self) -> list[Session]:
         """The unread sessions that went on after one of the files was first seen. Damage in any is reported."""
@@ -117,6 +136,10 @@ class Collector:
                 catalog.selected = [*catalog.selected, parent]
                 catalog.notes.append(f"{fork.ref} starts from the files of {parent.ref}, from which it was forked")
         return until
+
+
+def _longest_word(name: str) -> str:
+    return max(words(canonical(name)), key=len, default="")
 
 
 def _names(changes: list[Step]) -> frozenset[str]:

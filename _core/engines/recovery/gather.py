@@ -23,6 +23,11 @@ NAMELESS = "\0"
 _NO_PROJECT = re.compile(r"/|/root|(?:/home|/users|[a-z]:/users)/[^/]+")
 
 
+def is_project(cwd: str) -> bool:
+    """A root or a home is none."""
+    return not _NO_PROJECT.fullmatch(paths.normalise(cwd))
+
+
 class Undo(NamedTuple):
     """What to take back: all that a session did, or what it did from one event on."""
 
@@ -121,7 +126,7 @@ class _Gatherer:
         """The step with what is known only once the session has been read."""
         step, cwd = found.step, self._reading.facts.cwd
         path = step.path if step.path.startswith((NAMELESS, "~/")) else paths.join(cwd, step.path)
-        in_project = cwd and paths.within(path, cwd) and not _NO_PROJECT.fullmatch(paths.normalise(cwd))
+        in_project = cwd and paths.within(path, cwd) and is_project(cwd)
         return step._replace(
             order=step.order or self._reading.facts.started or 0,
             path=sys.intern(cwd if cwd and in_project and step.reach == "repository" else path),

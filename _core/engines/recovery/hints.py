@@ -42,7 +42,7 @@ def elsewhere(catalog: Catalog, lost: Sequence[History], *, with_folders: bool) 
 
 
 def _recorded(catalog: Catalog, selector: Selector) -> list[History]:
-    with open_by_name(catalog, catalog.select(), selector) as ledger:
+    with open_by_name(catalog, selector) as ledger:
         return [h for h in ledger.histories if h.versions and selector.needs(h.key) and not h.key.startswith(NAMELESS)]
 
 

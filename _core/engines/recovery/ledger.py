@@ -37,7 +37,7 @@ class Ledger:
             (machine, key)
             for machine, files in self._files.items()
             for key, path in files.known.paths.items()
-            if selector.wants(path)
+            if selector.wants(path) and selector.needs(path)
         ]
         found = (history for history in self._replayed(wanted) if selector.wants(history.path))
         self.histories = sorted(found, key=lambda h: (h.key.startswith(NAMELESS), h.key, h.machine or ""))
@@ -86,12 +86,15 @@ def open_ledger(
 
 @contextlib.contextmanager
 def open_by_name(
-    catalog: Catalog, sessions: list[Session], selector: Selector, *, with_prompts: bool = False
+    catalog: Catalog, selector: Selector, folder: str | None = None, *, with_later: bool = False
 ) -> Iterator[Ledger]:
-    """A quicker ledger, from only those of these sessions that name one of the files."""
-    with spool.new_folder() as folder:
-        steps = Collector(catalog, sessions, Gathering(folder, selector, None, with_prompts)).by_name()
-        yield Ledger(catalog, steps, selector)
+    """A quicker ledger, with prompts, from only the sessions that name one of the files, in a folder if one is given.
+
+    `with_later` adds all the sessions that may reach one by its folder.
+    """
+    with spool.new_folder() as spooled:
+        collector = Collector(catalog, catalog.select(), Gathering(spooled, selector, with_prompts=True))
+        yield Ledger(catalog, collector.everything() if with_later else collector.by_name(folder), selector)
 
 
 def _blind_spots(sessions: list[Session], unnamed: int) -> Iterator[str]:

@@ -9,9 +9,9 @@ from ...base import paths
 from ...model.events import Event, FileOp
 from ...model.evidence import Cite
 from ...sessions.reading import Reading
-from . import effects
 from .certainty import SLIGHT, Doubt, Outcome
-from .effects import Effect, Effects
+from .effects import Effect
+from .shell_effects import Effects, read, shown_file
 
 CHANGES = ("write", "append", "edit", "patch", "delete")
 
@@ -111,15 +111,16 @@ class Operations:
 
     def _ran(self, op: FileOp, outcome: Outcome, call: Operation) -> Iterator[Operation]:
         text = op.content if isinstance(op.content, str) else ""
-        script = effects.read(text, paths.join(self._reading.facts.cwd, op.path), call.first.tool)
+        script = read(text, paths.join(self._reading.facts.cwd, op.path), call.first.tool)
         is_alone = len(call.source.files) == 1 and call.last.kind == "tool_result"
-        if outcome.succeeded and is_alone and not outcome.complaints and (path := effects.shown_file(script)):
+        if outcome.succeeded and is_alone and not outcome.complaints and (path := shown_file(script)):
             if shown := self._shown(path, call.last.text):
                 yield call._replace(effect=shown, source=call.last, command=text[:_COMMAND_KEPT])
             return
         for effect in self._effects.of(text, script, outcome):
             start = effect.span[0] if len(text) > _SHORT_COMMAND else 0
-            yield call._replace(effect=effect, command=text[start : start + _COMMAND_KEPT])
+            command = text[start : start + _COMMAND_KEPT]
+            yield call._replace(effect=effect, command=f"…{command}" if start else command)
 
     def _shown(self, path: str, result: str) -> Effect | None:
         if not self._output or len(result) >= _UNCUT or not (match := re.fullmatch(self._output, result, re.DOTALL)):

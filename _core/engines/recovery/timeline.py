@@ -100,13 +100,17 @@ class _Timeline:
         return State(version, self._absent, self._doubts, self._previous and self._previous.ref)
 
     def take(self, step: Step, target: "_Timeline") -> None:
+        if step.op == "shell" and not step.undone:  # by far the commonest, since one can reach every file
+            self._remark(step)
+            self._refs.add(step.ref)
+            return
         op = FileOp("shell", "") if step.op in (*POSSIBLE, "rm", "changed") else spool.load(step).op
         if op.before:
             self._seen(step, op.before)
             self._previous = step
         before, target_before = self._state, target._state
-        if target is self and _makes_the_file(op) and (self._data or not before.version):
-            before = before._replace(version=None, absent=True)
+        if target is self and before.seen_by is None and _makes_the_file(op):
+            before = before._replace(absent=True)
         self._apply(step, op, target)
         self._passed(step, before, changes=step.op not in (*_LOOKS, "copy"))
         if target is not self:
@@ -147,7 +151,7 @@ class _Timeline:
         last = self._last
         if last and step.op == "unsettled":
             last.unsettled = step
-        elif last and not any((each.ref, each.command) == (step.ref, step.command) for each in last.commands[-1:]):
+        elif last and not (last.commands and _same_command(last.commands[-1], step)):
             last.commands, last.command_count = (*last.commands, step)[-COMMANDS_KEPT:], last.command_count + 1
         if step.op == "rm":
             self._gone(step)
@@ -315,8 +319,12 @@ class _Timeline:
                 self._sink(self.history, self._last, self._data)
 
 
+def _same_command(one: Step, other: Step) -> bool:
+    return one.command == other.command and one.ref == other.ref
+
+
 def _makes_the_file(op: FileOp) -> bool:
-    """Whether a record shows that there was no file, or an empty one."""
+    """Whether a record says that the file is new. Some tools say so when they overwrite one, too."""
     return op.before == "" or op.op in ("edit", "patch") and creates(op)
 
 

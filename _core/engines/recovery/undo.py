@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from ...base import paths
+from . import spool
 from .spool import Step
 from .versions import Crossing, History, State, Version
 
@@ -95,6 +96,8 @@ def caveat(crossing: Crossing) -> str | None:
     before = crossing.before
     if crossing.seen_late:
         return "a command may have changed the file before the session first showed it"
+    if before.version and before.version.size and spool.load(crossing.step).op.before == "":
+        return "the call that replaced it says that it created the file, so this one may have been gone by then"
     if before.doubts:
         return "a command may have changed the file since this state was last seen"
     if before.seen_by != crossing.step.ref:
