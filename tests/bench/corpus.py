@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT / folder) for folder in ("tests/builders", "tests", ".")]
 
 NEEDLES = {"ascii": "wombat_invoice_5521", "cjk": "库存对账差额"}
+WRITTEN = "/home/dev/project0/src/ledger.py"
 SHAPES = ("mixed", "one-session", "small-sessions", "codex-zst", "opencode")
 
 
@@ -38,7 +39,10 @@ class Material:
         for _ in range(calls):
             size = min(int(self.rng.lognormvariate(7.2, 1.2)), 60_000)
             at = self.rng.randrange(len(self.source) - size)
-            steps.append((self.prose(60), f"grep -rn {self.prose(1)}", self.source[at : at + size] + planted))
+            thinking, command = self.prose(60), f"grep -rn {self.prose(1)}"
+            if planted:
+                command += f"; echo 'rate = {size}' > {WRITTEN}"
+            steps.append((thinking, command, self.source[at : at + size] + planted))
             planted = ""
         return f"Please {self.prose(25)}" + " 然后补上测试" * (self.rng.random() < 0.2), steps, self.prose(100)
 

@@ -17,7 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from corpus import NEEDLES, SHAPES
+from corpus import NEEDLES, SHAPES, WRITTEN
 
 SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
 PARSE = """import json, pathlib
@@ -51,6 +51,7 @@ def cases(truth, ref, scratch):
     yield "search regex, cold", [*search, "--regex", r"wombat_\w+_\d{4}"], "rg", needles["ascii"]
     yield "search regex with no literal, cold", [*search, "--regex", r"[a-z]{6}_[a-z]{7}_[0-9]{4}\n"], "parse", None
     yield "search common word, cold", [*search, "return"], "parse", None
+    yield "blame, cold", ["blame", WRITTEN], "rg", 1
     yield "list, cold", ["list_history"], "parse", truth["sessions"]
     yield "list, warm", ["list_history"], "rg", truth["sessions"]
     yield "triage, cold", ["triage"], "parse", truth["sessions"]
