@@ -5,8 +5,6 @@ from typing import Any
 
 from ...base.media import without_media
 
-without_base64 = without_media
-
 _LARGEST = 1 << 62
 
 
