@@ -176,6 +176,15 @@ def test_the_log_adds_a_prompt_that_the_transcript_lost(home):
     ]
 
 
+def test_a_paste_that_is_swept_changes_the_stamp(home):
+    line = {"display": "[Pasted text #1]", "pastedContents": {"1": {"contentHash": "c0"}}, "sessionId": "s1"}
+    write_jsonl(home / ".claude/history.jsonl", [line])
+    write(paste := home / ".claude/paste-cache/c0.txt", "long")
+    before = Catalog(Scope()).resolve("s1").stamp
+    paste.unlink()
+    assert Catalog(Scope()).resolve("s1").stamp != before
+
+
 def test_indexes_title_sessions_and_name_those_that_are_gone(home):
     session = ClaudeSession(home).prompt("go").reply("ok").save()
     write(session.path.with_name("sessions-index.json"), {"entries": [{"sessionId": "old", "summary": "Indexed"}]})

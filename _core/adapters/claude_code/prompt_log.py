@@ -28,11 +28,11 @@ _PLACEHOLDER = r"\[Pasted text #(\d+)[^\]]*\]"
 
 
 def mentions(root: str, reader: Reader) -> Iterator[tuple[str, Mention]]:
-    """Every listing does this, so the lines are not parsed."""
+    """Every listing does this, so lines are not parsed. The keys are their places, and their pastes that survive."""
     path = os.path.join(root, NAME)
     if not fs.exists(path):
         return
-    lines, spoke, offset = defaultdict(list), set(), 0
+    lines, pastes, spoke, offset = defaultdict(list), defaultdict(set), set(), 0
     owner = re.compile(rb'"sessionId":\s*"([^"\\]+)"').search
     for number, line in enumerate(reader.lines(fs.stored(path)), 1):
         if match := owner(line, max(line.rfind(b'"sessionId"'), 0)):
@@ -42,11 +42,14 @@ def mentions(root: str, reader: Reader) -> Iterator[tuple[str, Mention]]:
             id = b"%b%08x" % (UNOWNED.encode(), zlib.crc32(project[1] if project else b""))
         if match or line.strip():
             lines[id].append((number, offset))
+            if b'"contentHash"' in line:
+                pastes[id].update(b"%b.txt" % name for name in re.findall(rb'"contentHash":\s*"(\w+)"', line))
             if not (match and line.startswith((b'{"display":"/', b'{"display": "/'))):
                 spoke.add(id)
         offset += len(line)
+    cached = set(map(os.fsencode, reader.listing(os.path.join(root, "paste-cache")).files))
     for id, places in lines.items():
-        yield id.decode("utf-8", "replace"), Mention(path, tuple(places), id in spoke)
+        yield id.decode("utf-8", "replace"), Mention(path, (places, sorted(pastes[id] & cached)), id in spoke)
 
 
 def recall(thread: Thread, mention: Mention) -> None:
@@ -79,7 +82,7 @@ def _spanning_lines(session: Session) -> dict[str, str]:
 
 
 def _records(session: Session, mention: Mention, reader: Reader) -> Iterator[Record]:
-    for record in reader.jsonl_at(mention.path, map(Line._make, mention.keys), lambda data: "display" in data):
+    for record in reader.jsonl_at(mention.path, map(Line._make, mention.keys[0]), lambda data: "display" in data):
         if record.data.get("sessionId") == session.id or session.id.startswith(UNOWNED):
             yield record
 

@@ -13,7 +13,6 @@ from ...containers import fs
 from ...containers.reader import Reader
 from ...model.scope import Scope
 from ...model.stores import Harness, Retention, Session, Store
-from ..kit.blanks import is_blank
 from ..kit.exclusions import BUILTIN, CREDENTIAL, MEDIA, METADATA, MIRROR, TEXT
 from ..kit.files import NO_PARTS, Mention
 from ..kit.heads import first_records
@@ -57,6 +56,7 @@ _DESKTOP_ENTRYPOINTS = ("claude-desktop", "claude-desktop-3p", "local-agent")
 
 class ClaudeCode(ProjectFolders):
     shared_layout = True
+    lists_blanks = False  # release 2.0 leaves one at each resume
     join_markers = (b"<pasted_content id=",)
     transcripts = (*ProjectFolders.transcripts, "projects/*/{id}.jsonl.superseded-*")
     subagents = (
@@ -107,8 +107,7 @@ class ClaudeCode(ProjectFolders):
         )
 
     def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
-        """Release 2.0 leaves a transcript of no bytes at each resume."""
-        found = [session for session in super().sessions(store, reader) if session.gone or not is_blank(session)]
+        found = list(super().sessions(store, reader))
         for session in found:
             if session.id.startswith(prompt_log.UNOWNED):  # which of its lines are shown depends on which remain
                 session.stamp = session.stamp, [zlib.crc32(os.fsencode(other.path)) for other in found]

@@ -71,6 +71,9 @@ class FileAdapter(Adapter):
     placeholders: str | None = None
     """A regex for what a prompt log holds in place of text that the transcript has in full."""
 
+    lists_blanks = True
+    """Whether a transcript of no bytes, with nothing beside it, is a session. Some harnesses leave those routinely."""
+
     thread: type[Thread]
 
     # What a family may override
@@ -150,7 +153,7 @@ class FileAdapter(Adapter):
                 if trace := self.trace(session, reader):
                     session.path = trace
                     found.append(session)
-                elif id in blanks:
+                elif id in blanks and self.lists_blanks:
                     found.append(self._furnished(blanks[id][1], None, None, finder))
         return found
 

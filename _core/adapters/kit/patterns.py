@@ -37,10 +37,13 @@ class Finder:
             for path in self._reader.walk(folder):
                 if match := below(path[len(folder) :].replace(os.sep, "/").lstrip("/")):
                     yield path, match.groupdict()
+        elif not rest and not folders and _is_plain(first) and folder not in self._listings:
+            if fs.exists(path := os.path.join(folder, first)):
+                yield path, {}
         elif not rest:
             listing = self.listing(folder)
             yield from _named(folder, listing.folders if folders else listing.files, first)
-        elif "*" not in first and "{" not in first:
+        elif _is_plain(first):
             yield from self.find(os.path.join(folder, first), rest, folders=folders)
         else:
             for inner, outer in _named(folder, self.listing(folder).folders, first):
@@ -58,6 +61,10 @@ def captured_by(pattern: str, path: str) -> Captured:
     """What the pattern of one name captures from the last name in a path."""
     match = _regex(pattern).fullmatch(os.path.basename(path))
     return match.groupdict() if match else {}
+
+
+def _is_plain(name: str) -> bool:
+    return "*" not in name and "{" not in name
 
 
 def _named(folder: str, names: list[str], pattern: str) -> Iterator[tuple[str, Captured]]:
