@@ -6,7 +6,7 @@ import pytest
 
 from _core.adapters.kit.context import Context
 from _core.adapters.kit.fields import Fields
-from _core.adapters.kit.patterns import covers
+from _core.adapters.kit.patterns import covering
 from _core.adapters.kit.thread import Thread
 from _core.adapters.kit.tools import Delete, Patch, Replace, Shell, Write
 from _core.containers.reader import Reader
@@ -95,4 +95,4 @@ def test_fields_give_only_the_type_that_they_name():
     ],
 )
 def test_patterns(pattern, path, want):
-    assert covers([pattern], path) is want
+    assert covering([pattern])(path) is want

@@ -32,7 +32,8 @@ def mentions(root: str, reader: Reader) -> Iterator[tuple[str, Mention]]:
     path = os.path.join(root, NAME)
     if not fs.exists(path):
         return
-    lines, pastes, spoke, offset = defaultdict(list), defaultdict(set), set(), 0
+    lines, spoke, offset = defaultdict(list), set(), 0
+    pastes: dict[bytes, set[bytes]] = defaultdict(set)
     owner = re.compile(rb'"sessionId":\s*"([^"\\]+)"').search
     for number, line in enumerate(reader.lines(fs.stored(path)), 1):
         if match := owner(line, max(line.rfind(b'"sessionId"'), 0)):
