@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from ..base import limits
 from ..base.errors import reason
-from ..model.evidence import Cite, Problem, Record
+from ..model.evidence import Cite, Code, Problem, Record
 from . import fs
 from .streams import exceeds, open_stream, skip_to
 
@@ -48,15 +48,15 @@ class Reader:
     def walk(self, folder: str) -> list[str]:
         return list(fs.walk(folder, self.problems))
 
-    def gap(self, where: str | Cite, problem: str, code: str = "unreadable") -> None:
+    def gap(self, where: str | Cite, problem: str, code: Code = "unreadable") -> None:
         """Report something that the store holds, or should hold, and that was not read."""
         self._report(where, problem, True, code)
 
-    def note(self, where: str | Cite, problem: str, code: str = "note") -> None:
+    def note(self, where: str | Cite, problem: str, code: Code = "note") -> None:
         """Report something odd that left nothing unread."""
         self._report(where, problem, False, code)
 
-    def _report(self, where: str | Cite, problem: str, gap: bool, code: str) -> None:
+    def _report(self, where: str | Cite, problem: str, gap: bool, code: Code) -> None:
         if isinstance(where, str):
             self.problems.append(Problem(where, problem, gap=gap, code=code))
         elif where.line:

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from ..base.errors import reason
-from ..model.evidence import Problem, Record, RowCite
+from ..model.evidence import Code, Problem, Record, RowCite
 from .sqlite_snapshots import Overtaken, in_use, snapshot_of
 
 _BATCH_ROWS, _BATCH_BYTES = 256, 1 << 20
@@ -61,10 +61,10 @@ class Database:
 
     def _failed(self, error: Exception) -> None:
         self.failures += 1
-        code = "changed" if isinstance(error, Overtaken) else "unreadable"
+        code: Code = "changed" if isinstance(error, Overtaken) else "unreadable"
         self._report(f"cannot read the database: {reason(error)}", code)
 
-    def _report(self, problem: str, code: str = "unreadable") -> None:
+    def _report(self, problem: str, code: Code = "unreadable") -> None:
         if (found := Problem(self.path, problem, code=code)) not in self._problems[-4:]:
             self._problems.append(found)
 

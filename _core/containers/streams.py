@@ -6,7 +6,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from ..base import limits
 from ..base.errors import install_hint
-from ..model.evidence import Problem
+from ..model.evidence import Code, Problem
 from . import fs
 
 _BUFFER = 1 << 18
@@ -130,5 +130,5 @@ class _Unpacked(io.RawIOBase):
         if frame is not None:
             self._stop("the last compressed frame is cut short", produced, "tail")
 
-    def _stop(self, why: str, offset: int, code: str) -> None:
+    def _stop(self, why: str, offset: int, code: Code) -> None:
         self._problems.append(Problem(self._path, why, offset=offset, code=code))

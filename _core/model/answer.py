@@ -33,14 +33,14 @@ class Coverage(NamedTuple):
     """Every place that was tried, given when no session was found in any."""
     notes: Sequence[str] = ()
     """What else the question left out or assumed."""
-    vacuous: bool = False
+    inconclusive: bool = False
     """Nothing was in scope, so an empty answer says nothing."""
     skimmed: bool = False
     """Routine lines were scanned and not parsed, so damage inside one of them may have gone unnoticed."""
 
     @property
     def complete(self) -> bool:
-        return not self.vacuous and not any(problem.gap for problem in self.problems)
+        return not self.inconclusive and not any(problem.gap for problem in self.problems)
 
     @property
     def warnings(self) -> Sequence[Problem]:

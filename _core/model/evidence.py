@@ -1,6 +1,20 @@
 """Citations, and the warnings that say what could not be cited."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
+
+StandingCode = Literal[
+    "unreadable",  # a file or a folder cannot be opened
+    "damaged",  # bytes that are no whole record
+    "tail",  # the last record is cut off
+    "limit",  # something is past a limit of size
+    "encoding",  # a side file is not UTF-8
+    "no_messages",  # a transcript holds nothing in a known format
+    "clipped",  # the harness stored only part of a reply, a call or a result
+    "clipped_prompt",  # or of a prompt
+]
+"""Gaps that are the same on every run, and that a user can therefore accept."""
+Code = StandingCode | Literal["unknown_type", "diverged", "index", "adapter", "memory", "changed", "stopped", "note"]
+STANDING_CODES: tuple[str, ...] = get_args(StandingCode)
 
 
 def sha256(data: bytes) -> str:
@@ -82,9 +96,7 @@ class Problem(NamedTuple):
     offset: int | None = None
     length: int | None = None
     gap: bool = True
-    code: str = "unreadable"
-    """unreadable, damaged, tail, limit, unknown_type, no_messages, encoding, diverged, index, adapter, memory,
-    changed or note."""
+    code: Code = "unreadable"
 
     @property
     def may_pass(self) -> bool:

@@ -23,6 +23,8 @@ class Scope(NamedTuple):
     cache: bool = True
     thorough: bool = False
     """Parse every record, however large the input."""
+    accepted_gaps: tuple[str, ...] = ()
+    """The codes of gaps that do not keep a miss from being a true one."""
     redact: bool = True
     masks: tuple[str, ...] = ()
     """Further texts to hide."""

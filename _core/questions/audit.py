@@ -82,7 +82,7 @@ def audit(catalog: Catalog, request: Inspection, page: Page) -> Answer[RiskyCall
         "unguarded": unguarded[:_SESSIONS_LISTED],
         "unguarded_total": len(unguarded),
     }
-    return Answer(page.cut(rows), len(rows), catalog.coverage(needs_sessions=True), page, extra)
+    return Answer(page.cut(rows), len(rows), catalog.coverage(), page, extra)
 
 
 def exceeds(answer: Answer[RiskyCall], limits: Sequence[str]) -> bool:

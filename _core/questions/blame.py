@@ -69,7 +69,7 @@ def blame(catalog: Catalog, request: Lines, page: Page) -> Answer[LineRow]:
         lines = split(data) if data is not None else next(filter(None, (each.last_lines() for each in blames)), None)
         if lines is None or not histories and not _is_in_a_project(catalog, path):
             catalog.summarise(catalog.selected)  # damage is reported before absence is claimed
-            coverage = catalog.coverage(needs_sessions=True)
+            coverage = catalog.coverage()
             return Answer([], 0, coverage, page, {"near": hints.near(catalog, [request.file])})
         if request.lines and first > len(lines):
             raise Refusal(f"--lines {request.lines} is past the end: the file has {count(len(lines), 'line')}")
@@ -85,7 +85,7 @@ def blame(catalog: Catalog, request: Lines, page: Page) -> Answer[LineRow]:
             "state": "disk" if data is not None else "recorded",
             "attributed": sum(authors[number - 1] is not None for number in numbers),
         }
-        return Answer(rows, len(numbers), catalog.coverage(needs_sessions=True), page, extra)
+        return Answer(rows, len(numbers), catalog.coverage(), page, extra)
 
 
 def _range(text: str | None) -> tuple[int, int | None]:

@@ -80,7 +80,7 @@ def blame_commit(catalog: Catalog, request: Revision, page: Page) -> Answer[Sess
         catalog.summarise(catalog.selected)  # damage is reported before absence is claimed
     ranked = sorted(rows.values(), key=lambda row: (-row["lines"], row["ref"]))
     extra = {"commit": {"id": commit.id, "time": iso(commit.time), "subject": commit.subject, "files": len(files)}}
-    return Answer(page.cut(ranked), len(ranked), catalog.coverage(needs_sessions=True), page, extra)
+    return Answer(page.cut(ranked), len(ranked), catalog.coverage(), page, extra)
 
 
 def _links(ledger: Ledger, commit: Commit, path: str, change: Change) -> Iterator[_Link]:

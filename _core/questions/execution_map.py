@@ -50,7 +50,7 @@ def execution_map(catalog: Catalog, request: Drawing, page: Page) -> Answer:
     for row in rows:
         row["axis"] = folded((s for r in (rows if align == "clock" else [row]) for s in spans_of(r)), fold)
         catalog.notes += (f"{row['ref']}: {note}" for note in caveats(row))
-    return Answer(rows, len(rows), catalog.coverage(needs_sessions=True), extra={"align": align})
+    return Answer(rows, len(rows), catalog.coverage(), extra={"align": align})
 
 
 def _agents(reading: Reading) -> dict[str, Agent]:

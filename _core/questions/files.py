@@ -168,7 +168,7 @@ def _answer(ledger: Ledger, plan: Plan, asked: Recovery, page: Page, extra: Row)
     unknown = not plan.items and bool(extra["unrecoverable"] or extra["wide_commands"])
     if unknown:
         ledger.catalog.notes.append("the session changed files, or may have, whose earlier content is not recorded")
-    return Answer(rows, len(plan.items), ledger.catalog.coverage()._replace(vacuous=unknown), page, extra)
+    return Answer(rows, len(plan.items), ledger.catalog.coverage()._replace(inconclusive=unknown), page, extra)
 
 
 def _undone(ledger: Ledger) -> Row:
@@ -194,9 +194,9 @@ def answer_with_hints(
 ) -> Answer[Result]:
     """Adds the files that were changed but of which no state is recorded, and where else to look."""
     catalog = ledger.catalog
-    coverage = catalog.coverage(needs_sessions=True)
+    coverage = catalog.coverage()
     if ledger.unnamed and not ledger.histories:  # the file may be among the backups that have lost their names
-        coverage = coverage._replace(vacuous=True)
+        coverage = coverage._replace(inconclusive=True)
     unknown = [history for history in ledger.histories if not history.versions]
     folders = undo.folders_of(ledger.histories)
     lost = [(history, history.baseless) for history in unknown if history.baseless and history.key not in folders]

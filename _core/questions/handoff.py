@@ -1,5 +1,7 @@
 """What does the next agent need in order to carry on? Quotations only: nothing here is summarised."""
 
+import re
+from collections import deque
 from typing import Annotated, NamedTuple
 
 from ..base.times import iso
@@ -22,15 +24,26 @@ _LEAST_TOKENS = 22  # a quotation shorter than this says too little to be worth 
 _PLAIN = (None, "prompt", "headless")
 _ORDER = (
     "goal",
+    "standing_order",
     "later_prompt",
     "summary",
     "latest_request",
     "undelivered",
     "last_reply",
+    "command",
     "unresolved_call",
     "todo",
     "file",
 )
+_ALWAYS_KEPT = ("goal", "latest_request", "last_reply")
+_COMMANDS = 3
+_STANDING_ORDER = re.compile(
+    r"\b(?:never|always|do not|don['’]?t|must|under no|at no|from now on|avoid|off.limits|forbidden|only ever|no matter"
+    r"|(?:ask|check with) (?:me )?(?:first|before)|without (?:asking|my))\b|不要|不许|不准|不能|不得|禁止|严禁|千万|永远|绝不|务必|必须|别动|别碰|别改",
+    re.IGNORECASE,
+)
+_FIRM = re.compile(r"\b(?:never|under no|from now on|always|forbidden)\b|禁止|严禁|千万|永远|绝不", re.IGNORECASE)
+_ORDERS_FIRST = 5
 
 
 class _Entry(NamedTuple):
@@ -64,7 +77,7 @@ def handoff(catalog: Catalog, request: Continuing, page: Page) -> Answer:
     catalog.summarise(sessions)
     sessions = catalog.listed(sessions) if ref is None else sessions
     if not sessions:
-        return Answer([], 0, catalog.coverage(needs_sessions=True))
+        return Answer([], 0, catalog.coverage())
     session = sessions[0]
     catalog.selected = catalog.selected or [session]
     reading = catalog.reading(session)
@@ -80,44 +93,84 @@ def handoff(catalog: Catalog, request: Continuing, page: Page) -> Answer:
     return Answer([{"ref": session.ref, **row} for row in page.cut(rows)], len(rows), catalog.coverage(), page, extra)
 
 
+class _Remembered:
+    """What a handoff quotes beyond the briefing."""
+
+    def __init__(self) -> None:
+        self.prompts: list[Event] = []
+        self.summary: Event | None = None
+        self.replies: deque[Event] = deque(maxlen=50)
+        self.commands: deque[tuple[Event, Event]] = deque(maxlen=50)
+        """Each with its result. More are kept than are shown, since the last ones may turn out to be rewound."""
+        self._running: dict[str | None, Event] = {}
+
+    def see(self, event: Event) -> None:
+        if event.kind == "prompt" and event.status != "local":
+            self.prompts.append(event)
+        elif event.agent is not None:
+            return
+        elif event.kind == "summary":
+            self.summary = event
+        elif event.kind == "assistant" and event.text.strip():
+            self.replies.append(event)
+        elif event.call and event.call.action == "shell":
+            self._running[event.call_id] = event
+        elif event.kind == "tool_result" and event.call_id in self._running:
+            self.commands.append((self._running.pop(event.call_id), event))
+
+
 def _gather(reading: Reading, scope: Scope) -> tuple[list[_Entry], Row]:
     """Everything that could go in the digest, the most needed first."""
-    briefing, prompts, summary, reply = Briefing(reading, scope.redact, listed=None), [], None, None
+    briefing, seen = Briefing(reading, scope.redact, listed=None), _Remembered()
     for event in reading:
         briefing.see(event)
-        if event.kind == "prompt" and event.status != "local":
-            prompts.append(event)
-        elif event.agent is None and event.kind == "summary":
-            summary = event
-    standing = [event for event in prompts if not event.marks.abandoned and event.status != "withdrawn"]
+        seen.see(event)
+    state = briefing.as_json()
+    standing = [event for event in seen.prompts if not event.marks.abandoned and event.status != "withdrawn"]
     typed = [event for event in standing if event.form != "command" or event.status is None] or standing
     sent = [event for event in typed if event.status not in NOT_SENT]
-    reply, state = briefing.tracker.last_reply, briefing.as_json()
-    files = [file for file in reversed(state["files"]) if file["changed"]]
+    orders, routine = _between(sent[1:-1])
+    commands = [_command(*pair) for pair in reversed(seen.commands) if not pair[0].marks.abandoned][:_COMMANDS]
     entries = [_quote("goal", event, 3) for event in sent[:1]]
     entries += [_quote("latest_request", event, 4) for event in sent[1:][-1:]]
+    entries += [_quote("last_reply", event, 2) for event in seen.replies if not event.marks.abandoned][-1:]
+    entries += [*(commands[0] if commands else ()), *orders[:_ORDERS_FIRST]]
     entries += [_quote("undelivered", event, 2) for event in typed if event.status in NOT_SENT][-3:]
     entries += [
         _Entry("unresolved_call", c["text"], c["cite"], c["time"], c["tool"]) for c in state["unresolved_calls"][-2:]
     ]
-    entries += [
-        _quote(kind, event, weight)
-        for kind, event, weight in (("summary", summary, 5), ("last_reply", reply, 2))
-        if event
-    ]
-    between = sent[1:-1][::-1]
-    between.sort(key=lambda event: event.form in _PLAIN)  # words typed in the middle of work are most often corrections
-    later = [_quote("later_prompt", event, 1) for event in between]
+    entries += [_quote("summary", seen.summary, 5)] if seen.summary else []
+    entries += [entry for pair in commands[1:] for entry in pair]
+    later = orders[_ORDERS_FIRST:] + routine
     todos = [_Entry("todo", text, state["todos_cite"]) for text in state["open_todos"]]
+    files = [file for file in reversed(state["files"]) if file["changed"]]
     changed = [_Entry("file", f["path"], f["cite"], label=", ".join([*f["operations"], *afterwards(f)])) for f in files]
     for position in range(max(len(later), len(todos), len(changed))):
         entries += (group[position] for group in (later, todos, changed) if position < len(group))
     return entries, state
 
 
+def _between(prompts: list[Event]) -> tuple[list[_Entry], list[_Entry]]:
+    """Those that sound like a standing order, the firmest first, and the rest. Later ones come before earlier ones."""
+    orders = [event for event in reversed(prompts) if _STANDING_ORDER.search(event.text)]
+    orders.sort(key=lambda event: (not _FIRM.search(event.text), len(event.text) > 400))
+    routine = [event for event in reversed(prompts) if not _STANDING_ORDER.search(event.text)]
+    routine.sort(key=lambda event: event.form in _PLAIN)  # words typed in the middle of work are most often corrections
+    return [_quote("standing_order", e, 2) for e in orders], [_quote("later_prompt", e, 1) for e in routine]
+
+
+def _command(call: Event, result: Event) -> tuple[_Entry, _Entry]:
+    outcome = result.status or "outcome not recorded"
+    if result.exit_code is not None:
+        outcome += f", exit code {result.exit_code}"
+    output = _quote("command_result", result, 1 if result.status == "ok" else 3)
+    return _quote("command", call, 1)._replace(label=outcome), output._replace(time=iso(call.time))
+
+
 def _quote(kind: str, event: Event, weight: int) -> _Entry:
     labels: list[str] = [event.form] if event.form and event.form not in _PLAIN else []
-    labels += ["copied from the parent"] * event.marks.inherited
+    if event.marks.inherited:
+        labels.append("copied from the parent")
     return _Entry(kind, event.text, event.cite.as_json(), iso(event.time), ", ".join(labels) or None, weight)
 
 
@@ -128,7 +181,7 @@ def _fit(entries: list[_Entry], budget: int, redact: bool) -> tuple[list[Row], d
     for entry in entries:
         need = tokens(entry.text[: budget * 4 + 4] if budget > 0 else entry.text[:400])
         least = need if entry.kind == "file" else min(need, _LEAST_TOKENS * entry.weight)
-        if least + _ENTRY_TOKENS <= budget or entry.kind in ("goal", "latest_request"):
+        if least + _ENTRY_TOKENS <= budget or entry.kind in _ALWAYS_KEPT:
             least = max(min(least, (budget - _ENTRY_TOKENS) // (2 if not admitted else 1)), min(need, 8))
             admitted.append((entry, least))
             budget -= least + _ENTRY_TOKENS
@@ -145,7 +198,7 @@ def _fit(entries: list[_Entry], budget: int, redact: bool) -> tuple[list[Row], d
                 {"kind": entry.kind, **text, "label": entry.label, "time": entry.time, "cite": entry.cite},
             )
         )
-    rows.sort(key=lambda pair: (_ORDER.index(pair[1]["kind"]), pair[1]["time"] or "", pair[0]))
+    rows.sort(key=lambda pair: (_ORDER.index(pair[1]["kind"].removesuffix("_result")), pair[1]["time"] or "", pair[0]))
     return [row for _, row in rows], omitted
 
 

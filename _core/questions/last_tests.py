@@ -50,7 +50,7 @@ def last_tests(catalog: Catalog, request: Testing, page: Page) -> Answer[LastTes
     if len(rows) < len(listed):
         silent = count(len(listed) - len(rows), "session")
         catalog.notes.append(f"no known test runner was called in {silent}; a script may have run one")
-    return Answer(page.cut(rows), len(rows), catalog.coverage(needs_sessions=True), page)
+    return Answer(page.cut(rows), len(rows), catalog.coverage(), page)
 
 
 def _last_test(width: int, scope: Scope, reading: Reading) -> LastTest | None:

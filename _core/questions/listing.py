@@ -13,6 +13,7 @@ from .question import question
 @question(Nothing)
 def list_sessions(catalog: Catalog, request: Nothing, page: Page) -> Answer[SessionRow]:
     """Sessions, newest first."""
+    catalog.cannot_hold.add("clipped")
     selected = catalog.select()
     summaries = catalog.summarise(selected)
     sessions = catalog.listed(selected)

@@ -56,6 +56,7 @@ Entry = tuple[float, Session, int, float | None]
 @question(Selection, limit=50)
 def extract_prompts(catalog: Catalog, selection: Selection, page: Page) -> Answer[PromptRow]:
     """What the person typed, verbatim and cited, without anything that a harness or an agent wrote."""
+    catalog.cannot_hold.add("clipped")
     sessions = catalog.select(selection.refs)
     found, summaries = catalog.prompts(sessions), catalog.summaries
     # a fork begins when its parent does, and goes after it
@@ -89,7 +90,7 @@ def extract_prompts(catalog: Catalog, selection: Selection, page: Page) -> Answe
     shown = page.cut(entries)
     titles = {ref: summaries[ref].shown_title for ref in dict.fromkeys(session.ref for _, session, _, _ in shown)}
     extra = {"group_by": selection.group_by, "order": selection.order, "titles": titles}
-    coverage = catalog.coverage(needs_sessions=True)
+    coverage = catalog.coverage()
     return Answer(rows_of(row, shown), len(entries), coverage, page, extra, from_digests=True)
 
 

@@ -151,7 +151,7 @@ def _status(index: Index | None, trouble: str | None, catalog: Catalog, sessions
     rows, totals = state.by_harness(), _report(state, catalog, trouble)
     if index and not state.model:
         catalog.notes.append(f"recall ranks by words (BM25) alone: {no_vectors()}")
-    return Answer(rows, len(rows), catalog.coverage(needs_sessions=True), extra={"index": totals})
+    return Answer(rows, len(rows), catalog.coverage(), extra={"index": totals})
 
 
 @question(Building, limit=None)

@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 
 from ..adapters import harnesses
 from ..base.typed_times import EXAMPLES, parse_moment
+from ..model.evidence import STANDING_CODES
 from ..model.scope import Scope
 from .fields import Arg, Frontend, checked
 
@@ -31,6 +32,9 @@ class Scoping(NamedTuple):
     exclude_sessions: Annotated[Sequence[str], Arg("leave out these sessions", "--exclude-session", "A,B")] = ()
     cache: Annotated[bool, Arg("read and write the cache", only=_LOCAL)] = True
     thorough: Annotated[bool, Arg("parse every record, so that all damage is reported; slower", only=_LOCAL)] = False
+    accept_gaps: Annotated[
+        Sequence[str], Arg("let a miss be a true one despite these gaps", "--accept-gap", "A,B", STANDING_CODES)
+    ] = ()
     redact: Annotated[bool, Arg("mask API keys, tokens, private keys and passwords", "--redact --no-redact")] = True
     mask: Annotated[Sequence[str], Arg("also hide this text, such as a name or a host", metavar="TEXT")] = ()
 
@@ -53,6 +57,7 @@ def scope_of(given: Scoping) -> Scope:
         exclude=tuple(given.exclude_sessions),
         cache=given.cache,
         thorough=given.thorough,
+        accepted_gaps=tuple(given.accept_gaps),
         redact=given.redact,
         masks=tuple(text for text in given.mask if text.strip()),
     )

@@ -57,6 +57,8 @@ class Query(NamedTuple):
 @question(Query)
 def search(catalog: Catalog, query: Query, page: Page) -> Answer[Hit]:
     """Exact search of all stored text, with a cited result for each event. By default, a substring in any case."""
+    if query.where and set(query.where) <= {"prompt", "title"}:
+        catalog.cannot_hold.add("clipped")
     matcher = Matcher(query.terms if query.regex else unquoted(query.terms), query.regex, query.case_sensitive)
     with deadline(query.timeout) as limit:
         keep = page.offset + page.limit if page.limit else None
@@ -65,10 +67,10 @@ def search(catalog: Catalog, query: Query, page: Page) -> Answer[Hit]:
         )
         run.go(catalog.select(query.refs, without_asker=not query.include_asker))
     if run.stopped == "runaway" or matcher.allowance.spent:
-        catalog.report([Problem("", _RUNAWAY, code="limit")])
+        catalog.report([Problem("", _RUNAWAY, code="stopped")])
     elif run.stopped or limit.expired:
         problem = f"the search was stopped by --timeout {query.timeout:g}, before all of the scope was read"
-        catalog.report([Problem("", problem, code="limit")])
+        catalog.report([Problem("", problem, code="stopped")])
     return run.answer(page)
 
 
@@ -118,9 +120,9 @@ class _Run:
         if self._options.places:
             catalog.notes.append(f"only {', '.join(self._options.places)} was searched")
         total = sum(found.total for _, found in self._found)
-        coverage = catalog.coverage(needs_sessions=True)
+        coverage = catalog.coverage()
         if self._left_out and not total:
-            coverage = coverage._replace(vacuous=True)
+            coverage = coverage._replace(inconclusive=True)
         extra = {
             "sessions_total": len(self._found),
             "sessions": sessions,

@@ -53,7 +53,7 @@ def secrets(catalog: Catalog, request: Wanted, page: Page) -> Answer:
         if position < _SESSIONS_LISTED or session.ref in on_page
     ]
     extra = {"counts": _by_kind([same[0] for same in copies]), "sessions_total": len(holders), "sessions": listed}
-    return Answer(page.cut(rows), len(rows), catalog.coverage(needs_sessions=True), page, extra)
+    return Answer(page.cut(rows), len(rows), catalog.coverage(), page, extra)
 
 
 def _places(catalog: Catalog, entries: Entries, copies: list[list[Held]], number: int, page: Page) -> Answer:
@@ -71,7 +71,7 @@ def _places(catalog: Catalog, entries: Entries, copies: list[list[Held]], number
         "sessions_total": len({row["ref"] for row in rows}),
         "first": rows[0] if rows else None,
     }
-    return Answer(page.cut(rows), len(rows), catalog.coverage(needs_sessions=True), page, extra)
+    return Answer(page.cut(rows), len(rows), catalog.coverage(), page, extra)
 
 
 def _numbered(sessions: list[dict[str, Held]]) -> list[list[Held]]:

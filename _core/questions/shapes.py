@@ -48,7 +48,7 @@ def fingerprint(catalog: Catalog, request: Nothing, page: Page) -> Answer:
         {"harness": harness, "shape": label, "count": counts[harness, label], "keys": sorted(fields)}
         for (harness, label), fields in sorted(keys.items())
     ]
-    return Answer(rows, len(rows), Coverage(sessions=len(sessions), vacuous=not sessions))
+    return Answer(rows, len(rows), Coverage(sessions=len(sessions), inconclusive=not sessions))
 
 
 def _shapes(session: Session) -> Shapes:

@@ -102,7 +102,7 @@ def timeline(catalog: Catalog, request: Stretch, page: Page) -> Answer[Entry]:
     if untimed:
         catalog.notes.append(f"no time is recorded for {count(untimed, 'event')}; each follows the event before it")
     results = rows_of(spool.row, page.cut(spool.in_order(request.order == "newest")))
-    return Answer(results, total, catalog.coverage(needs_sessions=True), page, from_digests=in_bulk)
+    return Answer(results, total, catalog.coverage(), page, from_digests=in_bulk)
 
 
 def _endings(catalog: Catalog, sessions: Sequence[Session], request: Stretch) -> Iterator[tuple[Session, Row]]:

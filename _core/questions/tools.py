@@ -71,7 +71,7 @@ def tools(catalog: Catalog, wanted: ToolFilter, page: Page) -> Answer[ToolRow]:
         others = sorted(passed_over, key=lambda tool: (-passed_over[tool], tool))
         named = ", ".join(others[:_OTHERS_NAMED]) + ", ..." * (len(others) > _OTHERS_NAMED)
         catalog.notes.append(f"each harness has its own names for tools, and --tool left out calls of: {named}")
-    coverage = catalog.coverage(needs_sessions=True)
+    coverage = catalog.coverage()
     return Answer(page.cut(rows), counts.total(), coverage, page, {"counts": _tally(counts)})
 
 

@@ -52,6 +52,7 @@ class EndingRow(SessionRow):
 @question(Triage)
 def triage(catalog: Catalog, request: Triage, page: Page) -> Answer[EndingRow]:
     """How each session ended, with the record that decides it and the last exchange."""
+    catalog.cannot_hold.add("clipped")
     refs, endings = request
     wanted = {*endings, *(set(ENDINGS) - {"done"} if "unfinished" in endings else ())}
     selected = catalog.select(refs)

@@ -78,6 +78,7 @@ class UsageRow(TypedDict):
 @question(Spending)
 def usage(catalog: Catalog, request: Spending, page: Page) -> Answer[UsageRow]:
     """Recorded tokens and cost, each request once, and an estimate from list prices. Null is not recorded, not zero."""
+    catalog.cannot_hold.add("clipped")
     by = tuple(dict.fromkeys(request.by)) or ("session",)
     if len(by) > 2:
         raise Refusal(f"--by takes one grouping or two, and {len(by)} were given")

@@ -1,12 +1,13 @@
 """The lines under every text answer: what was cut, what was read, and what was not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..base.text import count, one_line
 from ..model.answer import Answer, Coverage
-from ..model.evidence import Problem
+from ..model.evidence import STANDING_CODES, Problem
 
-_WARNINGS_SHOWN = 6
+_WARNINGS_SHOWN = 4
+_PLACES_SHOWN = 12
 
 
 def footer(answer: Answer) -> Iterator[str]:
@@ -21,6 +22,9 @@ def footer(answer: Answer) -> Iterator[str]:
         yield f"# Showing {shown}{more}"
     for line in describe(coverage):
         yield f"# {one_line(line)}"
+    codes = sorted({problem.code for problem in coverage.problems if problem.gap})
+    if not answer.total and codes and set(codes) <= set(STANDING_CODES):
+        yield f"# If those places cannot hold what you seek, accept them with --accept-gap {','.join(codes)}."
 
 
 def verdict(coverage: Coverage) -> str:
@@ -29,7 +33,7 @@ def verdict(coverage: Coverage) -> str:
         return "No sessions were found. Give another home, a store's root or an archive with --home."
     if not coverage.sessions and (coverage.filtered_out or coverage.excluded):
         return "The filters selected no session, so nothing was looked at. Widen them."
-    if coverage.vacuous:
+    if coverage.inconclusive:
         return "Nothing to show, but absence is not shown: see the notes."
     if coverage.complete:
         return "Nothing found, and everything in scope was read."
@@ -38,7 +42,7 @@ def verdict(coverage: Coverage) -> str:
 
 def describe(coverage: Coverage) -> Iterator[str]:
     if coverage.looked:
-        yield f"Looked in: {', '.join(coverage.looked)}"
+        yield f"Looked in: {_some(coverage.looked)}"
     elif coverage.sources:
         harnesses = list(dict.fromkeys(source["harness"] for source in coverage.sources))
         named = ", ".join(harnesses) if len(harnesses) <= 6 else f"{len(harnesses)} harnesses"
@@ -53,10 +57,25 @@ def describe(coverage: Coverage) -> Iterator[str]:
         yield f"Left out {entry['ref']}: {entry['why']}."
     for note in coverage.notes:
         yield f"Note: {note}."
-    for problem in coverage.problems[:_WARNINGS_SHOWN]:
-        yield f"{'Unread' if problem.gap else 'Warning'}: {located(problem)}"
-    if len(coverage.problems) > _WARNINGS_SHOWN:
-        yield f"{len(coverage.problems) - _WARNINGS_SHOWN} more warnings: see --json or doctor.py."
+    kinds = _alike(coverage.problems)
+    for first, *others in kinds[:_WARNINGS_SHOWN]:
+        more = f" (likewise in {count(len(others), 'other place')})" if others else ""
+        yield f"{'Unread' if first.gap else 'Warning'}: {located(first)}{more}"
+    if left := sum(map(len, kinds[_WARNINGS_SHOWN:])):
+        yield f"{count(left, 'more warning')}: see --json or doctor.py."
+
+
+def _some(places: Sequence[str]) -> str:
+    more = f", and {len(places) - _PLACES_SHOWN} more that --json lists" if len(places) > _PLACES_SHOWN else ""
+    return ", ".join(places[:_PLACES_SHOWN]) + more
+
+
+def _alike(problems: Sequence[Problem]) -> list[list[Problem]]:
+    """Problems that differ only in their place are named once."""
+    groups: dict[tuple[bool, str], list[Problem]] = {}
+    for problem in problems:
+        groups.setdefault((problem.gap, problem.problem), []).append(problem)
+    return list(groups.values())
 
 
 def located(problem: Problem) -> str:

@@ -51,6 +51,8 @@ class Catalog:
         """Of every session that has been asked about, by ref."""
         self.selected: list[Session] = []
         self.notes: list[str] = []
+        self.cannot_hold: set[str] = set()
+        """The codes of gaps in which this question's answer cannot lie."""
         self._digests = Digests(scope, self.found)
         self.may_cache = self._digests.may_cache
         """False with --no-cache, and where the cache folder lies inside a store."""
@@ -203,17 +205,22 @@ class Catalog:
     def report(self, problems: Iterable[Problem]) -> None:
         self._general += problems
 
-    def coverage(self, *, needs_sessions: bool = False) -> Coverage:
-        """What was read of the selected sessions. With `needs_sessions`, having none in scope is not a true miss."""
+    def coverage(self) -> Coverage:
+        """What was read of the selected sessions. With none in scope, an empty answer shows nothing."""
         problems = set(self._general)
         if self._problems:
             problems.update(problem for session in self.selected for problem in self._problems.get(session.ref, ()))
+        excused = self.cannot_hold.union(self.scope.accepted_gaps)
+        accepted = sum(problem.gap and problem.code in self.scope.accepted_gaps for problem in problems)
+        problems = {problem._replace(gap=False) if problem.code in excused else problem for problem in problems}
         sources = [
             {"harness": store.harness.name, "path": store.root, "label": store.label, "archive": store.archive,
              "sessions": self.found.counts[store]}
             for store in self.found.stores
         ]  # fmt: skip
         notes = list(self.notes)
+        if accepted:
+            notes.append(f"--accept-gap accepted {count(accepted, 'place')} that could not be read")
         if inferred := [s.ref for s in self.selected if s.ref in self._lineage.forks and s.ref in self.summaries]:
             named = ", ".join(inferred[:_FORKS_NAMED])
             notes.append(f"which session is the fork was inferred from shared records for: {named}")
@@ -226,7 +233,7 @@ class Catalog:
             excluded=self._excluded,
             looked=[] if self.found.sessions else list(dict.fromkeys(place for _, place in self.found.looked)),
             notes=notes,
-            vacuous=needs_sessions and not self.selected,
+            inconclusive=not self.selected,
             skimmed=any(session.ref not in self._read_whole for session in self.selected) and self.skims,
         )
 

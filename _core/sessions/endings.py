@@ -108,6 +108,8 @@ class EndingTracker:
         for call in self._open.values():
             if call.status == "question":
                 return Ending("awaiting_user", f"the question asked with {call.tool} has no answer", call)
+            if call.call and call.call.approval and call.call.approval.allowed is None:
+                return Ending("awaiting_user", f"the call to {call.tool} is waiting for approval", call)
         for call in self._open.values():
             return Ending("stuck_on_tool", f"the call to {call.tool or 'a tool'} has no result", call)
         return self._verdict

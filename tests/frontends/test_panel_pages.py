@@ -238,7 +238,7 @@ def test_every_label_is_in_chinese_with_the_same_values():
     source = "".join(path.read_text("utf-8") for path in (folder / "components.html.j2", *folder.glob("panel/*.j2")))
     wanted = {match[2] for match in re.finditer(r"""\bt\((["'])(.*?)\1[,)]""", source)}
     wanted |= {*ENDINGS, *KINDS, *WHERE, *FORMS, *SHOWS, *HEADINGS.values(), *records.WITHHELD.values(), *labels("en")}
-    wanted |= {verdict(Coverage(**c)) for c in ({}, {"looked": "x"}, {"filtered_out": 1}, {"vacuous": True})}
+    wanted |= {verdict(Coverage(**c)) for c in ({}, {"looked": "x"}, {"filtered_out": 1}, {"inconclusive": True})}
     chinese = json.loads((folder / "panel" / "zh.json").read_text("utf-8"))
     assert wanted - chinese.keys() == set()
 

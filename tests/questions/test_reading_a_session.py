@@ -95,6 +95,25 @@ def test_a_handoff_keeps_to_its_budget(home, budget, filler):
     assert "prompt 0 " in text and "prompt 199 " in text and "left out" in text
 
 
+def test_a_handoff_keeps_a_standing_order_the_last_reply_and_the_last_commands(home):
+    session = (
+        ClaudeSession(home).prompt("port the billing job").prompt("千万别动线上库").prompt("Do not rename the queue.")
+    )
+    for number in range(60):
+        session.prompt(f"next, tidy module {number} and run the linter on it").reply(f"Tidied {number}.")
+    session.prompt("ship it").call("Bash", {"command": "make ship"})
+    session.result("Exit code 2\n" + "compiling\n" * 900 + "fatal: no route to host", error=True).save()
+    answer = handoff(Scope())
+    texts = {
+        kind: [row["text"] for row in answer.results if row["kind"] == kind]
+        for kind in ("standing_order", "last_reply")
+    }
+    assert texts == {"standing_order": ["千万别动线上库", "Do not rename the queue."], "last_reply": ["Tidied 59."]}
+    command, result = (row for row in answer.results if row["kind"].startswith("command"))
+    assert (command["text"], command["label"]) == ("command: make ship", "error, exit code 2")
+    assert result["cut"] and result["text"].endswith("fatal: no route to host")
+
+
 def test_the_latest_is_not_the_asking_session(session, home, monkeypatch):
     ClaudeSession(home, "asking", start="2026-04-01T09:00:00").prompt("carry on").save()
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "asking")

@@ -77,7 +77,7 @@ def answer(rank: Ranker, catalog: Catalog, page: Page, around: Period | None, pr
         _row(each._replace(score=score(each)), catalog, around, is_here(summaries[s.ref].cwd), endings[s.ref])
         for each, s in zip(shown, sessions, strict=True)
     ]
-    return Answer(rows, len(found), catalog.coverage(needs_sessions=True), page, {"notice": notice})
+    return Answer(rows, len(found), catalog.coverage(), page, {"notice": notice})
 
 
 def is_of_project(project: str | None, cwd: str | None) -> bool:

@@ -19,12 +19,17 @@ from .stored import texts_in
 _NOT_ASCII = r"[^\0-\x7f]|\?"
 """A shell writes a question mark for a character that its encoding lacks."""
 _FOLDED = ("snippet", "command")
-_PROMPT_ROLES = ("goal", "later_prompt", "latest_request", "undelivered", "undelivered_prompts", "last_prompt", "wait")
+_PROMPT_ROLES = (
+    "goal", "standing_order", "later_prompt", "latest_request", "undelivered", "undelivered_prompts", "last_prompt",
+    "prompt", "wait",
+)  # fmt: skip
 _CALL_ROLES = ("unresolved_call", "unresolved_calls", "question")
 _KINDS_OF_ROLE: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_PROMPT_ROLES, ("prompt",)),
     **dict.fromkeys(_CALL_ROLES, ("tool_call",)),
     "last_reply": ("assistant",),
+    "command": ("tool_call",),
+    "command_result": ("tool_result",),
     "model": ("assistant", "thinking", "tool_call"),
     "tool": ("tool_call", "tool_result"),
 }

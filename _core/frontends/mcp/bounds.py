@@ -26,6 +26,7 @@ def narrowed(bounds: Scope, asked: Scope) -> Scope:
         until=min((time for time in (bounds.until, asked.until) if time is not None), default=None),
         archived=bounds.archived and asked.archived,
         exclude=(*bounds.exclude, *asked.exclude),
+        accepted_gaps=(*bounds.accepted_gaps, *asked.accepted_gaps),
         redact=bounds.redact or asked.redact,
         masks=(*bounds.masks, *asked.masks),
         served=bounds.harnesses,

@@ -94,7 +94,7 @@ class Timeline:
         return self._briefing.as_json()
 
     def coverage(self, done: bool) -> Coverage:
-        return self._catalog.coverage() if done else Coverage(sessions=1, vacuous=True)
+        return self._catalog.coverage() if done else Coverage(sessions=1, inconclusive=True)
 
     def remembered(self, name: str, question: Callable[[], Answer]) -> Answer:
         """Another answer about this session, asked once and kept as long as the timeline is."""
