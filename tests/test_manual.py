@@ -16,6 +16,7 @@ EXAMPLES = {
     "WORDS": "discount",
     "SENTENCE": "a rule for bulk discounts",
     "TERM": "bulk discount",
+    "TIME": "2026-12-24",
     "LINE": "20",
     "N": "2",
     "NAME": "pricing/src/rules.py",

@@ -39,7 +39,8 @@ _ALWAYS_KEPT = ("goal", "latest_request", "last_reply")
 _COMMANDS = 3
 _STANDING_ORDER = re.compile(
     r"\b(?:never|always|do not|don['’]?t|must|under no|at no|from now on|avoid|off.limits|forbidden|only ever|no matter"
-    r"|(?:ask|check with) (?:me )?(?:first|before)|without (?:asking|my))\b|不要|不许|不准|不能|不得|禁止|严禁|千万|永远|绝不|务必|必须|别动|别碰|别改",
+    r"|(?:ask|check with) (?:me )?(?:first|before)|without (?:asking|my))\b"
+    r"|不要|不许|不准|不能|不得|禁止|严禁|千万|永远|绝不|务必|必须|别动|别碰|别改",
     re.IGNORECASE,
 )
 _FIRM = re.compile(r"\b(?:never|under no|from now on|always|forbidden)\b|禁止|严禁|千万|永远|绝不", re.IGNORECASE)

@@ -42,7 +42,8 @@ class Steps(Thread):
             if not self._abandoned:
                 self.emit("rewind", why="inferred: a new prompt took an earlier step's place")
         if clipped := ", ".join(r.strings("truncated_fields")):
-            self.context.gap(self.cite, f"the harness clipped this step's {clipped}, and no whole copy is stored")
+            why = f"the harness clipped this step's {clipped}, and no whole copy is stored"
+            self.context.gap(self.cite, why, "clipped_prompt" if r.string("type") == "USER_INPUT" else "clipped")
         kind, content, source = r.string("type"), r.string("content"), r.string("source")
         if kind in _INJECTED or kind == "USER_INPUT" and source not in ("USER_EXPLICIT", ""):
             if content:

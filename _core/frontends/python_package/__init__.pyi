@@ -30,6 +30,7 @@ class _Shared(TypedDict, total=False):
     exclude_sessions: Sequence[str]
     cache: bool
     thorough: bool
+    accept_gaps: Sequence[str]
     redact: bool
     mask: Sequence[str]
     limit: int
@@ -47,6 +48,7 @@ class _SharedButProject(TypedDict, total=False):
     exclude_sessions: Sequence[str]
     cache: bool
     thorough: bool
+    accept_gaps: Sequence[str]
     redact: bool
     mask: Sequence[str]
     limit: int
