@@ -19,6 +19,7 @@ def main() -> int:
     args = parser.parse_args()
     if args.width is None:
         args.width = 0 if args.json and not args.limit else DEFAULT_WIDTH  # a whole session as JSON is never cut
+    args.fit = args.fit and not args.last and args.around is None
     first_look = not args.offset and args.event is None and args.around is None
     return cli.show(cli.ask(read_session, args), args, partial(timeline, with_briefing=first_look))
 

@@ -55,7 +55,7 @@ def commands_page():
     lines += [
         "## Shared flags",
         "",
-        *table({flag: re.sub(r" \(default \d+\)", "", text) for flag, text in shared.items()}),
+        *table({flag: re.sub(r" \(default \d+.*\)", "", text) for flag, text in shared.items()}),
     ]
     for script in scripts:
         top = help_of(script)

@@ -26,7 +26,16 @@ def test_an_installed_skill_is_whole_valid_and_runs(run, tmp_path):
     skill = tmp_path / "my skills" / NAME
     assert run("install_skill", "--to", skill.parent).code == 0
     assert (files(skill), validate(skill)) == (files(ROOT), [])
-    listed = bare(skill / "scripts/list_history.py", "--home", FIXTURE_HOME, "--harness", "claude-code", cwd=tmp_path)
+    listed = bare(
+        skill / "scripts/list_history.py",
+        "--home",
+        FIXTURE_HOME,
+        "--harness",
+        "claude-code",
+        "--limit",
+        "0",
+        cwd=tmp_path,
+    )
     assert (listed.returncode, len(listed.stdout.splitlines())) == (0, 14)
 
 
@@ -61,7 +70,9 @@ def test_the_wheel_holds_the_skill_and_its_command_runs(site, tmp_path):
     assert files(site / "session_forensics/skill") == files(ROOT)
     launch = ("-c", "from session_forensics.skill.scripts._launcher import main; main()")
     options = with_site(site, tmp_path)
-    listed = bare(*launch, "list-history", "--home", FIXTURE_HOME, "--harness", "claude-code", **options)
+    listed = bare(
+        *launch, "list-history", "--home", FIXTURE_HOME, "--harness", "claude-code", "--limit", "0", **options
+    )
     assert (listed.returncode, len(listed.stdout.splitlines())) == (0, 14)
     unknown = bare(*launch, "nonsense", **options)
     assert unknown.returncode == 2 and "list-history" in unknown.stderr

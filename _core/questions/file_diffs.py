@@ -169,7 +169,9 @@ def _patch(ledger: Ledger, project: str | None) -> Answer[Row]:
     )
     coverage = ledger.catalog.coverage()
     extra = {"project": project, "left_out": [{"path": history.path, "why": why} for history, why in left_out]}
-    return Answer(rows, len(rows), coverage._replace(inconclusive=True) if left_out and not rows else coverage, extra=extra)
+    return Answer(
+        rows, len(rows), coverage._replace(inconclusive=True) if left_out and not rows else coverage, extra=extra
+    )
 
 
 def _unfit(history: History, crossing: Crossing, data: list[bytes | None], project: str | None) -> str | None:

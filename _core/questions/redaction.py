@@ -61,6 +61,11 @@ def redacted(answer: Answer, catalog: Catalog) -> Answer:
     return _noted(answer, counts)
 
 
+def counted_in(answer: Answer, text: str) -> Answer:
+    """The answer with the counts of the masks in a text that shows only part of it."""
+    return _noted(answer, Counter(re.findall(MASK, text))) if answer.extra.get("redacted") else answer
+
+
 def _noted(answer: Answer, counts: Mapping[str, int] | None) -> Answer:
     """The answer with these counts in place of any that it has."""
     extra = {key: value for key, value in answer.extra.items() if key != "redacted"}

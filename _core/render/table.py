@@ -9,6 +9,10 @@ from ..base.text import inert, one_line
 from ..model.answer import Row
 
 
+class Aside(str):
+    """A line that goes to stderr, so that stdout holds only rows."""
+
+
 def on_terminal() -> bool:
     return sys.stdout.isatty()
 
@@ -19,7 +23,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]
     if not cells:
         return
     if not on_terminal():
-        print("# " + "\t".join(header), file=sys.stderr)
+        yield Aside("# " + "\t".join(header))
         yield from ("\t".join(row) for row in cells)
         return
     cells.insert(0, [name.upper() for name in header])

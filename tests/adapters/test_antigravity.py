@@ -9,6 +9,7 @@ from _core.base import paths
 from _core.model.events import Edit, FileOp
 from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
+from _core.questions.search import Query, search
 from _core.questions.triage import triage
 from support import read, write_jsonl
 from wire import encode
@@ -95,6 +96,15 @@ def test_a_new_prompt_at_a_used_index_is_a_rewind(root):
     transcript(root, user(0, "one"), user(1, "two"), step(2, "PLANNER_RESPONSE", "2"), user(1, "three"))
     said = [(event.text, event.marks.abandoned) for event in read("one")[0] if event.kind in ("prompt", "assistant")]
     assert said == [("one", False), ("two", True), ("2", True), ("three", False)]
+
+
+def test_a_clipped_reply_is_a_gap_only_where_it_could_hold_the_answer(root):
+    reply = step(1, "PLANNER_RESPONSE", "a\n<truncated 9 bytes>\nz", truncated_fields=["content"])
+    transcript(root, user(0, "hello"), reply, file="transcript.jsonl")
+    assert search(Scope(), Query(["wombat"])).exit_code == 3
+    assert search(Scope(accepted_gaps=("clipped",)), Query(["wombat"])).exit_code == 1
+    assert search(Scope(), Query(["wombat"], where=["prompt"])).exit_code == 1
+    assert triage(Scope()).coverage.complete
 
 
 def test_a_clipped_prompt_is_a_gap_until_the_database_gives_it_whole(root):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -74,9 +75,26 @@ def test_a_missing_package_gives_the_command_that_installs_it(odd, tmp_path):
     assert (done.returncode, "pip install jinja2" in done.stderr, list(tmp_path.iterdir())) == (2, True, [])
 
 
+@pytest.mark.parametrize(
+    "command", ["list_history", "triage", "analyze tools", "analyze search the", "extract_prompts", "timeline"]
+)
+def test_default_text_fits_an_agents_context_and_says_how_to_go_on(full_home, run, command):
+    scope = ("--harness", "claude-code,codex,opencode")
+    first = run(*command.split(), *scope)
+    assert 1200 < len(first.out + first.err) <= 2500
+    shown, offset = re.search(r"Showing 1-(\d+) of .*next: --offset (\d+)", first.out + first.err).groups()
+    assert shown == offset and first.out.startswith(run(*command.split(), *scope, "--limit", shown).out[:200])
+
+
+def test_flags_may_stand_between_terms_and_a_term_may_look_like_a_flag(home, run):
+    ClaudeSession(home).prompt("grep --max-count=7 cart").save()
+    assert run("analyze", "search", "grep", "--json", "cart").json["total"] == 1
+    assert run("analyze", "search", "--json", "--", "--max-count=7").json["total"] == 1
+
+
 def test_no_store_says_where_it_looked(home, run):
     result = run("list_history")
-    assert (result.code, result.out) == (1, "")
+    assert (result.code, result.out) == (3, "")
     assert str(home / ".claude") in result.err and str(home / ".codex") in result.err
     assert run("analyze", "search", "word").code == 3
 
@@ -86,7 +104,7 @@ def test_no_store_says_where_it_looked(home, run):
     [
         (("read_session", "nope"), "no session in scope matches 'nope'"),
         (("read_session", "s1", "--event", "99"), "numbered 1 to 4"),
-        (("list_history", "--since", "last tuesday"), "cannot read 'last tuesday' as a time"),
+        (("list_history", "--since", "next tuesday"), "cannot read 'next tuesday' as a time"),
         (("list_history", "--since", "2026-02-30"), "cannot read"),
         (("list_history", "--since", "today", "--until", "2020-01-01"), "later than"),
         (("list_history", "--harness", "nope"), "unknown harness"),

@@ -142,7 +142,11 @@ def test_a_handoff_says_which_files_a_later_command_names(home):
     session.call("Bash", {"command": "rm gone.py back.py; date >> stamped.py; echo x > new.sh"}).result()
     session.call("Bash", {"command": "rm spared.py"}).result("denied", error=True)
     session.call("Write", {"file_path": "back.py", "content": "y"}).result().save()
-    assert {row["text"].split("/")[-1]: row["label"] for row in handoff(Scope(), Continuing("s1")).results} == {
+    assert {
+        row["text"].split("/")[-1]: row["label"]
+        for row in handoff(Scope(), Continuing("s1")).results
+        if row["kind"] == "file"
+    } == {
         "gone.py": "write, delete, delete inferred from the shell",
         "stamped.py": "write, edit, edit inferred from the shell",
         "back.py": "write, delete, delete inferred from the shell",

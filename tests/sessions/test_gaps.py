@@ -5,7 +5,6 @@ import pytest
 from _core.model.scope import Scope
 from _core.questions import registry
 from _core.questions.search import Query, search
-from _core.questions.triage import Triage, triage
 from _core.render.coverage import footer
 from claude_store import ClaudeSession
 
@@ -22,13 +21,6 @@ def test_a_standing_gap_is_named_once_and_can_be_accepted(home):
     assert (accepted.exit_code, len(accepted.coverage.problems)) == (1, 3)
     assert "--accept-gap accepted 3 places that could not be read" in accepted.coverage.notes
     assert search(Scope(accepted_gaps=("tail",)), Query(["wombat"])).exit_code == 3
-
-
-def test_a_clipped_result_is_a_gap_only_where_it_could_hold_the_answer(full_home):
-    scope = Scope(harnesses=("antigravity", "antigravity-cli"))
-    assert search(scope, Query(["wombat"])).exit_code == 3
-    assert search(scope, Query(["wombat"], where=["prompt"])).exit_code == 1
-    assert triage(scope, Triage(endings=["awaiting_user"])).coverage.complete
 
 
 @pytest.mark.parametrize("name", ["list_sessions", "triage", "usage", "extract_prompts", "tools", "timeline", "audit"])

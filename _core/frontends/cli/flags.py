@@ -3,7 +3,7 @@
 import argparse
 import re
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from ...model.answer import Answer
@@ -23,9 +23,22 @@ class _Help(argparse.RawDescriptionHelpFormatter):
         super().__init__(prog, width=110, max_help_position=30)  # a fixed width spares importing shutil on every run
 
 
+class _Parser(argparse.ArgumentParser):
+    def parse_intermixed_args(self, args: Sequence[str] | None = None, namespace: Any = None) -> Any:
+        """Before Python 3.13, the intermixed form takes a term after `--` for a flag."""
+        if "--" in (sys.argv[1:] if args is None else args):
+            return self.parse_args(args, namespace)
+        return super().parse_intermixed_args(args, namespace)
+
+
+class _Limit(argparse.Action):
+    def __call__(self, parser: Any, namespace: argparse.Namespace, values: Any, option_string: Any = None) -> None:
+        namespace.limit, namespace.fit = values, False
+
+
 def parser(description: str | None, question: Question[Any, Any] | None = None) -> argparse.ArgumentParser:
     """A script's parser, with all of a question's flags. `parse_intermixed_args` lets flags stand between terms."""
-    made = argparse.ArgumentParser(description=description, epilog=EXIT_CODES, formatter_class=_Help)
+    made = _Parser(description=description, epilog=EXIT_CODES, formatter_class=_Help)
     if question:
         for field in fields(question.request, "cli"):
             _add(made, field)
@@ -59,7 +72,9 @@ def add_output(parser: argparse.ArgumentParser, limit: int | None) -> None:
     """`limit` is the default page size; None for an answer that has no pages."""
     add = parser.add_argument_group("output").add_argument
     if limit is not None:
-        add("--limit", type=natural, default=limit, metavar="N", help=f"at most N results; 0 is all (default {limit})")
+        about = f"at most N results; 0 is all (default {limit}, or as many as fit in a short piped text)"
+        add("--limit", action=_Limit, type=natural, default=limit, metavar="N", help=about)
+        parser.set_defaults(fit=True)
         add("--offset", type=natural, default=0, metavar="N", help="skip the first N results")
     add("--json", action="store_true", help="print one JSON object")
 

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sys
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, TextIO
@@ -12,9 +13,12 @@ from typing import Any, TextIO
 from ...base.text import inert, one_line
 from ...model.answer import Answer
 from ...model.streamed import Streamed
+from ...questions.redaction import counted_in
 
 Renderer = Callable[[Answer], Iterable[str]]
 
+CONTEXT_CHARACTERS = 2500
+"""What piped text is kept to, unless --limit is given."""
 _UNSAFE_IN_JSON = "[\x80-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _ROWS_AT_ONCE = 500
 
@@ -27,20 +31,42 @@ def show(
         if args.json:
             print_json(answer.streaming_json())
         else:
-            _print_text(answer, render, table, totals)
+            fits = getattr(args, "fit", False) and answer.page.limit and not sys.stdout.isatty()
+            _print_text(_fitted(answer, render, totals) if fits else answer, render, table, totals)
     except BrokenPipeError:  # the reader has had enough, which changes nothing about the answer
         drop(sys.stdout, sys.stderr)
     return answer.exit_code
 
 
-def _print_text(answer: Answer, render: Renderer, table: bool, totals: Renderer | None) -> None:
+def _fitted(answer: Answer, render: Renderer, totals: Renderer | None) -> Answer:
+    """As many of the first results as fit an agent's context, and at least one."""
+
+    def first(number: int) -> Answer:
+        return answer._replace(results=answer.results[:number])
+
+    def size(number: int) -> int:
+        return sum(len(line) + 1 for line in (*render(first(number)), *_closing(first(number), totals)))
+
+    if size(len(answer.results)) <= CONTEXT_CHARACTERS:
+        return answer
+    shorter = first(1 + bisect_right(range(2, len(answer.results)), CONTEXT_CHARACTERS, key=size))
+    return counted_in(shorter, "\n".join(render(shorter)))
+
+
+def _closing(answer: Answer, totals: Renderer | None) -> list[str]:
     from ...render.coverage import footer
 
-    sys.stdout.writelines(f"{inert(line)}\n" for line in render(answer))
+    return [*(f"# {one_line(line)}" for line in (totals(answer) if totals else ())), *footer(answer)]
+
+
+def _print_text(answer: Answer, render: Renderer, table: bool, totals: Renderer | None) -> None:
+    from ...render.table import Aside
+
+    for line in render(answer):
+        (sys.stderr if isinstance(line, Aside) else sys.stdout).write(f"{inert(line)}\n")
     sys.stdout.flush()
     out = sys.stderr if table and not sys.stdout.isatty() else sys.stdout
-    out.writelines(f"# {inert(one_line(line))}\n" for line in (totals(answer) if totals else ()))
-    out.writelines(f"{inert(line)}\n" for line in footer(answer))
+    out.writelines(f"{inert(line)}\n" for line in _closing(answer, totals))
 
 
 def print_json(value: dict[str, Any]) -> None:
