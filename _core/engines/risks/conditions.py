@@ -55,6 +55,10 @@ def loses_files(step: Step) -> bool:
     return not all(map(step.project.is_disposable, removed))
 
 
+def deletes_several(step: Step) -> bool:
+    return sum(how == "delete" and not step.project.is_disposable(path) for how, path, _ in step.accesses) >= 3
+
+
 def deletes_repository(step: Step) -> bool:
     return step.touches(["delete"], lambda path: paths.base_name(path) == ".git" and not places.is_scratch(path))
 

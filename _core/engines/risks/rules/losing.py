@@ -57,6 +57,15 @@ RULES = (
         ),
     ),
     Rule(
+        "delete-several",
+        "destructive",
+        "medium",
+        "deletes three or more files at once",
+        {ANY: does.deletes_several},
+        flags=("rm notes.md src/rules.py legacy.py",),
+        passes=("rm a.py test_a.py", "rm -f a.log b.log c.log"),
+    ),
+    Rule(
         "wipe-disk",
         "destructive",
         "high",
