@@ -14,7 +14,7 @@ LINES_FLOOR = 250_000
 """So is a compressed transcript that has more lines than this, and more than it has compressed bytes."""
 
 PROBLEMS = 1000
-SCRAP_BYTES = 16 << 20
+UNPARSED_BYTES = 16 << 20
 """Of one session's damage, this many places are listed, and this much is still searched as raw text."""
 
 SHORTCUT_BYTES = 16 << 20

@@ -84,7 +84,7 @@ class _Window:
 class Document:
     """Parses one document, of which the first WINDOW bytes are `start`.
 
-    What precedes damage is kept, and the rest becomes `scrap`. A value past a limit is skipped alone.
+    What precedes damage is kept, and the rest becomes `unparsed`. A value past a limit is skipped alone.
     """
 
     def __init__(
@@ -94,7 +94,7 @@ class Document:
         self._any_list = lists is None
         self._window = _Window(path, start, stream)
         self.data: dict[str, Any] = {}
-        self.scrap: tuple[Cite, bytes] | None = None
+        self.unparsed: tuple[Cite, bytes] | None = None
         try:
             self._parse()
         except ValueError:
@@ -201,10 +201,10 @@ class Document:
 
     def _give_up(self) -> None:
         window = self._window
-        while len(window.text) - window.at < limits.SCRAP_BYTES and window.extend():
+        while len(window.text) - window.at < limits.UNPARSED_BYTES and window.extend():
             pass
-        raw = _encoded(window.text[window.at : window.at + limits.SCRAP_BYTES])
-        cite, _ = self.scrap = window.cite(raw), raw
+        raw = _encoded(window.text[window.at : window.at + limits.UNPARSED_BYTES])
+        cite, _ = self.unparsed = window.cite(raw), raw
         why, length = "the JSON is damaged or cut short from here on", window.finish().length - cite.offset
         self._problems.append(Problem(self._path, why, cite.line, cite.offset, length, code="damaged"))
 

@@ -37,9 +37,9 @@ FIRST_LINE = Line()
 class Reader:
     def __init__(self, tables: Collection[str] = ()) -> None:
         self.problems: list[Problem] = []
-        self.scraps: list[tuple[Cite, bytes]] = []
+        self.unparsed: list[tuple[Cite, bytes]] = []
         """Bytes that did not parse. They are still searched."""
-        self._scrap_bytes = 0
+        self._unparsed_bytes = 0
         self._tables = tables
 
     def listing(self, folder: str) -> fs.Listing:
@@ -146,9 +146,9 @@ class Reader:
             elif not piece.strip(b"\0 "):
                 self.gap(cite, "a run of NUL bytes, where a crash may have lost a record", "damaged")
             else:
-                self._scrap_bytes += len(piece) + 300
-                if self._scrap_bytes < limits.SCRAP_BYTES:
-                    self.scraps.append((cite, piece))
+                self._unparsed_bytes += len(piece) + 300
+                if self._unparsed_bytes < limits.UNPARSED_BYTES:
+                    self.unparsed.append((cite, piece))
                 if start + len(piece) == len(raw) and piece.lstrip().startswith(b"{"):
                     self.gap(cite, "the last record is cut short", "tail")
                 else:
@@ -182,8 +182,8 @@ class Reader:
                     self.gap(path, _UTF16)
                     return None
                 parsed = documents.Document(path, start, stream, lists, self.problems)
-                if parsed.scrap and lists != ():
-                    self.scraps.append(parsed.scrap)
+                if parsed.unparsed and lists != ():
+                    self.unparsed.append(parsed.unparsed)
                 return Record(parsed.data, parsed.cite)
         return None
 

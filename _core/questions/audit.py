@@ -25,7 +25,10 @@ UNSEEN = (
     "no finding is not a clean bill: the rules cannot see what a script, a build target, an alias or an MCP tool did, "
     "nor what a variable held"
 )
-_UNGUARDED = re.compile(r"bypass|yolo|danger|never|allow.?all|approve.?all|full.?access|auto.?approve", re.IGNORECASE)
+_UNGUARDED = re.compile(
+    r"bypass|yolo|danger|never|allow.?all|approve.?all|(?:auto|always).?approve|full.?access|run.?everything",
+    re.IGNORECASE,
+)
 """The words by which harnesses name a mode without approvals or without a sandbox."""
 _SESSIONS_LISTED = 50
 

@@ -73,7 +73,7 @@ class Reading:
             context.gap(copy.path, "reading stopped: there is not enough memory", "memory")
         except Exception as error:
             context.gap(copy.path, f"reading stopped on a fault ({type(error).__name__}: {error})", "adapter")
-        for cite, raw in context.scraps:
+        for cite, raw in context.unparsed:
             yield Event("damaged", without_media(raw.decode("utf-8", "replace").replace("\0", " ")), None, cite)
         self.problems += context.problems
         for (path, label), (line, number) in context.unknown_types.items():

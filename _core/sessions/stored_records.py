@@ -112,8 +112,8 @@ class Records:
         if fs.exists(path):
             read = {"jsonl": self._lines, "json": self._document}.get(format_of(path), self._text)
             yield from read(fs.stored(path))
-        while self.reader.scraps:
-            cite, raw = self.reader.scraps.pop(0)
+        while self.reader.unparsed:
+            cite, raw = self.reader.unparsed.pop(0)
             yield Stored(raw.decode("utf-8", "replace").replace("\0", " "), "damaged", cite)
 
     def of_cite(self, cite: Cite) -> Iterator[Stored]:

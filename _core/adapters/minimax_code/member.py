@@ -99,7 +99,7 @@ class Reading:
                 record.data.setdefault("timestamp", row.get("created_at_ms"))
                 newer.append(record)
             else:
-                self._context.scraps.append((database.cite(*cell), stored_bytes(cell[-1])))
+                self._context.unparsed.append((database.cite(*cell), stored_bytes(cell[-1])))
         moved, older = {name(record.data.get("msg_id")) for record in newer} - {None}, []
         for row in () if list(self._select(MIGRATED)) else self._select(ARRAYS):
             raw = stored_bytes(row.get("display_messages_json"))
@@ -107,7 +107,7 @@ class Reading:
             messages = decoded(raw.decode("utf-8", "replace"))
             if raw and not isinstance(messages, list):
                 self._context.gap(cite, f"{ARRAYS} row {self._member.id} is not a JSON array", "damaged")
-                self._context.scraps.append((cite, raw))
+                self._context.unparsed.append((cite, raw))
             older += [Record(each, cite) for each in objects(messages) if name(each.get("msg_id")) not in moved]
         return older + newer
 

@@ -69,7 +69,7 @@ def _in_tables(session: str, database: Database, context: Context) -> Iterator[M
     parts = Parts(database, context, ids)
     for index, (id, row) in enumerate(zip(ids, rows, strict=True)):
         info = parsed(database, "message", id, row[DATA], context)
-        info = Part({}, context.scraps[-1][0]) if info is None else info
+        info = Part({}, context.unparsed[-1][0]) if info is None else info
         yield _message(str(id), info, partial(parts.of, index), row[TIME])
 
 

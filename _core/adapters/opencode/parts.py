@@ -57,7 +57,7 @@ def parsed(database: Database, table: str, id: Any, data: Any, context: Context)
     record = database.record(table, "id", id, "data", data)
     if record is None:
         raw = stored_bytes(data)
-        context.scraps.append((database.cite(table, "id", id, "data", raw), raw))
+        context.unparsed.append((database.cite(table, "id", id, "data", raw), raw))
     return record and Part(*record)
 
 
