@@ -70,7 +70,7 @@ def stores(tmp_path_factory):
     mail.raw(type="custom-title", customTitle=f"mail the cart {GITHUB}").raw(type=GITHUB).prompt("odd \ud800 one")
     mail.save()
     risky = FileSession(home, id="risky", cwd="/home/dev/risky", start="2026-01-01T09:00:00")
-    risky.shell("sudo make install").shell("git push --force").shell("pytest -q").save()
+    risky.shell("sudo make install").shell("git push --force").write("long.txt", "1\n2\n").shell("pytest -q").save()
     long = ClaudeSession(home, "long", "/home/dev/long", start="2026-02-01T09:00:00")
     long.prompt(LONG).reply("a" * 60 + "!").save()
     return home
@@ -169,6 +169,7 @@ EFFECTS = {
         {"refs": ["risky"]},
         {"refs": ["mail"], "risks": ["publish"], "severity": "high", "statuses": ["error"], "width": 9},
     ),
+    "blame": ({"file": "/home/dev/shop/a.txt"}, {"file": "part.txt", "lines": ({"file": "long.txt"}, "2")}),
     "last_tests": ({"refs": ["risky"]}, {"refs": ["mail"], "width": 3}),
     "secrets": ({}, {"refs": ["mail"], "kinds": ["password"], "secret": 1}),
     "resume_command": ({"ref": "shop"}, {"ref": "mail"}),

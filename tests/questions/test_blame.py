@@ -1,5 +1,6 @@
 """Who wrote each line of a file, and whose work a commit holds."""
 
+import json
 import shutil
 import subprocess
 
@@ -41,6 +42,18 @@ def test_each_line_has_its_session_call_and_prompt(session, project, run):
     shown = run("blame", project / "a")
     assert "3 of 5 lines have a session" in shown.out
     assert "asked: Make it loud." in shown.out
+
+
+@pytest.mark.parametrize("script", ["blame", "handoff", "recover_content"])
+def test_what_was_worked_out_from_commands_verifies(session, tmp_path, run, script):
+    long = f"echo {'x' * 300}; ./tidy a.py"
+    session(1).shell("printf '%s\\n' one > b.py; mv b.py a.py").edit("a.py", "n", "nc").shell(long).save()
+    argument = {"blame": "a.py", "handoff": "s1", "recover_content": "report"}[script]
+    answer = run(script, argument, "--json").json
+    answer["results"] = [row for row in answer["results"] if row.get("kind", "file") == "file"]
+    (saved := tmp_path / "saved.json").write_text(json.dumps(answer))
+    assert answer["results"]
+    assert run("verify", saved).code == 0
 
 
 def test_an_edit_of_a_file_that_was_never_shown_whole(session, project):

@@ -8,10 +8,11 @@ from ...model.answer import Row
 from ...model.events import Event
 from ...model.evidence import Cite
 from ...sessions.reading import Reading
-from .certainty import SERIOUS
+from .certainty import SERIOUS, Outcome
 from .effects import Effect
 from .known import KnownFiles
 from .operations import Operation, Operations
+from .shell_effects import Effects, read
 
 _CALLED = {"shown": "read", "rm": "delete", "changed": "edit", "copy": "write"}
 _NOT_LISTED = ("backup", "absent", "unsettled")
@@ -95,3 +96,14 @@ class Touched:
 
     def _absolute(self, path: str) -> str:
         return path if path.startswith("~/") else paths.join(self._reading.facts.cwd, path)
+
+
+def named_files(event: Event, cwd: str | None) -> list[str]:
+    """The paths that one record names, in its operations or in its commands."""
+    ops = list(event.files)
+    for op in event.files:
+        if op.op == "shell":
+            text = str(op.content)
+            script = read(text, paths.join(cwd, op.path), event.tool)
+            ops += (effect.op for effect in Effects().of(text, script, Outcome.of("ok", 0, "")))
+    return [paths.join(cwd, path) for op in ops for path in (op.path, op.moved_to) if path]

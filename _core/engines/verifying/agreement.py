@@ -12,6 +12,7 @@ from ...base.times import iso
 from ...model.answer import Row
 from ...model.events import Event
 from ...model.rows import WHERE_OF_KIND, where
+from ..recovery.touched import named_files
 from .claims import QUOTES, Claim
 from .quotes import is_quoted, is_same
 from .stored import texts_in
@@ -51,9 +52,14 @@ def compare(claim: Claim, event: Event, cwd: str | None, known: Known) -> Agreem
 
 def quotes(row: Row) -> list[tuple[str, str, bool]]:
     """Each quotation's key and text, and whether its white space may be folded."""
-    if "state" in row and row.get("kind") in _IN_OUR_WORDS:
+    if "state" in row and row.get("kind") in _IN_OUR_WORDS or _is_blame(row):
         return []
     return [(key, str(row[key]), key in _FOLDED) for key in QUOTES if row.get(key) not in (None, "")]
+
+
+def _is_blame(row: Row) -> bool:
+    """Its text is a line of a file on disk, of which the record may hold only the part that it changed."""
+    return "line" in row and "prompt" in row
 
 
 def quotes_in(row: Row, record: bytes) -> dict[str, bool]:
@@ -132,7 +138,7 @@ def _texts(row: Row, key: str, event: Event, cwd: str | None) -> list[str]:
         return [str(op.content) for op in event.files if op.op == "shell"]
     if row.get("kind") == "todo":
         return [todo.text for todo in event.todos or ()]
-    return [paths.join(cwd, op.path) for op in event.files] if row.get("kind") == "file" else [event.text]
+    return named_files(event, cwd) if row.get("kind") == "file" else [event.text]
 
 
 def _is_merged(row: Row) -> bool:
