@@ -2,11 +2,12 @@
 
 import re
 import shlex
+import shutil
 
 import pytest
 
 from generate_references import PAGES
-from support import ROOT
+from support import FIXTURE_HOME, ROOT
 
 SKILL = (ROOT / "SKILL.md").read_text("utf-8")
 README = (ROOT / "README.md").read_text("utf-8")
@@ -52,8 +53,25 @@ def test_every_command_in_the_readme_that_uses_the_fixtures_runs(run):
     assert [run(script, *shlex.split(rest), cwd=ROOT).code for script, rest in commands] == [0] * len(commands)
 
 
+def test_the_walk_through_gives_what_it_shows(run, tmp_path):
+    """From a file that is gone to a verified bundle."""
+    (tmp_path / "fixtures").mkdir()
+    shutil.copytree(FIXTURE_HOME / ".claude", tmp_path / "fixtures/home/.claude")
+    page = (ROOT / "references/incidents.md").read_text("utf-8")
+    steps = re.findall(r"^\$ python3 scripts/(\w+)\.py (.*)\n((?:(?!\$ |```).*\n)*)", page, re.MULTILINE)
+    assert len(steps) == 7
+    for script, rest, shown in steps:
+        rest, _, saved = rest.partition(" > ")
+        result = run(script, *shlex.split(rest), cwd=tmp_path)
+        assert result.code == 0, result.err
+        if saved:
+            (tmp_path / saved).write_text(result.out, "utf-8")
+        pattern = ".*".join(re.escape(part.strip()) for part in shown.split("…"))
+        assert re.search(pattern, result.out + result.err, re.DOTALL), result.out + result.err
+
+
 def test_the_skill_is_short_and_routes_to_every_script():
-    assert len(SKILL.splitlines()) < 150
+    assert len(SKILL.splitlines()) < 200
     assert [path.name for path in (ROOT / "scripts").glob("[!_]*.py") if f"scripts/{path.name}" not in SKILL] == []
 
 

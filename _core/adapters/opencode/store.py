@@ -26,9 +26,7 @@ _LOGS = ("prompt-history.jsonl", "prompt-stash.jsonl")
 _OWN_ROWS = {
     **dict.fromkeys(layout.SESSION_TABLES, "id = ?"),
     "part": "message_id IN (SELECT id FROM message WHERE session_id = ?)",
-    # The change log repeats each message many times over. It adds to them only after something was removed.
-    "event": "aggregate_id = ? AND (type NOT GLOB 'message.*' OR EXISTS "
-    "(SELECT 1 FROM event WHERE aggregate_id = ? AND type GLOB 'message.*removed*'))",
+    "event": "aggregate_id = ?",
 }
 _SETTINGS = (
     "agent", "slug", "directory", "permission", "revert", "finish", "reason", "variant", "snapshot", "hash", "delivery",
