@@ -148,17 +148,20 @@ class _Timeline:
 
     def _remark(self, step: Step) -> None:
         """A command without content, or a change without a result."""
-        last = self._last
-        if last and step.op == "unsettled":
-            last.unsettled = step
-        elif last and not (last.commands and _same_command(last.commands[-1], step)):
-            last.commands, last.command_count = (*last.commands, step)[-COMMANDS_KEPT:], last.command_count + 1
+        if step.op != "unsettled":
+            self._list_command(step)
+        elif self._last:
+            self._last.unsettled = step
         if step.op == "rm":
             self._gone(step)
         elif step.op == "changed":
             self._stop(step, "a command made it, and its result is not recorded")
         else:
             self._doubts += 1
+
+    def _list_command(self, step: Step) -> None:
+        if (last := self._last) and not (last.commands and _same_command(last.commands[-1], step)):
+            last.commands, last.command_count = (*last.commands, step)[-COMMANDS_KEPT:], last.command_count + 1
 
     def _gone(self, step: Step) -> None:
         last, was_there = self._last, step.op != "absent" and not self._absent
@@ -273,6 +276,8 @@ class _Timeline:
             if target is not self or not self._current or data != self._data:
                 target._form = self._form
                 target._open(version, data)
+        if step.op == "move":
+            self._list_command(step)
         if target is not self and step.op != "copy":
             self._gone(step)
 
