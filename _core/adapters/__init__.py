@@ -27,6 +27,7 @@ FAMILIES = (
     "antigravity",
     "minimax_code",
     "kilo",
+    "vscode_copilot",
 )
 
 
