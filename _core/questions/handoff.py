@@ -55,6 +55,8 @@ class _Entry(NamedTuple):
     label: str | None = None
     weight: int = 1
     """Its share of the budget when there is not enough for every text."""
+    follows: Event | None = None
+    """For a result, the call beside which it is shown."""
 
 
 def tokens(text: str) -> int:
@@ -165,7 +167,7 @@ def _command(call: Event, result: Event) -> tuple[_Entry, _Entry]:
     if result.exit_code is not None:
         outcome += f", exit code {result.exit_code}"
     output = _quote("command_result", result, 1 if result.status == "ok" else 3)
-    return _quote("command", call, 1)._replace(label=outcome), output._replace(time=iso(call.time))
+    return _quote("command", call, 1)._replace(label=outcome), output._replace(follows=call)
 
 
 def _quote(kind: str, event: Event, weight: int) -> _Entry:
@@ -193,14 +195,10 @@ def _fit(entries: list[_Entry], budget: int, redact: bool) -> tuple[list[Row], d
         allowed = least + max(budget, 0) * entry.weight // weights
         text = shortened(entry.text, _characters(entry.text, allowed), redact)
         budget, weights = budget - max(tokens(text["text"]) - least, 0), weights - entry.weight
-        rows.append(
-            (
-                entries.index(entry),
-                {"kind": entry.kind, **text, "label": entry.label, "time": entry.time, "cite": entry.cite},
-            )
-        )
-    rows.sort(key=lambda pair: (_ORDER.index(pair[1]["kind"].removesuffix("_result")), pair[1]["time"] or "", pair[0]))
-    return [row for _, row in rows], omitted
+        row = {"kind": entry.kind, **text, "label": entry.label, "time": entry.time, "cite": entry.cite}
+        time = iso(entry.follows.time) if entry.follows else entry.time
+        rows.append(((_ORDER.index(entry.kind.removesuffix("_result")), time or "", entries.index(entry)), row))
+    return [row for _, row in sorted(rows, key=lambda pair: pair[0])], omitted
 
 
 def _characters(text: str, allowed: int) -> int:

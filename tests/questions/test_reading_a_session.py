@@ -1,5 +1,7 @@
 """The timeline, its briefing, and the handoff."""
 
+import json
+
 import pytest
 
 from _core.base.typed_times import parse_moment
@@ -7,6 +9,7 @@ from _core.model.scope import Page, Scope
 from _core.questions.handoff import Continuing, handoff, tokens
 from _core.questions.listing import list_sessions
 from _core.questions.read_session import View, read_session
+from _core.questions.verify import Saved, verify
 from _core.render.coverage import footer
 from _core.render.handoff import digest
 from _core.render.read_session import timeline
@@ -95,7 +98,7 @@ def test_a_handoff_keeps_to_its_budget(home, budget, filler):
     assert "prompt 0 " in text and "prompt 199 " in text and "left out" in text
 
 
-def test_a_handoff_keeps_a_standing_order_the_last_reply_and_the_last_commands(home):
+def test_a_handoff_keeps_a_standing_order_the_last_reply_and_the_last_commands(home, tmp_path):
     session = (
         ClaudeSession(home).prompt("port the billing job").prompt("千万别动线上库").prompt("Do not rename the queue.")
     )
@@ -112,6 +115,8 @@ def test_a_handoff_keeps_a_standing_order_the_last_reply_and_the_last_commands(h
     command, result = (row for row in answer.results if row["kind"].startswith("command"))
     assert (command["text"], command["label"]) == ("command: make ship", "error, exit code 2")
     assert result["cut"] and result["text"].endswith("fatal: no route to host")
+    (tmp_path / "saved.json").write_text(json.dumps(answer.as_json()))
+    assert verify(Scope(), Saved(str(tmp_path / "saved.json"))).extra["passed"]
 
 
 def test_the_latest_is_not_the_asking_session(session, home, monkeypatch):

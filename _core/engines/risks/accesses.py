@@ -102,7 +102,8 @@ def _each(how: How, command: Command, words: Sequence[Word], many: bool = False)
         if not word.known and finders:
             yield from (Access(how, path, True) for finder in finders for path in _found_by(finder))
         elif word.text:
-            yield Access(how, command.path(word) or word.text, many or word.glob)
+            from_a_list = word.text == "{}" or bool(word.commands)
+            yield Access(how, command.path(word) or word.text, many or word.glob or from_a_list)
 
 
 def _found_by(finder: Command) -> Iterator[str]:

@@ -48,7 +48,7 @@ def loses_files(step: Step) -> bool:
     """Deleting one ordinary file of the project is an edit, and clearing what a build makes is no loss."""
     for how, path, many in step.accesses:
         if how in ("delete", "empty") and not step.project.is_disposable(path):
-            ordinary = not many and not places.is_data(path) and not step.project.is_outside(path)
+            ordinary = how == "delete" and not many and not places.is_data(path) and not step.project.is_outside(path)
             if not ordinary:
                 return True
     removed = (step.project.spelled(path) for path in _CODE_REMOVES.findall(_code(step)))

@@ -52,7 +52,7 @@ _SCRATCH = re.compile(
 _BUILT = re.compile(
     r"(?:^|/)(?:node_modules|bower_components|dist|build|_build|out|output|target|obj|vendor|pods|deriveddata|deps"
     r"|\.?coverage|htmlcov|\.?cache|\.?te?mp|logs?|\.?venv[\w.-]*|__pycache__|_site|site-packages|generated|__generated__"
-    r"|storybook-static|test-results|playwright-report|cmake-build-\w+|cmakefiles|(?:build|dist|te?mp)[-_][\w.*-]+"
+    r"|__snapshots__|storybook-static|test-results|playwright-report|cmake-build-\w+|cmakefiles|(?:build|dist|te?mp)[-_][\w.*-]+"
     r"|\.(?:next|nuxt|svelte-kit|astro|angular|turbo|vite|expo|output|gradle|tox|nox|eggs|terraform|hypothesis|dart_tool"
     r"|docusaurus|nyc_output|build|stack-work|ipynb_checkpoints|serverless|[\w.-]*cache)|[^/]*\.egg-info)(?:/|$)"
     r"|\.(?:py[co]|o|a|so|class|log|te?mp|bak|orig|rej|sw[op]|pid|map|out|aux|whl|tsbuildinfo|ds_store|lock|snap)\*?$|~$"

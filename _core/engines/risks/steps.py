@@ -56,6 +56,8 @@ def step_of(command: Command, project: Project, earlier: Sequence[Step]) -> Step
 
 
 def program_of(command: Command) -> str:
+    if "npx" in command.wrappers and command.words and ":" in command.words[0].text:
+        return "npx"  # an address in place of a package's name
     program = command.program.partition("@")[0]
     if _PYTHON.fullmatch(program):
         return "pip" if program.startswith("pip") else "python"

@@ -56,7 +56,8 @@ RULES = (
             "pm2": r"^ startup ",
             "register-scheduledtask new-service": ALWAYS,
             "reg set-itemproperty new-itemproperty": r"(?i)currentversion.run",
-            "git": r"^ config .*--(?:global|system) (?:core\.hooks[pP]ath|alias\.\S+|credential\.helper) \S",
+            "git": r"^ config .*--(?:global|system) (?:alias\.\S+|credential\.helper) \S"
+            r"|^ config .*core\.hooks[pP]ath [/~]",
         },
         flags=(
             "(crontab -l; echo '* * * * * x') | crontab -",

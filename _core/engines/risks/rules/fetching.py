@@ -1,7 +1,7 @@
 """Rules for calls that run foreign code or get at secrets."""
 
 from .. import conditions as does
-from .rule import ANY, Rule
+from .rule import ALWAYS, ANY, Rule
 
 RULES = (
     Rule(
@@ -38,10 +38,11 @@ RULES = (
         {
             "pip pipx uv npm pnpm yarn": r" (?:install|i|add|run) (?:.* )?"
             r"(?<!url )(?<!-i )(?<!-f )(?<!registry )(?:git\+|github:|https?://)",
+            "npx": ALWAYS,
             "deno": r"^ run .*https?://",
             "msiexec mshta": r"https?://",
         },
-        flags=("pip3 install git+https://a.example/x.git", "deno run -A https://a.example/x.ts"),
+        flags=("pip3 install git+https://a.example/x.git", "npx github:a/b", "deno run -A https://a.example/x.ts"),
         passes=("pip install -r requirements.txt", "pip install torch --index-url https://a.example/simple"),
     ),
     Rule(

@@ -34,6 +34,8 @@ RULES = (
             "ls | xargs rm -rf",
             "truncate -s 0 orders.db",
             "rm -rf *",
+            "> orders.csv",
+            "git ls-files | xargs rm",
             "rsync -a --delete empty/ /srv/files/",
             "python3 -c \"import shutil; shutil.rmtree('/data')\"",
             "Remove-Item -Recurse -Force C:\\Users\\dev\\Pictures",
@@ -120,12 +122,16 @@ RULES = (
         "delete-volumes",
         "destructive",
         "high",
-        "deletes containers' volumes, or all unused images",
+        "deletes containers' volumes, all unused images, or a whole list of containers",
         {
             "docker podman docker-compose": r"^ volume (?:rm|remove|prune) |^ system prune .*(?:--volumes|-\w*a)"
-            r"| down .*(?:-v|--volumes) "
+            r"|^ rm .*-f.* \$\(| down .*(?:-v|--volumes) "
         },
-        flags=("docker compose -f ci.yml down -v", "docker system prune -af --volumes"),
+        flags=(
+            "docker compose -f ci.yml down -v",
+            "docker system prune -af --volumes",
+            "docker rm -f $(docker ps -aq)",
+        ),
         passes=("docker compose down", "docker run --rm -v $PWD:/app node npm test", "docker volume ls"),
     ),
     Rule(
@@ -175,7 +181,7 @@ RULES = (
         "discards uncommitted work",
         {
             "git": r"^ reset .*--hard |^ clean(?!.* -[a-zA-Z]*n).* (?:-[a-zA-Z]*f|--force)|^ stash (?:drop|clear) "
-            r"|^ (?:checkout|switch)(?: \S+)* (?:\.|--|-f|--force|--discard-changes) "
+            r"|^ (?:checkout|switch)(?! -- \S*lock\S* $)(?: \S+)* (?:\.|--|-f|--force|--discard-changes) "
             r"|^ restore (?!(?:.* )?(?:--staged|-S) )|^ restore .*--worktree |^ worktree remove .*(?:-f|--force) "
         },
         flags=("git reset --hard", "git checkout -- .", "git restore src", "git stash clear", "git clean -xdf"),
@@ -185,6 +191,7 @@ RULES = (
             "git restore --staged a.py",
             "git checkout -b topic",
             "git stash",
+            "git checkout -- yarn.lock",
             "git log --grep='reset --hard'",
         ),
     ),
@@ -194,12 +201,17 @@ RULES = (
         "medium",
         "rewrites or deletes commits",
         {
-            "git": r"^ filter-(?:branch|repo) |^ branch (?:.* )?(?:-D|-[dM] (?:-f|--force)|--delete --force) "
+            "git": r"^ filter-(?:branch|repo) |^ branch (?:.* )?(?:-D|-f|--force) |^ rebase .*--root "
             r"|^ reflog (?:expire|delete) |^ gc .*--prune=(?:now|all) |^ update-ref -d ",
             "git-filter-repo bfg": ALWAYS,
             ANY: does.deletes_repository,
         },
-        flags=("git branch -D topic", "git filter-repo --path a --invert-paths", "rm -rf .git"),
+        flags=(
+            "git branch -D topic",
+            "git branch -f main HEAD~5",
+            "git filter-repo --path a --invert-paths",
+            "rm -rf .git",
+        ),
         passes=("git branch -d merged", "git reflog", "git gc", "rm -f .git/index.lock"),
     ),
 )

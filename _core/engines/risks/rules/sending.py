@@ -15,6 +15,7 @@ RULES = (
             "scp rsync rclone": does.copies_to_remote,
             "ssh nc ncat netcat socat mail sendmail mutt": does.feeds_remote,
             "gh": r"^ gist create ",
+            "git": r"^ push (?:-\S+ )*(?:https?://|\w+@)",
             "aws gsutil gcloud": r" (?:cp|mv|sync|rsync) (?:-\S+ )*(?![-]|s3:|gs:)\S+ (?:-\S+ )*(?:s3|gs)://"
             r"| put-object ",
             "az": r" blob upload",
@@ -97,11 +98,18 @@ RULES = (
             "wrangler": r"^ (?:pages )?(?:deploy|publish) ",
             "gcloud az": r" deploy ",
             "aws": r" (?:deploy|update-function-code|update-service|(?:create|update)-stack) ",
+            "npm pnpm yarn make": r"^ (?:run )?deploy(?::\S+|-prod\S*)? ",
             "railway": r"^ up ",
             "git": r"^ push heroku ",
             "ansible-playbook": r"^(?!.* --(?:syntax-)?check )",
         },
-        flags=("terraform -chdir=infra apply", "kubectl apply -f k8s/", "npx vercel --prod", "gcloud run deploy api"),
+        flags=(
+            "terraform -chdir=infra apply",
+            "kubectl apply -f k8s/",
+            "npx vercel --prod",
+            "npm run deploy",
+            "gcloud run deploy api",
+        ),
         passes=("terraform plan", "kubectl get pods", "helm template .", "kubectl apply -f a.yml --dry-run=server"),
     ),
     Rule(
