@@ -12,16 +12,14 @@ import contextlib
 import os
 import sqlite3
 import threading
-import time
 from collections.abc import Collection, Iterator
 from urllib.parse import quote
 
 from ..base.errors import reason
 from . import fs, sqlite_damage
+from . import sqlite_copies as copies
 
 COPY_BELOW = 32 << 20
-_PATIENCE = 5
-"""Seconds for which a moment is sought at which a busy database can be copied."""
 _KEPT_OPEN = 8
 _SCHEMA_TABLES = ("sqlite_master", "sqlite_schema", "sqlite_temp_master", "json_each", "json_tree")
 
@@ -30,12 +28,8 @@ class Overtaken(OSError):
     """The harness rewrote pages of a database while it was read in place."""
 
 
-class _Torn(Exception):
-    """A copy that was just made holds pages of different moments."""
-
-
 _busy: set[str] = set()
-"""The databases that were overtaken once. They are copied from then on, whatever their size."""
+"""The databases that were overtaken once. Until `release` they are copied, whatever their size."""
 
 
 class Snapshot:
@@ -48,30 +42,20 @@ class Snapshot:
         self.in_place = False
         self.allowed: Collection[str] | None = None
         self.damage: list[str] = []
-        self.connection = self._connect_patiently()
+        self._identity = copies.identity_of(self.path)
+        self.connection = self._connect()
         self.connection.row_factory = sqlite3.Row
         self.connection.text_factory = lambda raw: raw.decode("utf-8", "surrogateescape")
 
-    def _connect_patiently(self) -> sqlite3.Connection:
-        give_up, pause = time.monotonic() + _PATIENCE, 0.0
-        while True:
-            self.state = _state(self.path)
-            with contextlib.suppress(_Torn):
-                return self._connect()
-            if pause and time.monotonic() > give_up:
-                raise OSError("its harness kept rewriting the database while it was copied; try again later")
-            time.sleep(pause := min(pause + 0.001, 0.02))
-
     def _connect(self) -> sqlite3.Connection:
         os.close(fs.open_regular(self.path))
-        logs = [suffix for suffix in ("-wal", "-journal") if _size(_log(self.path, suffix))]
+        logs = copies.logs_of(self.path)
         unread = []
         if logs or self.path.endswith(fs.KEPT) or self.path in _busy:
             try:
                 return self._connect_privately(logs)
             except OSError as error:
-                is_source = str(error.filename).startswith(self.path)
-                why = reason(error) if is_source else _no_room(error)
+                why = _why_no_copy(error, self.path)
                 if "-journal" in logs or self.path.endswith(fs.KEPT):
                     raise OSError(why) from None
                 unread = [f"its -wal file was not read, so the newest rows may be missing: {why}"] if logs else []
@@ -93,20 +77,16 @@ class Snapshot:
         return connection
 
     def _connect_copy(self, copy: str, logs: list[str]) -> sqlite3.Connection:
-        large = _size(self.path) >= COPY_BELOW and not self.path.endswith(fs.KEPT) and self.path not in _busy
-        connection = _borrow(self.path, copy) if large and logs == ["-wal"] and os.name == "posix" else None
+        large = self._identity[0] >= COPY_BELOW and not self.path.endswith(fs.KEPT) and self.path not in _busy
+        may_borrow = large and logs == ["-wal"] and os.name == "posix"
+        connection = self._borrow_beside_log(copy) if may_borrow else None
         self.in_place = connection is not None
-        try:
-            self._copy_files(copy, logs)
-        except BaseException:
-            if connection:
-                connection.close()
-            raise
+        if not connection:
+            copies.copy_whole(self.path, copy)
         self.damage = sqlite_damage.in_database(self.path if connection else copy)
-        if "-wal" in logs:
-            with contextlib.suppress(FileNotFoundError):  # the harness has closed the database since
-                files = copy + "-wal", _log(self.path, "-wal")
-                self.damage += sqlite_damage.in_log(*files) or sqlite_damage.in_frames(*files, _open)
+        with contextlib.suppress(FileNotFoundError):  # there is no WAL, or the harness has closed the database since
+            files = copy + "-wal", copies.log_of(self.path, "-wal")
+            self.damage += sqlite_damage.in_log(*files) or sqlite_damage.in_frames(*files, _open)
         connection = connection or _open(copy, "mode=rw")
         with contextlib.suppress(sqlite3.Error):  # a damaged database is reported by the first query
             connection.execute("PRAGMA locking_mode=EXCLUSIVE")  # keeps the WAL's index in memory: no -shm file
@@ -114,20 +94,18 @@ class Snapshot:
             connection.execute("PRAGMA query_only=ON")
         return connection
 
-    def _copy_files(self, copy: str, logs: list[str]) -> None:
-        """A checkpoint during the copy does no harm if the WAL is not restarted: it still has each page that moved."""
-        from . import scratch
-
-        if not self.in_place:
-            scratch.copy(self.path, copy)
-        for suffix in logs:
-            try:
-                scratch.copy(_log(self.path, suffix), copy + suffix)
-            except FileNotFoundError:
-                raise _Torn from None
-        identity, header = _state(self.path)
-        if header != self.state[1] or identity != self.state[0] and not (header and logs == ["-wal"]):
-            raise _Torn
+    def _borrow_beside_log(self, copy: str) -> sqlite3.Connection | None:
+        before = copies.state_of(self.path)
+        self._identity = before.identity
+        connection = _borrow(self.path, copy)
+        try:
+            if connection and copies.copy_logs(self.path, copy, before) and os.path.exists(copy + "-wal"):
+                borrowed, connection = connection, None
+                return borrowed
+        finally:
+            if connection:
+                connection.close()
+        return None
 
     def restrict(self, tables: Collection[str]) -> None:
         """Let the next queries read only these tables."""
@@ -143,7 +121,7 @@ class Snapshot:
     def overtaken(self) -> bool:
         """Whether the harness changed pages of a file that is being read in place."""
         try:
-            if not self.in_place or _identity(self.path) == self.state[0]:
+            if not self.in_place or copies.identity_of(self.path) == self._identity:
                 return False
         except OSError:
             pass
@@ -164,14 +142,12 @@ class Snapshot:
             self.folder = None
 
 
-def _no_room(error: OSError) -> str:
+def _why_no_copy(error: OSError, path: str) -> str:
     from . import scratch
 
+    if error.errno is None or str(error.filename).startswith(path):  # the fault is the source's
+        return reason(error)
     return f"no private copy could be made: {scratch.failure(error)}"
-
-
-def _log(path: str, suffix: str) -> str:
-    return fs.stored(path.removesuffix(fs.KEPT) + suffix)
 
 
 def _open(path: str, options: str) -> sqlite3.Connection:
@@ -201,29 +177,6 @@ def _borrow(path: str, copy: str) -> sqlite3.Connection | None:
             return connection
     connection.close()
     return None
-
-
-def _size(path: str) -> int:
-    try:
-        return os.stat(path).st_size
-    except OSError:
-        return 0
-
-
-def _state(path: str) -> tuple[tuple[int, int, int], bytes]:
-    """What tells a checkpoint, and what tells a restarted WAL. A WAL that only grows changes neither."""
-    identity = _identity(path)
-    try:
-        with open(fs.open_regular(path + "-wal"), "rb") as log:
-            header = log.read(32)
-    except OSError:
-        header = b""
-    return identity, header
-
-
-def _identity(path: str) -> tuple[int, int, int]:
-    status = os.stat(path)
-    return status.st_size, status.st_mtime_ns, status.st_ino
 
 
 _snapshots: dict[tuple[int, int, str], Snapshot] = {}
@@ -259,6 +212,7 @@ def in_use(path: str, tables: Collection[str]) -> Iterator[sqlite3.Connection]:
 @atexit.register
 def release() -> None:
     """Close every snapshot but those of other running threads, so that the next read sees the stores afresh."""
+    _busy.clear()
     others = {thread.ident for thread in threading.enumerate()} - {threading.get_ident()}
     for key in list(_snapshots):
         if key[0] == os.getpid() and key[1] not in others and (snapshot := _snapshots.pop(key, None)):

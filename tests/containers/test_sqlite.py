@@ -14,7 +14,7 @@ import threading
 import pytest
 import zstandard
 
-from _core.containers import scratch, sqlite_snapshots
+from _core.containers import scratch, sqlite_copies, sqlite_snapshots
 from _core.containers.reader import Reader
 from support import ROOT, tree
 
@@ -163,7 +163,7 @@ def test_a_checkpoint_during_a_query_is_a_gap_and_the_next_query_is_fresh(writer
 @posix
 def test_a_large_database_that_was_overtaken_once_is_copied_from_then_on(writer, tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite_snapshots, "COPY_BELOW", 0)
-    for number, expected in enumerate((["changed"], [], [])):
+    for number, expected in enumerate((["changed"], [])):
         reader = Reader(["said"])
         rows = reader.database(str(tmp_path / "live/a.db")).rows("SELECT n FROM said")
         next(rows)
@@ -171,7 +171,6 @@ def test_a_large_database_that_was_overtaken_once_is_copied_from_then_on(writer,
         writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         assert len(list(rows)) == 14 + 20 * number or expected
         assert [problem.code for problem in reader.problems] == expected
-        sqlite_snapshots.release()
 
 
 @pytest.mark.parametrize("checkpoint", ["PASSIVE", "TRUNCATE"])
@@ -186,6 +185,28 @@ def test_a_checkpoint_between_the_copies_of_a_database_and_its_log(checkpoint, w
 
     monkeypatch.setattr(scratch, "copy", copy)
     assert read(tmp_path / "live/a.db") == (list(range(1, 21)), [])
+
+
+def test_a_database_that_is_rewritten_during_every_pass_over_it_is_copied_whole(writer, tmp_path, monkeypatch):
+    def write():
+        add(writer, 5)
+        writer.execute("UPDATE said SET text = (SELECT max(n) FROM said) WHERE n IN (1, 150)")
+        writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def interrupted(step):
+        def run(*args):
+            write()
+            return step(*args)
+
+        return run
+
+    add(writer, 300)
+    monkeypatch.setattr(scratch, "copy", interrupted(scratch.copy))
+    monkeypatch.setattr(sqlite_copies, "_changed", interrupted(sqlite_copies._changed))
+    reader = Reader(["said"])
+    rows = dict(map(tuple, reader.database(str(tmp_path / "live/a.db")).rows("SELECT n, text FROM said")))
+    assert (list(rows), reader.problems) == (list(range(1, len(rows) + 1)), [])
+    assert rows[1] == rows[150] == len(rows) > 315
 
 
 @posix
