@@ -23,13 +23,30 @@ COMMANDS = {
 
 def main() -> int:
     name, words = cli.command(__doc__, COMMANDS)
-    if name == "report":
-        return cli.answer_command(name, words, files.recovery_report, recovery.report)
-    if name == "write":
-        return cli.answer_command(name, words, files.recover, recovery.written)
+    if name in ("report", "write"):
+        return gate(name, words)
     if name == "history":
         return cli.answer_command(name, words, files.file_history, recovery.history)
     return diff(words)
+
+
+def gate(name: str, words: list[str]) -> int:
+    writes = name == "write"
+    question = files.recover if writes else files.recovery_report
+    parser = cli.command_parser(name, question)
+    parser.add_argument(
+        "--session-files", action="store_true", help="an archived session's own files, as its harness lays them out"
+    )
+    args = parser.parse_intermixed_args(words)
+    if not args.session_files:
+        return cli.show(cli.ask(question, args), args, recovery.written if writes else recovery.report)
+    from _core.questions.session_files import SessionFiles, session_files_report, write_session_files
+
+    if any(getattr(args, field, None) for field in files.Recovery._fields if field not in SessionFiles._fields):
+        parser.error("--session-files gives all of a session's own files; leave out the flags that choose files")
+    return cli.show(
+        cli.ask(write_session_files if writes else session_files_report, args), args, recovery.session_files
+    )
 
 
 def diff(words: list[str]) -> int:

@@ -11,10 +11,14 @@ StandingCode = Literal[
     "no_messages",  # a transcript holds nothing in a known format
     "clipped",  # the harness stored only part of a reply, a call or a result
     "clipped_prompt",  # or of a prompt
+    "link",  # a link to something that is not there, as on a disk that is not attached
+    "unknown_file",  # a file that no adapter reads cannot be scanned
+    "unsupported",  # a store of an agent that cannot be read
 ]
 """Gaps that are the same on every run, and that a user can therefore accept."""
 Code = StandingCode | Literal["unknown_type", "diverged", "index", "adapter", "memory", "changed", "stopped", "note"]
 STANDING_CODES: tuple[str, ...] = get_args(StandingCode)
+_PASSING_CODES = ("unreadable", "link", "adapter", "memory", "changed")
 
 
 def sha256(data: bytes) -> str:
@@ -101,7 +105,7 @@ class Problem(NamedTuple):
     @property
     def may_pass(self) -> bool:
         """Whether it belongs to this run and not to the stored bytes, so that it must not be cached or indexed."""
-        return self.code in ("unreadable", "adapter", "memory", "changed") or self.code == "tail" and not self.gap
+        return self.code in _PASSING_CODES or self.code == "tail" and not self.gap
 
     def as_json(self) -> dict[str, Any]:
         return self._asdict()

@@ -84,10 +84,12 @@ def matching(query: Query, text: str, deep: bool, catalog: Catalog, sessions: Se
     if any(candidate.strong for candidate in found):
         catalog.notes.append("only ids, paths, titles and prompts were searched; --deep searches all the text")
     else:
-        from ..engines.finding.deep import look_everywhere
+        from ..engines.finding.deep import check_unknown, look_everywhere
 
         in_excluded = look_everywhere(query, catalog, clues)
         found = [*named, *ranked(query, clues)]
+        if not found:
+            check_unknown(query, catalog)
         if in_excluded and not found:
             catalog.report([Problem("", _ONLY_EXCLUDED, code="note")])
     found.sort(key=lambda candidate: (candidate.strong, candidate.score))

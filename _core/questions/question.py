@@ -37,10 +37,20 @@ class Question(NamedTuple, Generic[Request, Result]):
         request = checked(self.request() if request is None else request)
         try:
             with Catalog(scope) as catalog:
-                return redacted(self.ask(catalog, request, page), catalog)
+                return redacted(_qualified(self.ask(catalog, request, page), catalog), catalog)
         except Refusal as refusal:
             refusal.args = (redacted_message(str(refusal), scope),)
             raise
+
+
+def _qualified(answer: Answer[Result], catalog: Catalog) -> Answer[Result]:
+    """A miss does not cover the stores of agents that cannot be read."""
+    if answer.total or catalog.by_name:
+        return answer
+    is_gap = "unsupported" not in catalog.scope.accepted_gaps
+    problems = [*answer.coverage.problems, *(gap._replace(gap=is_gap) for _, gap in catalog.found.unsupported())]
+    problems.sort(key=lambda problem: not problem.gap)
+    return answer._replace(coverage=answer.coverage._replace(problems=problems))
 
 
 def question(

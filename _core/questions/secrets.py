@@ -6,12 +6,13 @@ from functools import partial
 from typing import Annotated, NamedTuple
 
 from ..base.errors import Refusal
-from ..base.secrets import KINDS
+from ..base.secrets import KINDS, spans
 from ..engines.exposure import Entries, Held, held_in, places_in, shared_entries, unclaimed
 from ..model.answer import Answer, Row
 from ..model.scope import Page
 from ..model.summary import newest_first, session_row
 from ..sessions.catalog import Catalog
+from ..sessions.unknown_text import check_unknown_files
 from .fields import Arg, Refs
 from .question import question
 
@@ -40,6 +41,7 @@ def secrets(catalog: Catalog, request: Wanted, page: Page) -> Answer:
     copies = _numbered([held for _, held in holders])
     if not request.refs:
         catalog.report(unclaimed(entries, {same[0].value for same in copies}, request.kinds))
+    check_unknown_files(catalog, lambda text: {s.kind for s in spans(text) if s.kind in (request.kinds or KINDS)})
     catalog.notes.append(_CAVEAT)
     if request.kinds:
         catalog.notes.append(f"only {', '.join(request.kinds)} was looked for")

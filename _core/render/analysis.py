@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ..base.text import count, one_line
+from ..base.text import count, one_line, unbroken
 from ..base.times import local, zone
 from ..model.answer import Answer, Row
 from .quoting import bracketed, flags
@@ -29,10 +29,10 @@ def hits(answer: Answer[Hit]) -> Iterator[str]:
         session, cite = sessions[row["ref"]], row["cite"]
         if row["ref"] not in shown:
             shown.add(row["ref"])
-            yield from ("", _session(session), one_line(f"source: {session['path']}"))
+            yield from ("", _session(session), unbroken(f"source: {session['path']}"))
         at = place(cite, session["path"])
         label = " ".join(part for part in (row["where"], row["tool"], row["field"]) if part)
-        yield "  " + one_line(f"{local(row['time'])} {label}{bracketed(flags(row))} ({at})")
+        yield "  " + unbroken(f"{local(row['time'])} {label}{bracketed(flags(row))} ({at})")
         yield f"    {one_line(row['snippet'])}"
     if others := [session for ref, session in sessions.items() if ref not in shown][:_OTHER_SESSIONS]:
         yield from (
@@ -44,7 +44,7 @@ def hits(answer: Answer[Hit]) -> Iterator[str]:
 
 def _session(session: Row) -> str:
     facts = f"{session['cwd'] or 'unknown project'}, {local(session['updated'])}, {count(session['hits'], 'hit')}"
-    return one_line(f"{session['ref']} {session['title'] or ''}{bracketed(session_marks(session))} ({facts})")
+    return unbroken(f"{session['ref']} {session['title'] or ''}{bracketed(session_marks(session))} ({facts})")
 
 
 def tools(answer: Answer) -> Iterator[str]:
@@ -52,7 +52,7 @@ def tools(answer: Answer) -> Iterator[str]:
     return table(
         header,
         (
-            (r["ref"], local(r["time"]), r["category"], r["tool"], r["status"], r["input"], place(r["cite"]))
+            (r["ref"], local(r["time"]), r["category"], r["tool"], r["status"], one_line(r["input"]), place(r["cite"]))
             for r in answer.results
         ),
     )

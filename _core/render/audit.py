@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..base.text import brief, count, one_line
+from ..base.text import brief, count, unbroken
 from ..base.times import local, zone
 from ..model.answer import Answer, Row
 from .quoting import bracketed, flags, quoted
@@ -28,15 +28,15 @@ def findings(answer: Answer) -> Iterator[str]:
         yield f"{answer.total:,} of {count(extra['calls'], 'call')} look risky: {kinds}."
         yield f"Worst first; times in {zone()}."
     for row in answer.results:
-        yield from ("", one_line(f"{row['severity'].upper()} {', '.join(row['risks'])}: {_heading(row)}"))
+        yield from ("", unbroken(f"{row['severity'].upper()} {', '.join(row['risks'])}: {_heading(row)}"))
         yield from quoted(row["evidence"])
         if row["prompt"] and row["action"]:
             yield f"  Last asked: {brief(row['prompt']['text'], 100)}"
-        yield "  " + one_line(place(row["cite"]))
+        yield "  " + unbroken(place(row["cite"]))
     if total := extra["unguarded_total"]:
         yield from ("", f"{count(total, 'session')} ran with approvals or the sandbox off:")
         for row in extra["unguarded"][:_UNGUARDED_SHOWN]:
-            yield "  " + one_line(f"{row['ref']} {row['permission_mode']}, {count(row['calls'], 'call')}")
+            yield "  " + unbroken(f"{row['ref']} {row['permission_mode']}, {count(row['calls'], 'call')}")
         if total > _UNGUARDED_SHOWN:
             yield "  --json lists more."
 
@@ -60,7 +60,7 @@ def what_happened(row: Row) -> str:
 def tests(answer: Answer) -> Iterator[str]:
     for row in answer.results:
         code = "no exit code is recorded" if row["exit_code"] is None else f"exit code {row['exit_code']}"
-        yield one_line(f"{row['ref']}: last test command at {local(row['time'])} {zone()}{bracketed(flags(row))}")
+        yield unbroken(f"{row['ref']}: last test command at {local(row['time'])} {zone()}{bracketed(flags(row))}")
         yield from quoted(row["targets"][0])
         yield f"  It {_OUTCOMES[row['status']]}; {code}."
         if not row["own_exit_code"]:
@@ -68,5 +68,5 @@ def tests(answer: Answer) -> Iterator[str]:
         yield from quoted(row["output"]["text"] if row["output"] else "")
         yield f"  Files changed after it: {row['changed_after_total']:,}"
         for file in row["changed_after"][:_FILES_SHOWN]:
-            yield "    " + one_line(file["path"] + (" (inferred from a command)" if file["inferred"] else ""))
-        yield from ("  " + one_line(place(row["cite"])), "")
+            yield "    " + unbroken(file["path"] + (" (inferred from a command)" if file["inferred"] else ""))
+        yield from ("  " + unbroken(place(row["cite"])), "")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from ..base.text import brief, count, one_line
+from ..base.text import brief, count, unbroken
 from ..base.times import local, zone
 from ..model.answer import Answer
 from ..questions.blame import Author, LineRow
@@ -16,16 +16,16 @@ _PROMPT_WIDTH = 120
 
 def lines(answer: Answer[LineRow]) -> Iterator[str]:
     if "path" not in answer.extra:
-        yield from asides(answer.extra)
+        yield from map(unbroken, asides(answer.extra))
         return
     state = "as on disk" if answer.extra["state"] == "disk" else "not on disk; its last recorded state"
     known = f"{answer.extra['attributed']:,} of {count(answer.total, 'line')} have a session"
-    yield f"{one_line(answer.extra['path'])} ({state}): {known}. Times are {zone()}."
+    yield f"{unbroken(answer.extra['path'])} ({state}): {known}. Times are {zone()}."
     seen: list[object] = []
     for cite, group in groupby(answer.results, lambda row: row["cite"]):
         rows = list(group)
         yield ""
-        yield _who(rows[0])
+        yield unbroken(_who(rows[0]))
         if cite not in seen:
             seen.append(cite)
             yield from _why(rows[0])
@@ -37,7 +37,7 @@ def sessions(answer: Answer[SessionRow]) -> Iterator[str]:
     yield f"{commit['id'][:12]}  {local(commit['time'])}  {commit['subject']}  ({count(commit['files'], 'file')})"
     for row in answer.results:
         yield ""
-        yield _who(row)
+        yield unbroken(_who(row))
         yield from _why(row)
         yield from (f"  {_evidence(each)}" for each in row["evidence"])
 
@@ -57,7 +57,7 @@ def _why(row: Author) -> Iterator[str]:
 
 
 def _evidence(evidence: Evidence) -> str:
-    path, written = one_line(evidence["path"] or ""), count(evidence["lines"], "added line")
+    path, written = unbroken(evidence["path"] or ""), count(evidence["lines"], "added line")
     return {
         "content": f"{path}: it left the file with the committed text, and wrote {written}",
         "lines": f"{path}: it wrote {written}",

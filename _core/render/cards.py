@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..base.text import brief, count, one_line
+from ..base.text import brief, count, one_line, unbroken
 from ..model.answer import Answer, Row
 from .table import place, session_marks
 
@@ -18,10 +18,10 @@ def cards(answer: Answer) -> Iterator[str]:
             tier = row["tier"]
             yield f"== {tier.capitalize()} =="
         yield f"{number}. {one_line(row['title'] or '(no title)')}"
-        yield from (f"   {label + ':':8}{one_line(value)}" for label, value in _details(row) if value)
-        yield f"   open:   {row['resume']['command'] or row['resume']['reason']}"  # white space in a path matters here
+        yield from (f"   {label + ':':8}{unbroken(value)}" for label, value in _details(row) if value)
+        yield f"   open:   {row['resume']['command'] or row['resume']['reason']}"
         if row["resume"]["note"]:
-            yield f"   note:   {one_line(row['resume']['note'])}"
+            yield f"   note:   {unbroken(row['resume']['note'])}"
         yield ""
 
 
@@ -33,7 +33,7 @@ def _details(row: Row) -> Iterator[tuple[str, str | None]]:
     if row["first_prompt"] not in (None, row["title"]):
         yield "goal", brief(row["first_prompt"], _GOAL_WIDTH)
     yield "why", f"{row['match_via']}: {row['why']}"
-    yield "match", row["snippet"] and f"[{row['where']}] {row['snippet']}"
+    yield "match", row["snippet"] and f"[{row['where']}] {one_line(row['snippet'])}"
     cite = row["cite"]
     if cite and cite["path"] == row["path"]:
         yield "path", place(cite)
@@ -43,8 +43,15 @@ def _details(row: Row) -> Iterator[tuple[str, str | None]]:
 
 
 def resume(answer: Answer) -> Iterator[str]:
-    way = answer.results[0]["resume"]
-    yield way["command"] or f"# No command: {way['reason']}."
+    way, restore = answer.results[0]["resume"], answer.results[0]["restore"]
+    if restore and restore["report"]:
+        yield "# It is only in an archive. 1. Plan writing its files out, and approve that plan as it tells you:"
+        yield unbroken(restore["report"])
+        yield "# 2. Copy them back into the store. Nothing is overwritten:"
+        yield unbroken(restore["copy_back"])
+        yield "# 3. Reopen it:"
+    way = restore or way
+    yield way["command"] or unbroken(f"# No command: {way['reason']}.")
 
 
 def index_state(answer: Answer) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..base.text import count, one_line
+from ..base.text import count, unbroken
 from ..model.answer import Answer, Coverage
 from ..model.evidence import STANDING_CODES, Problem
 
@@ -21,7 +21,7 @@ def footer(answer: Answer) -> Iterator[str]:
         more = f"; next: --offset {answer.next_offset}; all: --limit 0" if answer.next_offset else ""
         yield f"# Showing {shown}{more}"
     for line in describe(coverage):
-        yield f"# {one_line(line)}"
+        yield f"# {unbroken(line)}"
     codes = sorted({problem.code for problem in coverage.problems if problem.gap})
     if not answer.total and codes and set(codes) <= set(STANDING_CODES):
         yield f"# If those places cannot hold what you seek, accept them with --accept-gap {','.join(codes)}."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..base.text import one_line
+from ..base.text import unbroken
 from ..base.times import local, zone
 from ..model.answer import Answer, Row
 from .quoting import bracketed, flags, quoted
@@ -17,15 +17,15 @@ def prompts(answer: Answer) -> Iterator[str]:
             if group is not None:
                 yield ""
             group, source = row["group"], row["cite"]["path"] if by_session else None
-            yield one_line(f"== {heading(row, answer)} (times in {zone()})")
-            yield from [one_line(f"source: {source}")] if source else []
+            yield unbroken(f"== {heading(row, answer)} (times in {zone()})")
+            yield from [unbroken(f"source: {source}")] if source else []
         at = place(row["cite"], source)
         ref = "" if by_session else f" {row['ref']}"
-        yield one_line(f"#{row['index']} {local(row['time'])} {row['kind']}{bracketed(flags(row))}{ref} ({at})")
+        yield unbroken(f"#{row['index']} {local(row['time'])} {row['kind']}{bracketed(flags(row))}{ref} ({at})")
         yield from quoted(row["text"])
 
 
 def heading(row: Row, answer: Answer) -> str:
     if answer.extra["group_by"] != "session":
         return str(row["group"])
-    return f"{row['ref']}  {answer.extra['titles'][row['ref']] or ''}  {row['cwd'] or ''}"
+    return f"{row['ref']} {answer.extra['titles'][row['ref']] or ''} {row['cwd'] or ''}"

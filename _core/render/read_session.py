@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..base.text import brief, count, one_line
+from ..base.text import brief, count, one_line, unbroken
 from ..base.times import local, zone
 from ..model.answer import Answer, Row
 from ..questions.briefing import afterwards
@@ -20,9 +20,9 @@ _SECTIONS = {
 
 def timeline(answer: Answer, with_briefing: bool = True) -> Iterator[str]:
     session = answer.extra["session"]
-    yield f"{session['ref']}  {session['title'] or '(untitled)'}{bracketed(session_marks(session))}"
+    yield unbroken(f"{session['ref']}  {session['title'] or '(untitled)'}{bracketed(session_marks(session))}")
     if with_briefing:
-        yield from map(one_line, _workspace(session))
+        yield from map(unbroken, _workspace(session))
         yield from _state(answer.extra["briefing"], session["path"])
     yield ""
     day = None
@@ -45,25 +45,26 @@ def _workspace(session: Row) -> Iterator[str]:
 
 
 def _state(briefing: Row, main: str) -> Iterator[str]:
-    yield one_line(f"Ending: {briefing['ending']}: {briefing['reason']} ({place(briefing['cite'], main)})")
+    yield unbroken(f"Ending: {briefing['ending']}: {briefing['reason']} ({place(briefing['cite'], main)})")
     for key, heading in _SECTIONS.items():
         if entries := briefing[key]:
             total = briefing["totals"][key]
             yield f"{heading}:" if total == len(entries) else f"{heading} (the last {len(entries)} of {total:,}):"
-            yield from (f"  {one_line(_entry(key, entry, main))}" for entry in entries)
+            yield from (f"  {unbroken(_entry(key, entry, main))}" for entry in entries)
 
 
 def _entry(key: str, entry: Row, main: str) -> str:
     if key == "unresolved_calls":
         return f"{entry['tool']}: {brief(entry['text'], 120)} ({place(entry['cite'], main)})"
     if key == "undelivered_prompts":
-        return f"{entry['text']} ({entry['status']}, {place(entry['cite'], main)})"
+        return f"{one_line(entry['text'])} ({entry['status']}, {place(entry['cite'], main)})"
     if key == "subagents":
-        return f"{entry['id']} ({entry['state']}, {count(entry['events'], 'event')}) {entry['description'] or ''}"
+        task = one_line(entry["description"] or "")
+        return f"{entry['id']} ({entry['state']}, {count(entry['events'], 'event')}) {task}"
     if key == "files":
         operations = [f"{op} {number}" for op, number in entry["operations"].items()]
         return f"{entry['path']} ({', '.join(operations + afterwards(entry))})"
-    return str(entry)
+    return one_line(str(entry))
 
 
 def _event(row: Row, main: str) -> Iterator[str]:
@@ -71,7 +72,7 @@ def _event(row: Row, main: str) -> Iterator[str]:
     label = " ".join(part for part in (row["author"], kind, row["tool"], row["status"]) if part)
     marks = [f"sub-agent {row['agent']}"] * bool(row["agent"]) + flags(row)
     why = f": {row['why']}" if row["why"] and row["kind"] != "prompt" else ""
-    yield one_line(
+    yield unbroken(
         f"#{row['n']} {local(row['time'], '%H:%M:%S')} {label}{why}{bracketed(marks)} ({place(row['cite'], main)})"
     )
     yield from quoted(row["text"])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from ..base.text import count, inert
+from ..base.text import count, unbroken
 from ..base.times import local, zone
 from ..model.answer import Answer, Row
 from .table import place
@@ -22,6 +22,22 @@ def report(answer: Answer) -> Iterator[str]:
     yield from history(answer)
     if extra["partial_withheld"]:
         yield f"Not in the plan: {count(extra['partial_withheld'], 'partial version')}. --partial adds them."
+    yield from _plan(answer)
+
+
+def session_files(answer: Answer) -> Iterator[str]:
+    for row in answer.results:
+        yield f"{row['sha256'][:12]}  {row['size']:,} B  {_name(row['destination'])}"
+    if "manifest" not in answer.extra:
+        yield from _plan(answer)
+        return
+    yield _wrote(answer)
+    yield "To put them back in the store, where nothing is overwritten (resume.py then gives the command to reopen):"
+    yield from map(_name, answer.extra["copy_back"])
+
+
+def _plan(answer: Answer) -> Iterator[str]:
+    extra = answer.extra
     if not extra["plan_files"]:
         return
     if extra["plan"] is None:
@@ -39,7 +55,11 @@ def report(answer: Answer) -> Iterator[str]:
 def written(answer: Answer) -> Iterator[str]:
     yield from history(answer)
     if answer.extra["manifest"]:
-        yield f"Wrote {_size(answer)} into {_name(answer.extra['out'])}. Manifest: {_name(answer.extra['manifest'])}"
+        yield _wrote(answer)
+
+
+def _wrote(answer: Answer) -> str:
+    return f"Wrote {_size(answer)} into {_name(answer.extra['out'])}. Manifest: {_name(answer.extra['manifest'])}"
 
 
 def history(answer: Answer) -> Iterator[str]:
@@ -48,7 +68,7 @@ def history(answer: Answer) -> Iterator[str]:
         yield f"\nTimes are {zone()}. These are the files as they were before."
     elif answer.results:
         yield f"\nTimes are {zone()}. A file's last version is its last recorded state, not necessarily its last."
-    yield from asides(answer.extra)
+    yield from map(unbroken, asides(answer.extra))
 
 
 def asides(extra: Row) -> Iterator[str]:
@@ -104,7 +124,7 @@ def _size(answer: Answer) -> str:
 
 
 def _name(path: str | None) -> str:
-    return "(a backup whose path is not recorded)" if path is None else inert(path).replace("\n", "\\n")
+    return "(a backup whose path is not recorded)" if path is None else unbroken(path)
 
 
 def _files(rows: Sequence[Row]) -> Iterator[str]:
@@ -113,7 +133,7 @@ def _files(rows: Sequence[Row]) -> Iterator[str]:
         machine = f"  [on {_name(versions[0]['machine'])}]" if versions[0]["machine"] else ""
         yield _name(versions[0]["path"]) + machine + _deletion(versions[-1]["deletion"])
         for row in versions:
-            yield from _version(row)
+            yield from map(unbroken, _version(row))
 
 
 def _deletion(deletion: Row | None) -> str:

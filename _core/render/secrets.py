@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from ..base.text import count, one_line
+from ..base.text import count, one_line, unbroken
 from ..base.times import local, zone
 from ..model.answer import Answer, Row
 from .quoting import bracketed
@@ -24,10 +24,10 @@ def findings(answer: Answer) -> Iterator[str]:
         session = sessions[ref]
         facts = f"{session['cwd'] or 'unknown project'}, {_kinds(session['kinds'])}"
         yield ""
-        yield one_line(f"{ref} {session['title'] or ''}{bracketed(session_marks(session))} ({facts})")
-        yield one_line(f"source: {session['path']}")
+        yield unbroken(f"{ref} {session['title'] or ''}{bracketed(session_marks(session))} ({facts})")
+        yield unbroken(f"source: {session['path']}")
         for row in rows:
-            yield "  " + one_line(_finding(row, session["path"]))
+            yield "  " + unbroken(_finding(row, session["path"]))
             yield "    " + one_line(row["snippet"])
 
 
@@ -36,11 +36,11 @@ def _places(answer: Answer) -> Iterator[str]:
     amount = f"{count(answer.total, 'place')} in {count(extra['sessions_total'], 'session')}"
     yield f"#{extra['secret']} {extra['kind']} ({extra['what']}): {amount}, oldest first. Times are in {zone()}."
     call = first["call"]
-    how = f"by {call['tool']}: {call['input']} ({place(call['cite'])})" if call else f"in {first['where']}"
-    yield one_line(f"First exposed {local(first['time'])} in {first['ref']} {how}")
+    how = f"by {call['tool']}: {one_line(call['input'])} ({place(call['cite'])})" if call else f"in {first['where']}"
+    yield unbroken(f"First exposed {local(first['time'])} in {first['ref']} {how}")
     for row in answer.results:
         yield ""
-        yield one_line(f"{local(row['time'])} {row['ref']} {row['where']} ({place(row['cite'])})")
+        yield unbroken(f"{local(row['time'])} {row['ref']} {row['where']} ({place(row['cite'])})")
         yield "    " + one_line(row["snippet"])
 
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from ..base.text import inert, one_line
+from ..base.text import unbroken
 from ..model.answer import Row
 
 
@@ -34,7 +34,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]
 
 def cell(value: Any) -> str:
     """One line, and never a formula if it is pasted into a spreadsheet."""
-    text = inert(one_line(str(value)))
+    text = unbroken(str(value))
     return "'" + text if isinstance(value, str) and text.startswith(("=", "+", "-", "@", '"')) else text
 
 
@@ -46,9 +46,10 @@ def place(cite: Row | None, known_path: str | None = None) -> str:
     """A citation in short: path:line, or the database row. A path that the reader has been told is left out."""
     if not cite:
         return "-"
-    if cite["path"] == known_path:
-        return f"{cite['table']}[{cite['key']}]" if "table" in cite else f"line {cite['line']}"
-    return f"{cite['path']} {cite['table']}[{cite['key']}]" if "table" in cite else f"{cite['path']}:{cite['line']}"
+    if "table" in cite:
+        row = f"{cite['table']}[{cite['key']}]"
+        return unbroken(row if cite["path"] == known_path else f"{cite['path']} {row}")
+    return f"line {cite['line']}" if cite["path"] == known_path else unbroken(f"{cite['path']}:{cite['line']}")
 
 
 def session_marks(row: Row) -> list[str]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from ..base.text import one_line
+from ..base.text import one_line, unbroken
 from ..base.times import local, zone
 from ..model.answer import Answer, Row
 from .quoting import bracketed, flags
@@ -21,6 +21,7 @@ _MEANING_OF_TIME = {
     "file": "File changed",
     "ending": "Session ended",
 }
+_ON_PATHS = ("read", "write", "delete")
 _NO_TIME = "1970-01-01T00:00:00.000Z"
 
 
@@ -30,9 +31,10 @@ def entries(answer: Answer) -> Iterator[str]:
     for row in answer.results:
         if heading != (heading := f"{row['ref']}, {local(row['time'], '%Y-%m-%d')} {zone()}"):
             source = row["cite"]["path"] if row["agent"] is None else None
-            yield one_line(heading)
+            yield unbroken(heading)
         at = place(row["cite"], source or row["cite"]["path"])
-        yield "  " + one_line(f"{local(row['time'], '%H:%M:%S')} {_said(row)} ({at})")
+        said = _said(row) if row["kind"] == "file" or row.get("action") in _ON_PATHS else one_line(_said(row))
+        yield "  " + unbroken(f"{local(row['time'], '%H:%M:%S')} {said} ({at})")
 
 
 def _said(row: Row) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..base.text import brief, one_line
+from ..base.text import brief, unbroken
 from ..base.times import local, zone
 from ..model.answer import Answer, Row
 from .table import on_terminal, place, table
@@ -27,9 +27,9 @@ def endings(answer: Answer) -> Iterator[str]:
         return
     for row in answer.results:
         ref, ending, updated, project, title, reason, prompt, reply, cite = _cells(row)
-        yield one_line(f"{ending.upper()} {ref} {title} ({project}, {updated} {zone()})")
+        yield unbroken(f"{ending.upper()} {ref} {title} ({project}, {updated} {zone()})")
         yield from (
-            f"  {label}: {one_line(text)}"
+            f"  {label}: {unbroken(text)}"
             for label, text in (("why", reason), ("you", prompt), ("agent", reply), ("at", cite))
             if text
         )

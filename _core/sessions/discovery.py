@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
@@ -64,7 +64,7 @@ class Discovery:
             for agent in (agent for agent in UNSUPPORTED if agent.name not in harnesses()):
                 for path in dict.fromkeys(path for path, there, _ in places.of(agent.places) if there and _holds(path)):
                     problem = f"{agent.product} keeps sessions here, which cannot be read: {agent.why}"
-                    yield agent.product, Problem(path, f"{problem}; --harness leaves it out", code="unsupported")
+                    yield agent.product, Problem(path, problem, code="unsupported")
 
     def _add_home(self, home: str, *, own: bool) -> bool:
         """Try every place under a user's home. The environment speaks only for the user's own."""
@@ -191,23 +191,25 @@ class Discovery:
             self.stores.append(store)
 
     def _list(self, store: Store) -> None:
-        adapter = adapter_of(store.harness)
-        reader = Reader(adapter.tables)
-        self.counts[store] = 0
-        found, mirror = 0, self.mirrors.get(store)
+        mirror = self.mirrors.get(store)
+        sessions, problems = self._sessions_in(store)
+        if any(problem.code == "changed" for problem in problems):  # the second reading is of a private copy
+            sessions, problems = self._sessions_in(store)
+        for session in sessions:
+            first = self.sessions.setdefault(session.ref, session)
+            if first is not session:
+                self._merge(first, session, better=mirror is not None and mirror.knows_better(session))
+        self.counts[store] = len(sessions) + (mirror.spared if mirror else 0)
+        self.problems += without_harmless_links(problems, store)
+
+    def _sessions_in(self, store: Store) -> tuple[list[Session], list[Problem]]:
+        adapter, mirror = adapter_of(store.harness), self.mirrors.get(store)
+        reader, found = Reader(adapter.tables), list[Session]()
         try:
-            listed: Iterable[Session] = (
-                mirror.sessions(self.stores, self.sessions, reader) if mirror else adapter.sessions(store, reader)
-            )
-            for session in listed:
-                found += 1
-                first = self.sessions.setdefault(session.ref, session)
-                if first is not session:
-                    self._merge(first, session, better=mirror is not None and mirror.knows_better(session))
+            found += mirror.sessions(self.stores, self.sessions, reader) if mirror else adapter.sessions(store, reader)
         except Exception as error:
             reader.gap(store.root, f"listing its sessions failed ({type(error).__name__}: {error})", "adapter")
-        self.counts[store] = found + (mirror.spared if mirror else 0)
-        self.problems += without_harmless_links(reader.problems, store)
+        return found, reader.problems
 
     def _merge(self, first: Session, other: Session, *, better: bool) -> None:
         """A transcript goes before remains, and a live store before an archive."""

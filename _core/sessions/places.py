@@ -29,7 +29,8 @@ class Places:
                 yield from [(one, self._is_there(one), True) for one in self._matches(path)] or [(path, False, True)]
             else:
                 if not rest and not os.path.lexists(os.path.dirname(path)):
-                    self._problems.append(Problem(path, f"{start} names it, but it is absent; is its disk attached?"))
+                    problem = f"{start} names it, but it is not there; is its disk attached?"
+                    self._problems.append(Problem(path, problem, code="link"))
                 yield path, self._is_there(path), False
 
     def _base(self, start: str) -> str | None:

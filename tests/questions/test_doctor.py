@@ -27,7 +27,15 @@ def test_it_names_damage_drift_index_and_retention(home, run):
     assert (store["index"]["not_indexed"], store["index"]["indexed_but_missing"]) == (["torn"], ["ghost"])
     assert (store["retention"]["days"], [entry["ref"] for entry in store["retention"]["expiring"]]) == (10, [old.ref])
     assert (rows.keys(), rows["codex"]["status"]) == (harnesses().keys(), "absent")
-    assert all(word in run("doctor").out for word in ("novelty", "ghost", "soon gone", ".codex"))
+    assert all(word in run("doctor").out for word in ("novelty", "ghost", "soon gone", "No store: codex"))
+    assert str(home / ".codex") in run("doctor", "--harness", "codex").out
+
+
+def test_many_harnesses_get_a_line_each_after_the_answer(full_home, run):
+    (full_home / ".codex/brand-new").write_text("private")
+    out = run("doctor").out
+    assert "something is new to this tool in codex" in out.splitlines()[0]
+    assert (len(out) < 2500, ".codex/brand-new" in out, "private" in out) == (True, True, False)
 
 
 def test_the_outline_shows_shapes_and_no_content(home):

@@ -71,7 +71,7 @@ class ClaudeCode(ProjectFolders):
         "{chrome,downloads,dump-prompts,image-cache,session-memory,startup-perf,usage-data,scheduled-tasks}",
         "projects/*/agent-*.jsonl",  # the warm-ups of a launch in which nothing was said
         "skills-plugin",
-        "*/*/{local_*,cowork_*,*.json,debug,rpm}",  # Claude Desktop; a Cowork task's own root is another store
+        "*-*-*-*-*/*/{local_*,cowork_*,*.json,debug,rpm}",  # Claude Desktop; a Cowork task's own root is another store
     )
     excluded = {
         **ProjectFolders.excluded,
@@ -93,7 +93,7 @@ class ClaudeCode(ProjectFolders):
         "sessions-index.json.*firstPrompt": MIRROR,
         "sessions-index.json": METADATA,
     }
-    command_output = "(.*)"
+    command_output, records_cwd = "(.*)", True
     resume_command, root_variable = ("claude", "--resume", "{id}"), ("CLAUDE_CONFIG_DIR", "~/.claude")
 
     def recognises(self, root: str) -> bool:

@@ -10,6 +10,7 @@ from ...model.stores import Session
 from ...sessions.catalog import Catalog
 from ...sessions.reading import Reading
 from ...sessions.stored_text import Wanted, matches
+from ...sessions.unknown_text import check_unknown_files
 from ..search.absence import check_skipped
 from ..search.logs import Logs
 from ..search.matcher import Matcher
@@ -33,7 +34,7 @@ class _Seen(NamedTuple):
 def look_everywhere(query: Query, catalog: Catalog, clues: Sequence[Clues]) -> bool:
     """Add what the sessions' other text holds to their clues. Tells whether excluded text would match."""
     by_ref = {each.session.ref: each for each in clues}
-    matcher = Matcher([needle for term in query.terms for needle in term.needles])
+    matcher = _matcher(query)
     sessions, may_match = _worth_reading(query, matcher, catalog, clues)
     wanted = Wanted(
         partial(_terms_in, query), everything=query.terms, may_match=may_match, ascii_only=matcher.ascii_only
@@ -43,6 +44,17 @@ def look_everywhere(query: Query, catalog: Catalog, clues: Sequence[Clues]) -> b
         by_ref[session.ref].add(seen.found, seen.best)
         in_excluded |= bool(seen.excluded) and query.share(seen.excluded | by_ref[session.ref].found) == 1
     return in_excluded
+
+
+def check_unknown(query: Query, catalog: Catalog) -> None:
+    """For a query with no candidate: a file that no adapter reads may hold enough of it to have been one."""
+    matcher = _matcher(query)
+    find, may_match = partial(_terms_in, query), RecordFilter(required(matcher))
+    check_unknown_files(catalog, find, lambda found: query.share(found) >= SOME, may_match, matcher.ascii_only)
+
+
+def _matcher(query: Query) -> Matcher:
+    return Matcher([needle for term in query.terms for needle in term.needles])
 
 
 def _worth_reading(

@@ -15,6 +15,7 @@ from ...model.stores import Session, Store
 from ...sessions import archive_registry as registry
 from ...sessions import refs
 from ...sessions.discovery import Discovery
+from ...sessions.unknown_files import described, unknown_files
 from ..output_files import refuse_inside_stores
 from . import generations
 from .mirroring import Mirroring
@@ -58,6 +59,7 @@ def preserve(scope: Scope, archive: str, *, register: bool = False, wait: float 
     looked = [] if rows else list(dict.fromkeys(place for _, place in found.looked))
     coverage = Coverage(sum(row["sessions"] for row in rows), sources, list(dict.fromkeys(problems)), looked=looked)
     coverage = coverage._replace(excluded=[{"ref": s.ref, "why": "--exclude-session"} for s in excluded])
+    coverage = coverage._replace(notes=_not_kept(scope))
     extra = {
         "archive": archive,
         "registered": _is_registered(archive),
@@ -65,6 +67,12 @@ def preserve(scope: Scope, archive: str, *, register: bool = False, wait: float 
         "stored_bytes": sum({entry.stored_sha256: entry.stored_size for entry in entries}.values()),
     }
     return Answer(rows, len(rows), coverage, extra=extra)
+
+
+def _not_kept(scope: Scope) -> list[str]:
+    """A file that no adapter reads may be a credential, so it is named and not kept."""
+    files = unknown_files(Discovery(scope._replace(archived=False)), [])
+    return [f"not kept: {described([file.path for file in files])}"] if files else []
 
 
 def schedule(scope: Scope, archive: str) -> Answer:

@@ -5,6 +5,7 @@ from itertools import islice
 
 from ...model.stores import Session
 from ...sessions.catalog import Catalog
+from ...sessions.unknown_text import check_unknown_files
 from .logs import Logs
 from .matcher import Matcher
 from .prefilter import Prefilter
@@ -19,6 +20,14 @@ def check_skipped(catalog: Catalog, prefilter: Prefilter, sessions: Sequence[Ses
     catalog.summarise(sessions)
     if not matcher.ascii_only:
         catalog.report(prefilter.not_utf8())
+
+
+def check_unknown(catalog: Catalog, matcher: Matcher, every_term: bool) -> None:
+    def is_enough(held: set[object]) -> bool:
+        return len(held) == len(matcher.terms) or not every_term
+
+    with matcher.guarded():
+        check_unknown_files(catalog, matcher.find, is_enough, RecordFilter(required(matcher)), matcher.ascii_only)
 
 
 def check_logs(catalog: Catalog, logs: Logs, matcher: Matcher, every_term: bool) -> None:

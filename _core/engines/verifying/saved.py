@@ -6,6 +6,7 @@ from typing import Any
 
 from ...base.errors import Refusal, reason
 from ...model.answer import SCHEMA, Row
+from ..recovery import manifest as recovery
 from .claims import Claim, claims
 from .spending import usage_claims
 
@@ -30,7 +31,8 @@ def parse(content: bytes, name: str, wanted: str) -> Any:
         raise Refusal(f"{name} is not one well-formed JSON document ({error}); {wanted}") from None
     if isinstance(saved, dict) and saved.get("schema", SCHEMA) != SCHEMA:
         raise Refusal(f"{name} is a result of a version not known here; use the release that wrote it")
-    if not checkable:
+    lists_files = isinstance(saved, dict) and saved.get("format") == recovery.FORMAT and saved.get("files")
+    if not checkable and not lists_files:
         advice = "save an answer that has results with a cite, or usage --by session"
         raise Refusal(f"{name} holds no citation, so nothing was verified; {advice}")
     return saved

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, TextIO
 
-from ...base.text import inert, one_line
+from ...base.text import inert, unbroken
 from ...model.answer import Answer
 from ...model.streamed import Streamed
 from ...questions.redaction import counted_in
@@ -56,7 +56,7 @@ def _fitted(answer: Answer, render: Renderer, totals: Renderer | None) -> Answer
 def _closing(answer: Answer, totals: Renderer | None) -> list[str]:
     from ...render.coverage import footer
 
-    return [*(f"# {one_line(line)}" for line in (totals(answer) if totals else ())), *footer(answer)]
+    return [*(f"# {unbroken(line)}" for line in (totals(answer) if totals else ())), *footer(answer)]
 
 
 def _print_text(answer: Answer, render: Renderer, table: bool, totals: Renderer | None) -> None:
