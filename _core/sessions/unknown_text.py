@@ -35,7 +35,7 @@ def check_unknown_files(
     problems: list[Problem] = []
     selected = {session.ref for session in catalog.selected}
     files = unknown_files(catalog.found, problems) if selected else []
-    files = [file for file in files if (file.ref in selected if file.ref else not catalog.by_name)]
+    files = [file for file in files if not file.ref or file.ref in selected]
     clear, budget = [], MOST_BYTES
     for position, file in enumerate(sorted(files, key=lambda file: file.size)):
         budget -= file.size
