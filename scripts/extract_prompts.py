@@ -5,6 +5,8 @@
 # ///
 """Extract what the person typed, verbatim, from one session or many."""
 
+import argparse
+
 import _bootstrap
 from _core.frontends import cli
 from _core.questions.prompts import extract_prompts, within_reach
@@ -20,12 +22,21 @@ def main() -> int:
     args = parser.parse_intermixed_args()
     default_page = args.limit is None and args.out is None and not args.count
     args.limit = extract_prompts.limit if default_page else args.limit or 0
+    if args.out is not None:
+        return write(args)
     answer = cli.ask(extract_prompts, args)
-    if args.out is None:
-        return cli.show(within_reach(answer) if default_page else answer, args, prompts)
-    from _core.render.export import export, written
+    return cli.show(within_reach(answer) if default_page else answer, args, prompts)
 
-    return cli.show(export(answer, args.out, cli.scope(args), replace=args.force), args, written)
+
+def write(args: argparse.Namespace) -> int:
+    from _core.frontends.cli import exporting
+    from _core.questions.prompt_review import prompt_review
+    from _core.render import export
+
+    paths = exporting.targets(args.out, cli.scope(args), args.force)
+    answer = exporting.write(cli.ask(prompt_review, args), paths, (export.markdown, export.html), args.force)
+    args.fit = False
+    return cli.show(answer, args, exporting.written("prompt"))
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ _LABELS = frozenset((
     "agent", "call_id", "why", "reason", "resume", "at", "record", "permission_mode",
 ))  # fmt: skip
 """Keys whose strings repeat all over a session. They are masked, but the session is not searched for their words."""
-_QUOTATIONS = ("text", "input", "snippet")
+_QUOTATIONS = ("text", "input", "snippet", "old", "new")
 
 Change = Callable[[str, str, str | None], str]
 """Given a string, its key, and the ref of the session that it is from, gives what to show."""
@@ -39,7 +39,7 @@ def redacted(answer: Answer, catalog: Catalog) -> Answer:
     scope = catalog.scope
     if not scope.redact and not scope.masks:
         return answer
-    answer = _noted(answer, None)
+    answer = noted(answer, None)
     texts = _Texts(answer, catalog.found.sessions)
     forms = texts.masked_forms(catalog) if scope.redact else {}
     counts: Counter[str] = Counter()
@@ -58,15 +58,15 @@ def redacted(answer: Answer, catalog: Catalog) -> Answer:
             deque(answer.results, maxlen=0)  # the counts stand before the rows, so all are made once to be counted
     if not scope.redact:
         answer = answer._replace(extra={**answer.extra, "secrets_shown": True})
-    return _noted(answer, counts)
+    return noted(answer, counts)
 
 
 def counted_in(answer: Answer, text: str) -> Answer:
     """The answer with the counts of the masks in a text that shows only part of it."""
-    return _noted(answer, Counter(re.findall(MASK, text))) if answer.extra.get("redacted") else answer
+    return noted(answer, Counter(re.findall(MASK, text))) if answer.extra.get("redacted") else answer
 
 
-def _noted(answer: Answer, counts: Mapping[str, int] | None) -> Answer:
+def noted(answer: Answer, counts: Mapping[str, int] | None) -> Answer:
     """The answer with these counts in place of any that it has."""
     extra = {key: value for key, value in answer.extra.items() if key != "redacted"}
     notes = [note for note in answer.coverage.notes if note != _note(answer.extra.get("redacted", {}))]

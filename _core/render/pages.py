@@ -2,7 +2,6 @@
 
 import base64
 import os
-import re
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +10,8 @@ from ..base.text import inert
 from ..base.times import local
 from ..model.evidence import sha256
 from .coverage import located, verdict
+from .highlighting import highlighted
+from .markdown_text import Code, for_parser
 from .quoting import flags
 from .table import place
 
@@ -38,7 +39,7 @@ def environment() -> "jinja2.Environment":
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: inert(value) if type(value) is str else value,
     )
-    templates.filters.update(markdown=markdown_html, local=local, place=place, located=located)
+    templates.filters.update(markdown=markdown_html, highlighted=highlighted, local=local, place=place, located=located)
     templates.globals.update(asset=asset, policy=policy, t=phrase, flags=flags, verdict=verdict)
     return templates
 
@@ -67,9 +68,10 @@ def asset(*names: str) -> "Markup":
 
 
 def policy(style: str, script: str) -> str:
-    """A Content-Security-Policy under which a page can use its own inline style and script, and nothing else."""
+    """A Content-Security-Policy under which a page can use its own inline style, script and images, and no more."""
     hashes = (base64.b64encode(bytes.fromhex(sha256(text.encode()))).decode() for text in (style, script))
-    return "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'; base-uri 'none'".format(*hashes)
+    own = "style-src 'sha256-{}'; script-src 'sha256-{}'; img-src data:".format(*hashes)
+    return f"default-src 'none'; {own}; base-uri 'none'"
 
 
 def markdown_html(text: str) -> "Markup":
@@ -83,36 +85,26 @@ def markdown_html(text: str) -> "Markup":
     text = inert(text)
     if len(text) <= _MARKDOWN_CHARS:
         converter = markdown.Markdown(
-            extensions=["fenced_code", "tables", "nl2br", "sane_lists"],
+            extensions=["tables", "nl2br", "sane_lists"],
             extension_configs={"tables": {"use_align_attribute": True}},
         )
         converter.preprocessors.deregister("html_block")
         converter.parser.blockprocessors.deregister("reference")  # it would swallow a line such as "[todo]: later"
         for pattern in ("html", "entity", "image_link", "image_reference", "short_image_ref", "automail"):
             converter.inlinePatterns.deregister(pattern)
-        lists = markdown.preprocessors.Preprocessor(converter)
-        lists.run = _lists_apart  # type: ignore[method-assign]
-        converter.preprocessors.register(lists, "lists", 0)
+
+        def stash(code: Code) -> str:
+            return str(converter.htmlStash.store(f"<pre><code>{highlighted(code.text, code.language)}</code></pre>"))
+
+        converter.preprocessors.deregister("normalize_whitespace")  # it would remove the marks that `stash` leaves
         disarm = markdown.treeprocessors.Treeprocessor(converter)
         disarm.run = _disarm  # type: ignore[method-assign]
         converter.treeprocessors.register(disarm, "disarm", -10)
         try:
-            return Markup(re.sub(r"<pre [^>]*><code[^>]*>|<pre><code [^>]*>", "<pre><code>", converter.convert(text)))
+            return Markup(converter.convert("\n".join(for_parser(text, stash)) + "\n\n"))
         except RecursionError:
             pass
     return Markup('<pre class="verbatim">\n{}</pre>').format(text)
-
-
-def _lists_apart(lines: list[str]) -> list[str]:
-    """People and models start a list right under a line of text, where this parser wants an empty line first."""
-    spaced: list[str] = []
-    in_list = False
-    for line in lines:
-        if not in_list and re.match(r"([-*+]|1\.) +\S", line):
-            spaced += [""] * bool(spaced and spaced[-1] and not spaced[-1].startswith(" "))
-        in_list = bool(line) and (in_list or bool(re.match(r" *([-*+]|\d+\.) ", line)))
-        spaced.append(line)
-    return spaced
 
 
 def _disarm(root: "Element") -> None:

@@ -1,5 +1,6 @@
 """The prompt export's two files."""
 
+import re
 import stat
 from html.parser import HTMLParser
 
@@ -26,7 +27,7 @@ class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.tags, self.text = [], ""
-        self.feed(html)
+        self.feed(str(html))
 
     def handle_starttag(self, tag, attributes):
         self.tags.append((tag, dict(attributes)))
@@ -47,6 +48,59 @@ def test_structure_is_rendered_and_no_line_is_lost():
     page = Page(markdown_html("**bold**\n\n- item\n\n[todo]: later &amp;"))
     assert [tag for tag, _ in page.tags] == ["p", "strong", "ul", "li", "p"]
     assert "[todo]: later &amp;" in page.text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "1. Run:\n   ```\n   a\n\n   \tb\n   ```\n2. Done",
+            "<ol><li><p>Run:</p><pre><code>a\tb</code></pre></li><li><p>Done</p></li></ol>",
+        ),
+        (
+            "- a\n  - b\n    ~~~\n    - c\n    ~~~",
+            "<ul><li>a<ul><li><p>b</p><pre><code>- c</code></pre></li></ul></li></ul>",
+        ),
+        ("Do:\n- a\n- b\n```\n- open", "<p>Do:</p><ul><li>a</li><li>b</li></ul><pre><code>- open</code></pre>"),
+        ("````\n```\n````\n```x``` y", "<pre><code>```</code></pre><p><code>x</code> y</p>"),
+    ],
+)
+def test_fences_and_lists_as_models_write_them(text, expected):
+    assert str(markdown_html(text)).replace("\n", "") == expected
+
+
+def test_code_is_coloured_and_unchanged():
+    html = markdown_html("```py\nif a < 1:\n\tpass\n```")
+    assert '<span class="hl-keyword">if</span>' in html
+    assert Page(html).text == "if a < 1:\n\tpass\n"
+
+
+@pytest.mark.parametrize("by", ["session", "project", "day"])
+def test_each_session_has_a_heading_that_the_contents_lead_to(home, run, tmp_path, by):
+    done = (
+        ClaudeSession(home, "a")
+        .prompt("add a rule")
+        .call("Write", {"file_path": "/home/dev/shop/r.py", "content": "x"})
+    )
+    done.result().reply("added").prompt("thanks").reply("welcome").save()
+    ClaudeSession(home, "b").prompt("never answered").save()
+    run("extract_prompts", "--out", tmp_path / "week", "--by", by)
+    for html in (
+        (tmp_path / "week.html").read_text("utf-8"),
+        markdown.markdown((tmp_path / "week.md").read_text("utf-8")),
+    ):
+        page = Page(html)
+        links = [attributes["href"][1:] for _, attributes in page.tags if "href" in attributes]
+        assert (
+            links
+            == [id for _, attributes in page.tags if (id := attributes.get("id", "")).startswith("s1")]
+            == ["s1-1", "s1-2"]
+        )
+        assert re.search(
+            r"add a rule\s+Time.*?Ending:?\s*done.*?Changed:?\s*r.py.*thanks.*never answered\s+Time",
+            page.text,
+            re.DOTALL,
+        )
 
 
 def test_both_files_hold_every_prompt_verbatim(home, run, tmp_path):

@@ -1,8 +1,8 @@
-// The filter box keeps the prompts whose verbatim text holds every word typed.
+// The filter box keeps the prompts whose text holds every word typed.
 const box = document.getElementById("filter");
 const prompts = [...document.querySelectorAll("article")].map((card) => ({
   card,
-  text: card.querySelector("details .verbatim").textContent.toLowerCase(),
+  text: card.querySelector(".words").textContent.toLowerCase(),
 }));
 box.addEventListener("input", () => {
   const words = box.value.toLowerCase().split(/\s+/).filter(Boolean);
@@ -10,6 +10,7 @@ box.addEventListener("input", () => {
   for (const group of document.querySelectorAll("main section")) {
     group.hidden = !group.querySelector("article:not([hidden])");
   }
+  document.querySelector(".contents").hidden = words.length > 0;
   const shown = prompts.filter(({ card }) => !card.hidden).length;
   document.getElementById("shown").value = words.length ? `${shown} of ${prompts.length}` : "";
   document.getElementById("none").hidden = shown > 0;

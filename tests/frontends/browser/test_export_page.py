@@ -24,7 +24,7 @@ def background(page):
 def test_the_filter_keeps_the_prompts_that_hold_every_word(page, export):
     page.goto(export)
     page.get_by_label("Filter prompts").fill("TOTAL fix")
-    assert page.locator("article:visible .prose").all_inner_texts() == ["Fix the checkout total"]
+    assert page.locator("article:visible .words").all_inner_texts() == ["Fix the **checkout** total"]
     assert page.locator("#shown").inner_text() == "1 of 4"
     page.get_by_label("Filter prompts").fill("absent")
     assert (page.locator("article:visible").count(), page.locator("#none").is_visible()) == (0, True)
@@ -35,12 +35,10 @@ def test_markup_stays_text(page, export):
     assert (page.locator("img").count(), page.locator("h2").inner_text()) == (0, MARKUP)
 
 
-def test_a_list_right_under_a_line_is_a_list_except_in_code(page, home, run, tmp_path):
-    ClaudeSession(home).prompt("Do this:\n- one\n- two\n\n```\nkeep\n- as is\n```").save()
-    run("extract_prompts", "--out", tmp_path / "prompts")
-    page.goto((tmp_path / "prompts.html").as_uri())
-    assert page.locator(".prose li").all_inner_texts() == ["one", "two"]
-    assert page.locator(".prose pre").inner_text() == "keep\n- as is\n"
+def test_the_contents_lead_to_each_session(page, export):
+    page.goto(export)
+    page.locator(".contents a").click()
+    assert page.locator(":target h2").inner_text() == MARKUP
 
 
 def test_the_theme_follows_the_system_and_the_switch(new_page, export):
