@@ -26,6 +26,14 @@ def epoch(value: object) -> float | None:
     return seconds if EARLIEST < seconds < LATEST else None
 
 
+def local_epoch(text: str) -> float | None:
+    """ISO text that a program wrote from the local clock, as epoch seconds. It is read in this machine's zone."""
+    try:
+        return epoch(datetime.fromisoformat(text).timestamp())
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
 def iso(seconds: float | None) -> str | None:
     if seconds is None:
         return None
