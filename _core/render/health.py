@@ -24,7 +24,7 @@ def _report(answer: Answer) -> Iterator[str]:
     present = [row for row in answer.results if row["status"] != "absent"]
     absent = [row for row in answer.results if row["status"] == "absent"]
     narrowed = len(answer.results) <= _DETAILED
-    yield from _verdict(present, answer.extra["unsupported"])
+    yield from _verdict(present, answer.extra["unsupported"], answer.coverage.complete)
     yield ""
     if narrowed or len(present) == 1:
         for row in present:
@@ -40,7 +40,7 @@ def _report(answer: Answer) -> Iterator[str]:
     yield "More: --harness NAME gives one harness's stores, the places tried and each problem; --json gives all."
 
 
-def _verdict(present: Sequence[Row], unsupported: Sequence[Row]) -> Iterator[str]:
+def _verdict(present: Sequence[Row], unsupported: Sequence[Row], complete: bool) -> Iterator[str]:
     troubled = [row["harness"] for row in present if row["status"] == "gaps"]
     drifted = [row["harness"] for row in present if row["status"] == "drift"]
     states = [
@@ -50,7 +50,8 @@ def _verdict(present: Sequence[Row], unsupported: Sequence[Row]) -> Iterator[str
     ]
     sessions = count(sum(row["sessions"] for row in present), "session")
     harnesses = "1 harness" if len(present) == 1 else f"{len(present)} harnesses"
-    yield f"{sessions} of {harnesses}: {'; '.join(states) or 'all were read'}." if present else "No store was found."
+    state = "; ".join(states) or ("all were read" if complete else "see the coverage below")
+    yield f"{sessions} of {harnesses}: {state}." if present else "No store was found."
     if unsupported:
         stores = (f"{entry['product']} ({entry['path']})" for entry in unsupported)
         yield f"Cannot be read, so no answer covers them: {', '.join(stores)}"
