@@ -28,6 +28,7 @@ FAMILIES = (
     "minimax_code",
     "kilo",
     "vscode_copilot",
+    "amp",
 )
 
 

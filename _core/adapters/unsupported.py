@@ -56,7 +56,6 @@ UNSUPPORTED = (
     Unsupported("posit-assistant", "Posit Assistant", ("~/.posit/assistant/workspaces",)),
     Unsupported("prime-agent", "Prime Agent", ("~/.prime/agent/sessions",)),
     Unsupported("zencoder", "Zencoder", ("~/.zencoder/sessions",)),
-    Unsupported("amp", "Amp", _under(_DATA, "amp/threads")),
     Unsupported("hermes", "Hermes Agent", ("~/.hermes/sessions",)),
     Unsupported("kiro", "Kiro", ("~/.kiro/sessions", *_under(_DATA, "kiro-cli"))),
     Unsupported("openclaw", "OpenClaw", ("~/.openclaw/agents",)),
