@@ -11,6 +11,7 @@ from ..model.answer import Answer, Row
 from ..model.events import Event, Kind, Marks
 from ..model.rows import shortened
 from ..model.scope import Page, Scope
+from ..model.stores import Session
 from ..model.summary import session_row
 from ..sessions.catalog import Catalog
 from ..sessions.reading import Reading
@@ -43,7 +44,7 @@ class View(NamedTuple):
     width: Annotated[int, Arg("characters of each text; 0 is all")] = DEFAULT_WIDTH
 
     def admits(self, kind: str, agent: str | None) -> bool:
-        return (not self.kinds or kind in self.kinds) and (agent or "main").startswith(self.agent or "")
+        return (not self.kinds or kind in self.kinds) and (not self.agent or self.agent == (agent or "main"))
 
 
 @question(View, limit=40)
@@ -52,6 +53,8 @@ def read_session(catalog: Catalog, view: View, page: Page) -> Answer:
     scope, session = catalog.scope, catalog.resolve(view.ref)
     catalog.selected = [session]
     summary = catalog.summarise([session])[session.ref]
+    if view.agent and view.agent != "main":
+        view = view._replace(agent=_whole_id(view.agent, catalog, session))
     reading = catalog.reading(session)
     briefing, picker = Briefing(reading, scope.redact), _Picker(view, scope, page, summary.path)
     for event in briefed(reading, briefing):
@@ -61,6 +64,21 @@ def read_session(catalog: Catalog, view: View, page: Page) -> Answer:
     rows, total = picker.finish(session.ref)
     extra = {"session": session_row(session, summary), "events": picker.number, "briefing": briefing.as_json()}
     return Answer(rows, total, catalog.coverage(), page, extra)
+
+
+def _whole_id(start: str, catalog: Catalog, session: Session) -> str:
+    """The sub-agent with this id, or else the only one whose id starts so."""
+    ((_, ids),) = catalog.each(_agent_ids, [session], "outline")
+    starting = sorted(id for id in ids if id.startswith(start))
+    if start in ids or not starting:
+        return start
+    if len(starting) > 1:
+        raise Refusal(f"--agent {start} is the start of several ids; give one of: {', '.join(starting[:20])}")
+    return starting[0]
+
+
+def _agent_ids(reading: Reading) -> set[str]:
+    return {event.agent for event in reading if event.agent is not None} | reading.facts.agents.keys()
 
 
 def briefed(reading: Reading, briefing: Briefing) -> Iterator[Event]:

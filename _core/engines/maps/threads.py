@@ -7,7 +7,7 @@ from ...model.events import NOT_SENT, Event
 from ...model.rows import shortened
 from .spans import Kind, Span, SpanStore, State
 
-TEXT_WIDTH = 280
+TEXT_WIDTH, ERROR_WIDTH = 280, 2000
 _LONGEST_REQUEST = 1800  # a longer silence before a reply is not taken for the model's work
 _UNPAIRED_KEPT = 500
 _MOMENTS: dict[str, tuple[Kind, str]] = {
@@ -37,12 +37,13 @@ class Workshop:
         """Those calls, each with the lane that made it."""
         self.ids: Iterator[int] = count(1)
 
-    def text(self, text: str) -> str:
-        return text and str(shortened(text, TEXT_WIDTH, self.redact)["text"])
+    def text(self, text: str, width: int = TEXT_WIDTH) -> str:
+        return text and str(shortened(text, width, self.redact)["text"])
 
     def span(self, event: Event, kind: Kind, state: State, label: str) -> Span:
         span = Span(next(self.ids), kind, state, label, event.time, event.cite.as_json(), event.marks)
-        span.text, span.skills = self.text(event.text), [self.text(event.skill)] if event.skill else []
+        span.text = self.text(event.text, ERROR_WIDTH if state == "failure" else TEXT_WIDTH)
+        span.skills = [self.text(event.skill)] if event.skill else []
         return span
 
 

@@ -12,22 +12,26 @@ from ...base.errors import Refusal, reason
 from ...base.text import brief
 from ...base.times import zone
 from ...model.evidence import Problem
+from ...model.rows import WHERE
 from ...model.scope import Scope
 from ...questions.redaction import redacted_message
 from ...render import pages
 from ...sessions.catalog import Catalog
-from . import across, files, session
+from ...sessions.endings import ENDINGS
+from . import across, activity, charts, files, session, usage
 from .hits import marked
-from .language import translate
+from .language import reworded, translate
 from .shelf import anchor
 from .timelines import Timelines
-from .visit import FILTERS, Redirect, Shown, Visit, link
+from .visit import FILTERS, Download, Redirect, Shown, Visit, link
 
-PAGES: dict[str, Callable[[Visit], Shown | Redirect]] = {
+PAGES: dict[str, Callable[[Visit], Shown | Redirect | Download]] = {
     "": across.sessions,
     "search": across.hits,
     "triage": across.board,
-    "usage": across.spending,
+    "activity": activity.happenings,
+    "audit": activity.findings,
+    "usage": usage.spending,
     "doctor": across.doctor,
     "files": files.listing,
     "file": files.versions,
@@ -38,10 +42,16 @@ PAGES: dict[str, Callable[[Visit], Shown | Redirect]] = {
     "record": session.record,
     "go": session.go,
 }
+_FORMS = {"": "sessions"} | {name: name for name in ("search", "triage", "activity", "audit", "files", "usage")}
+"""The templates of the pages that have a form. A refusal is shown under the form, where it can be put right."""
+_CHOICES = {
+    "ending": ("unfinished", *ENDINGS), "where": WHERE, "by": usage.GROUPS, "sort": usage.COLUMNS,
+    "measure": tuple(charts.MEASURES), "show": tuple(session.SHOWS), "view": files.VIEWS, **activity.CHOICES,
+}  # fmt: skip
 _STYLE, _SCRIPT = ("base.css", "panel/panel.css"), ("theme.js", "panel/panel.js")
 _HELPERS = {
     "link": link, "anchor": anchor, "marked": marked, "brief": brief, "zone": zone, "base_name": paths.base_name,
-    "Problem": Problem, "FILTERS": FILTERS,
+    "Problem": Problem, "FILTERS": FILTERS, "CHOICES": _CHOICES,
 }  # fmt: skip
 
 
@@ -49,6 +59,8 @@ class Reply(NamedTuple):
     status: HTTPStatus
     body: str
     location: str | None = None
+    media: str = "text/html"
+    save_as: str | None = None
 
 
 @cache
@@ -77,9 +89,11 @@ class Panel:
                 if any("\0" in value for value in params.values()):
                     raise Refusal("the address holds a NUL character; remove it")
                 shown = PAGES[name](visit)
+                if isinstance(shown, Download):
+                    return Reply(HTTPStatus.OK, shown.text, media=shown.media, save_as=shown.name)
                 return Reply(HTTPStatus.SEE_OTHER, "", shown.address) if isinstance(shown, Redirect) else render(shown)
             except Refusal as refusal:
-                return render(_problem(str(refusal)), HTTPStatus.BAD_REQUEST)
+                return render(_problem(str(refusal), _FORMS.get(name, "problem")), HTTPStatus.BAD_REQUEST)
             except Exception as error:
                 if os.environ.get("SESSION_FORENSICS_DEBUG"):
                     traceback.print_exc()
@@ -96,15 +110,17 @@ class Panel:
             "language": language,
             "theme": theme if theme in ("light", "dark") else None,
             "t": partial(translate, language),
-            "harnesses": sorted(self._harnesses),
+            "say": partial(reworded, language),
+            "refusal": None,
+            "harnesses": [(name, name) for name in sorted(self._harnesses)],
             "style": pages.asset(*_STYLE),
             "script": pages.asset(*_SCRIPT),
         }
-        return Reply(status, pages.render(f"panel/{shown.template}.html.j2", **_HELPERS, **shared, **shown.values))
+        return Reply(status, pages.render(f"panel/{shown.template}.html.j2", **_HELPERS | shared | shown.values))
 
 
-def _problem(why: str) -> Shown:
-    return Shown("problem", {"why": why, "answer": None})
+def _problem(why: str, template: str = "problem") -> Shown:
+    return Shown(template, {"refusal": why, "answer": None})
 
 
 def _settled(scope: Scope, catalog: Catalog) -> Scope:

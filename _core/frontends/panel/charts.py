@@ -10,8 +10,11 @@ MEASURES = {
     "tokens": ("input", "output", "cache_read", "cache_write"),
     "uncached": ("input", "output"),
     "cost": ("cost",),
+    "estimated_cost": ("estimated_cost",),
 }
-_WIDEST, _FEWEST_DAYS = 0.7, 14
+_WIDEST, _FEWEST_SLOTS = 0.7, 14
+_LABEL_ROOM = 18
+"""What a date under a column takes of a phone's width."""
 
 
 class Segment(NamedTuple):
@@ -25,6 +28,8 @@ class Column(NamedTuple):
     x: float
     width: float
     segments: list[Segment]
+    label: str
+    """Empty where it would run into the one before."""
 
 
 def total(row: Row, amounts: Sequence[str]) -> float:
@@ -42,15 +47,23 @@ def stacked(row: Row, amounts: Sequence[str], most: float) -> list[Segment]:
     return segments
 
 
-def columns(rows: Sequence[Row], amounts: Sequence[str], most: float) -> list[Column]:
-    """Days on a true axis, oldest first: a day without use leaves a gap."""
-    days = {date.fromisoformat(row["day"]).toordinal(): row for row in rows if row["day"]}
-    if not days:
+def columns(rows: Sequence[Row], period: str, amounts: Sequence[str], most: float) -> list[Column]:
+    """Periods on a true axis, oldest first: one without use leaves a gap."""
+    slots = {_position(period, row[period]): row for row in rows if row[period]}
+    if not slots:
         return []
-    first, span = min(days), max(days) - min(days) + 1
-    slot = 100 / span
-    width = max(min(slot, 100 / _FEWEST_DAYS) * _WIDEST, 0.4)
-    return [
-        Column(row, round((day - first + 0.5) * slot - width / 2, 3), round(width, 3), stacked(row, amounts, most))
-        for day, row in sorted(days.items())
-    ]
+    first, slot = min(slots), 100 / (max(slots) - min(slots) + 1)
+    width = max(min(slot, 100 / _FEWEST_SLOTS) * _WIDEST, 0.2)
+    found, free = [], 0.0
+    for position, row in sorted(slots.items()):
+        middle, label = (position - first + 0.5) * slot, ""
+        if middle >= free:
+            label, free = row[period] if period == "month" else row[period][5:], middle + _LABEL_ROOM
+        found.append(Column(row, round(middle - width / 2, 3), round(width, 3), stacked(row, amounts, most), label))
+    return found
+
+
+def _position(period: str, label: str) -> int:
+    if period == "month":
+        return int(label[:4]) * 12 + int(label[5:])
+    return date.fromisoformat(label).toordinal() // (7 if period == "week" else 1)

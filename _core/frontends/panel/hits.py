@@ -3,12 +3,22 @@
 import re
 import zlib
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ...engines.search.hits import snippet
 from ...engines.search.matcher import Matcher, fold
 from .timelines import Timeline
 
 CONTEXT = 110
+
+
+class Sought(NamedTuple):
+    """An event as a link names it: its record's anchor, and what tells it from the record's other events."""
+
+    at: str
+    kind: str
+    call: str
+    hit: str
 
 
 def terms_of(text: str) -> list[str]:
@@ -32,14 +42,14 @@ def hit_name(text: str) -> str:
     return f"{zlib.crc32(text.encode('utf-8', 'surrogatepass')):x}"
 
 
-def locate(timeline: Timeline, at: str, kind: str, hit: str, matcher: Matcher | None, redact: bool) -> int | None:
-    """The number of an event of the record `at`: the one with this hit's snippet, or else the first of this kind."""
-    of_record = []
+def locate(timeline: Timeline, sought: Sought, matcher: Matcher | None, redact: bool) -> int | None:
+    """The number of the record's event with this call's id or this hit's snippet, or else the first of this kind."""
+    (at, kind, call, hit), of_record = sought, []
     for number, entry in timeline.entries():
         if entry.anchor != at:
             continue
         of_record.append((entry.kind != kind, number))
-        if kind and entry.kind != kind:
+        if kind and entry.kind != kind or call and entry.call_id != call:
             continue
         if matcher is None:
             return number

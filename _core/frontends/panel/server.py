@@ -77,7 +77,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._refuse(HTTPStatus.NOT_FOUND, "There is no such page.")
         language = language_of(cookies.get("panel_language"), self.headers.get("Accept-Language", ""))
         reply = self.server.panel.reply(path.removeprefix(gate.folder), params, language, cookies.get("panel_theme"))
-        return self._send(reply, "text/html", {"Set-Cookie": gate.cookie()} if by_address else {})
+        return self._send(reply, {"Set-Cookie": gate.cookie()} if by_address else {})
 
     def _cookies(self) -> dict[str, str]:
         """By hand, since http.cookies drops every cookie when another program on loopback has set an odd one."""
@@ -92,12 +92,14 @@ class _Handler(BaseHTTPRequestHandler):
             self._refuse(HTTPStatus(code), HTTPStatus(code).phrase)
 
     def _refuse(self, status: HTTPStatus, why: str) -> None:
-        self._send(Reply(status, why + "\n"), "text/plain", {"Allow": "GET"})
+        self._send(Reply(status, why + "\n", media="text/plain"), {"Allow": "GET"})
 
-    def _send(self, reply: Reply, media: str, more: dict[str, str]) -> None:
+    def _send(self, reply: Reply, more: dict[str, str]) -> None:
         body = reply.body.encode("utf-8", "backslashreplace")
         headers = _HEADERS | more | ({"Location": reply.location} if reply.location else {})
-        headers |= {"Content-Security-Policy": content_policy(), "Content-Type": f"{media}; charset=utf-8"}
+        headers |= {"Content-Security-Policy": content_policy(), "Content-Type": f"{reply.media}; charset=utf-8"}
+        if reply.save_as:
+            headers["Content-Disposition"] = f'attachment; filename="{reply.save_as}"'
         self.send_response_only(reply.status)
         for name, value in (*headers.items(), ("Content-Length", str(len(body)))):
             self.send_header(name, value)

@@ -21,6 +21,7 @@ class Entry(NamedTuple):
     agent: str | None
     time: float | None
     anchor: str
+    call_id: str | None
     marks: Marks
     start: int
     length: int
@@ -50,7 +51,7 @@ class Shelf:
             self._file.seek(self._end)
             self._file.write(data)
         agent = row["agent"] and sys.intern(row["agent"])
-        entry = Entry(row["kind"], agent, time, anchor(row["cite"]), marks, self._end, len(data))
+        entry = Entry(row["kind"], agent, time, anchor(row["cite"]), row["call_id"], marks, self._end, len(data))
         if row["n"]:
             self.entries.append(entry)
         else:

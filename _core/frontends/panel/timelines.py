@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from ...base.errors import Refusal, reason
 from ...model.answer import Answer, Coverage, Row
+from ...model.events import Agent
 from ...model.stores import Session
 from ...model.summary import session_row
 from ...questions.briefing import Briefing
@@ -12,12 +13,14 @@ from ...questions.read_session import KINDS, briefed, event_row
 from ...sessions.catalog import Catalog
 from ...sessions.reading import Reading
 from .foreground import Foreground
+from .nesting import nested
 from .shelf import Entry, Shelf
 
 KEPT = 6
 _BATCH = 32
 _POLL = 0.005
 _LISTED = 200
+_CHANGING = ("write", "delete", "shell")
 
 
 class Timeline:
@@ -26,6 +29,7 @@ class Timeline:
     def __init__(self, catalog: Catalog, session: Session, foreground: Foreground) -> None:
         self.stamp = catalog.fingerprint(session)[0]
         self.shelf = Shelf()
+        self._order: list[int] = []
         self.dropped = False
         self.failure: str | None = None
         self._catalog, self._session, self._foreground = catalog, session, foreground
@@ -42,6 +46,7 @@ class Timeline:
             if self._catalog.copied(self._session):  # an unmarked fork: what it inherited is known only now
                 self.shelf = self._read(Shelf())
             self._catalog.report(self._reading.problems)
+            self._order = nested(self.shelf.entries, self.agents())
         except Exception as error:
             self.failure = f"reading {self._session.ref} stopped ({reason(error)}); open it again"
         finally:
@@ -54,6 +59,7 @@ class Timeline:
             if event.kind in KINDS or event.files:
                 number = len(shelf.entries) + 1 if event.kind in KINDS else 0
                 row = event_row(event, number, 0, False) | {"other_copy": reading.from_other_copy}
+                row["may_change_files"] = event.call is not None and event.call.action in _CHANGING
                 shelf.add(row, event.time, event.marks)
             if not position % _BATCH:
                 if self.dropped:
@@ -78,6 +84,15 @@ class Timeline:
             if done:
                 return
             seen, done = seen + len(batch), self.wait(_POLL)
+
+    def in_place(self) -> list[tuple[int, Entry]]:
+        """The same events, once all are read, with each sub-agent's under the call that started it."""
+        self.wait()
+        entries, covers = self.shelf.entries, self._catalog.scope.covers
+        return [(number, entries[number - 1]) for number in self._order if covers(entries[number - 1].time)]
+
+    def agents(self) -> dict[str, Agent]:
+        return self._reading.facts.agents
 
     def unnumbered(self, at: str) -> Entry | None:
         self.wait()

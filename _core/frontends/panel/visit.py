@@ -1,20 +1,23 @@
 """One request as a page sees it. An address can narrow the panel's scope, and never widen it."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 from ...adapters import harnesses
+from ...base import paths
 from ...base.errors import Refusal
 from ...base.typed_times import parse_moment
 from ...model.scope import Page, Scope
 from ...model.stores import Session
 from ...questions.fields import fields
 from ...sessions.catalog import Catalog
-from ...sessions.selection import in_project
+from ...sessions.selection import in_project, is_called
 from .timelines import Timelines
 
 R = TypeVar("R")
 FILTERS = ("harness", "project", "since", "until")
+_LARGE = 64 << 20
 
 
 class Shown(NamedTuple):
@@ -24,6 +27,12 @@ class Shown(NamedTuple):
 
 class Redirect(NamedTuple):
     address: str
+
+
+class Download(NamedTuple):
+    name: str
+    media: str
+    text: str
 
 
 def link(page: str, **params: Any) -> str:
@@ -40,7 +49,13 @@ class Visit(NamedTuple):
     timelines: Timelines
 
     def text(self, key: str) -> str:
-        return self.params.get(key, "")
+        return self.params.get(key, "").strip()
+
+    def choice(self, key: str, choices: Collection[str]) -> str:
+        """One of the choices, or "" if none is made."""
+        if (text := self.text(key)) and text not in choices:
+            raise Refusal(f"{key} in the address is {text!r}; choose from: {', '.join(choices)}")
+        return text
 
     def number(self, key: str) -> int:
         text = self.params.get(key, "0")
@@ -52,7 +67,7 @@ class Visit(NamedTuple):
         """A question's request, from the values in the address and those that the page itself decides."""
         values = {}
         for field in fields(kind, "panel"):
-            if text := self.text(key := field.arg.query or field.name).strip():
+            if text := self.text(key := field.arg.query or field.name):
                 value = self.number(key) if field.kind in (int, float) else True if field.kind is bool else text
                 values[field.name] = [value] if field.many else value
         return kind(**values | fixed)
@@ -76,15 +91,23 @@ class Visit(NamedTuple):
             scope = scope._replace(
                 harnesses=(harness,), exclude=self._excluded_from(harness), homes=self._homes(harness)
             )
-        if (project := self.text("project")) and not in_project(scope.cwd, project):
-            if scope.cwd and not in_project(project, scope.cwd):
-                raise Refusal(f"the panel was started for the project {scope.cwd} alone; restart it without --cwd")
-            scope = scope._replace(cwd=project)
+        if project := self.text("project"):
+            is_path = paths.is_absolute(project) or project.startswith(("~", "./", "../")) or project in (".", "..")
+            scope = _in_folder(scope, project) if is_path else _called(scope, project)
         if since := self.text("since"):
             scope = scope._replace(since=max(parse_moment(since), scope.since or 0))
         if until := self.text("until"):
             scope = scope._replace(until=min(parse_moment(until, end=True), scope.until or float("inf")))
         return scope
+
+    def is_large(self) -> bool:
+        """Whether parsing every session in scope would keep a page waiting."""
+        with Catalog(self.scope()) as catalog:
+            return sum(map(catalog.size, catalog.select())) > _LARGE
+
+    def refs(self) -> tuple[str, ...]:
+        """The one session that the address keeps to, or none."""
+        return (self.session()[1].ref,) if self.text("ref") else ()
 
     def _excluded_from(self, harness: str) -> tuple[str, ...]:
         """The panel holds its exclusions as whole refs. One of another harness would be refused as unknown."""
@@ -105,6 +128,22 @@ class Visit(NamedTuple):
         if ref not in catalog.found.sessions or not (selected := catalog.select([ref])):
             raise Refusal(f"no session in the panel's scope has the ref {ref!r}; choose one from the list")
         return catalog, selected[0]
+
+
+def _in_folder(scope: Scope, folder: str) -> Scope:
+    if in_project(scope.cwd, folder):
+        return scope
+    if scope.cwd and not in_project(folder, scope.cwd):
+        raise Refusal(f"the panel was started for the project {scope.cwd} alone; restart it to see another")
+    return scope._replace(cwd=folder)
+
+
+def _called(scope: Scope, name: str) -> Scope:
+    if scope.project and is_called(scope.project, name):
+        return scope
+    if scope.project and not is_called(name, scope.project):
+        raise Refusal(f"the panel was started for the project {scope.project} alone; restart it to see another")
+    return scope._replace(project=name)
 
 
 def _holds(home: str, harness: str) -> bool:

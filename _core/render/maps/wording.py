@@ -73,7 +73,6 @@ def span_detail(span: Row, lane: Row) -> Row:
         "Lane": lane["name"],
         **({"Time": moment(span["start"])} if is_moment else _times(span)),
         "Status": span["status"],
-        "Result": closed.get("text"),
         "Tools": _tools(span["tools"]),
         "Skills": ", ".join(span["skills"]),
         "History": ", ".join(history),
@@ -84,7 +83,7 @@ def span_detail(span: Row, lane: Row) -> Row:
         "First record" if merged else "Record": span["cite"],
         "Last record" if merged else "Result": closed.get("cite"),
     }
-    return _detail(title(span), span["text"], facts, cites)
+    return _detail(title(span), span["text"], facts, cites) | {"output": inert(closed.get("text", ""))}
 
 
 def lane_detail(lane: Row) -> Row:

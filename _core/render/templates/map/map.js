@@ -2,7 +2,7 @@
 const byId = (id) => document.getElementById(id);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const data = JSON.parse(byId("data").textContent);
-const [scroller, canvas, card] = ["scroller", "canvas", "detail"].map(byId);
+const [scroller, canvas, card, output] = ["scroller", "canvas", "detail", "output"].map(byId);
 const axes = all(".axis .track");
 const links = all(".link");
 const STEPS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200];
@@ -91,6 +91,16 @@ function zoomToChosen() {
   scroller.scrollLeft += middle(chosen) - viewCentre();
 }
 
+// A failed call's output takes the width of the board, or of the card where that is a sheet over the page.
+function showOutput(text) {
+  const code = output.querySelector("pre");
+  output.hidden = !text;
+  code.textContent = text ?? "";
+  if (getComputedStyle(card).position === "fixed") byId("facts").firstChild.after(output);
+  else document.querySelector(".board").append(output);
+  code.scrollTop = code.scrollHeight; // the error is usually last
+}
+
 function describe(item) {
   const detail = data.details[item.id];
   const facts = make("dl", "");
@@ -103,6 +113,7 @@ function describe(item) {
   );
   byId("zoom-to").hidden = !item.closest(".track");
   card.scrollTop = 0;
+  showOutput(detail.output);
 }
 
 // Each lane is one stop for the Tab key; the arrow keys move inside it.
@@ -114,8 +125,8 @@ function choose(item) {
   item.tabIndex = 0;
   const ends = [item.id, item.closest(".lane").id];
   for (const link of links) link.classList.toggle("lit", ends.includes(link.dataset.call) || ends.includes(link.dataset.lane));
-  describe(item);
   card.classList.add("shown");
+  describe(item);
   item.focus({ preventScroll: true });
   const left = scroller.scrollLeft;
   item.scrollIntoView({ block: "nearest", inline: "nearest" });

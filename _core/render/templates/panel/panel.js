@@ -12,6 +12,17 @@ for (const [name, value] of [...address.searchParams]) {
 }
 history.replaceState(null, "", address);
 
+// The links at the top keep the filters of the last list, on pages that have none of their own.
+const sections = [...document.querySelectorAll(".top nav a")];
+function keepFilters() {
+  if (document.querySelector("form[role=search]") && !address.searchParams.has("ref")) {
+    const links = sections.map((link) => (link.pathname === address.pathname ? address : link).search);
+    if (!document.querySelector(".refusal")) sessionStorage.setItem("sections", JSON.stringify(links));
+  } else {
+    JSON.parse(sessionStorage.getItem("sections") ?? "[]").forEach((search, index) => (sections[index].search = search));
+  }
+}
+
 async function fetched(url) {
   const reply = await fetch(url);
   return new DOMParser().parseFromString(await reply.text(), "text/html");
@@ -73,11 +84,16 @@ document.addEventListener("keydown", (key) => {
   }
 });
 
+const showTarget = () => document.querySelector(".target mark")?.scrollIntoView({ block: "center" });
+
 // A search of a large history takes a while, and a bar at the top says that it is under way.
 addEventListener("beforeunload", () => document.body.classList.add("busy"));
-addEventListener("pageshow", () => {
+addEventListener("pageshow", (shown) => {
   document.body.classList.remove("busy");
-  document.querySelector(".target mark")?.scrollIntoView({ block: "center" });
+  // Back brings a page with what was typed into it last, which its results are not for.
+  if (shown.persisted) for (const form of document.forms) form.reset();
+  keepFilters();
+  showTarget();
 });
 
 // A long session is shown before all of it is read. The parts that need the rest are replaced when it has been.
@@ -87,6 +103,12 @@ if (reading) {
   fetched(address).then(
     (whole) => {
       if (!whole.getElementById("heading")) return reading.replaceWith(whole.querySelector("main p") ?? failure());
+      const [events, placed] = [document, whole].map((page) => page.getElementById("events"));
+      if (events && events.dataset.order !== placed.dataset.order) {
+        events.replaceWith(document.importNode(placed, true)); // sub-agents' events have moved to their calls
+        document.querySelector(".target")?.scrollIntoView();
+        showTarget();
+      }
       for (const part of document.querySelectorAll("[data-late]")) {
         const late = whole.getElementById(part.id);
         if (late && !late.isEqualNode(part)) part.replaceWith(late);
