@@ -1,5 +1,6 @@
 """What the panel's pages show, and what they must not."""
 
+import ast
 import json
 import re
 import shlex
@@ -7,15 +8,19 @@ import string
 
 import pytest
 
+from _core.base.errors import Refusal
 from _core.base.typed_times import parse_moment
 from _core.frontends.panel import charts, records
-from _core.frontends.panel.app import Panel
+from _core.frontends.panel.app import _CHOICES, Panel
 from _core.frontends.panel.files import numbered
 from _core.frontends.panel.hits import marked, terms_of
-from _core.frontends.panel.language import labels, language_of
+from _core.frontends.panel.language import labels, language_of, reworded
+from _core.frontends.panel.nesting import nested
 from _core.frontends.panel.session import SHOWS
+from _core.frontends.panel.shelf import Entry
 from _core.frontends.panel.visit import link
 from _core.model.answer import Coverage
+from _core.model.events import Agent, Marks
 from _core.model.rows import WHERE
 from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
@@ -25,11 +30,13 @@ from _core.render.coverage import verdict
 from _core.render.handoff import HEADINGS
 from _core.sessions.endings import ENDINGS
 from claude_store import ClaudeSession
+from map_store import Timed, crowded
 from panel_support import Shown
 from support import ROOT, cited_bytes, tree
 
 SECRET = "sk-" + "a1B2" * 10
 OF_A_SESSION = ("session", "overview", "prompts", "handoff", "files")
+RAN = ("activity", "audit")
 
 
 def with_file(session, name="a.py", texts=("one\ntwo\n", "one\nthree\n")):
@@ -53,6 +60,8 @@ def two(home):
         ("q=newsletter&ending=done", []),
         ("ending=unfinished", ["blog"]),
         ("project=/home/dev/shop", ["shop"]),
+        ("project=SHOP", ["shop"]),
+        ("project=dev/blog", ["blog"]),
         ("since=2026-04-01", ["blog"]),
         ("until=2026-03-01", ["shop"]),
         ("harness=codex&q=newsletter", []),
@@ -67,6 +76,7 @@ def test_filters(two, query, ids):
     "bound",
     [
         {"cwd": "/home/dev/blog"},
+        {"project": "blog"},
         {"since": parse_moment("2026-03-20")},
         {"exclude": ("sho",)},
         {"harnesses": ("codex",)},
@@ -75,13 +85,21 @@ def test_filters(two, query, ids):
 )
 def test_no_address_widens_the_scope(two, bound):
     panel = Panel(Scope(**bound))
-    named = [f"{name}?ref=claude-code:shop&n=1&q=write" for name in (*OF_A_SESSION, "record", "search", "go")]
+    named = [f"{name}?ref=claude-code:shop&n=1&q=write" for name in (*OF_A_SESSION, "record", "search", "go", *RAN)]
     assert {Shown(panel, address).status for address in named} == {400}
-    for wider in ("", "project=/home/dev", "project=/home/dev/shop", "since=2020-01-01", "harness=claude-code"):
-        for address in ("?", "?q=write&", "search?q=write&", "triage?", "files?", "usage?by=session&"):
+    for wider in (
+        "",
+        "project=shop",
+        "project=/home/dev",
+        "project=/home/dev/shop",
+        "since=2020-01-01",
+        "harness=claude-code",
+    ):
+        for address in ("?", "?q=write&", "search?q=write&", "triage?", "files?", "activity?", "usage?by=session&"):
             page = Shown(panel, address + wider)
             assert page.status in (200, 400) and "a.py" not in page.text
         assert Shown(panel, f"file?path=/home/dev/shop/a.py&{wider}").status == 400
+        assert Shown(panel, f"files?ref=claude-code:shop&undo=1&{wider}").status == 400
 
 
 def test_homes_of_different_harnesses_can_be_filtered_and_opened(full_home):
@@ -95,6 +113,7 @@ def test_redaction_holds_on_every_page(home):
     session = ClaudeSession(home).prompt(f"use\n{SECRET}").call("Bash", {"command": SECRET}).result(SECRET)
     with_file(session, texts=("", f"key = {SECRET}\n"))
     addresses = ["", "?q=use", "search?q=use", "triage", "usage?by=session", "file?path=/home/dev/shop/a.py"]
+    addresses += ["activity", *(f"file?path=/home/dev/shop/a.py&view={view}" for view in ("text", "blame"))]
     addresses += [f"{name}?ref=claude-code:s1&n=1" for name in (*OF_A_SESSION[:4], "record")]
     for redact in (False, True):
         panel = Panel(Scope(redact=redact))
@@ -140,6 +159,11 @@ def test_an_empty_home_says_where_it_looked(home, address):
         "?project=%00",
         "usage?by=odd",
         "usage?measure=odd",
+        "usage?sort=odd",
+        "activity?kinds=odd",
+        "audit?risks=odd",
+        "files?undo=1",
+        "files?ref=claude-code:shop&undo=1&event=99",
         "search?q=a&where=odd",
         "session?ref=claude-code:shop&n=99",
         "session?ref=claude-code:shop&show=odd",
@@ -151,7 +175,9 @@ def test_an_empty_home_says_where_it_looked(home, address):
     ],
 )
 def test_a_bad_address_is_refused(two, address):
-    assert Shown(Panel(Scope()), address).status == 400
+    english, chinese = (Shown(Panel(Scope()), address, language) for language in ("en", "zh"))
+    assert english.status == 400 and "--" not in english.text
+    assert re.search(r'role="alert">[^<]*[一-龥]', chinese.html)
 
 
 def test_a_diff_and_the_command_that_plans_that_version(home, run, tmp_path):
@@ -170,7 +196,7 @@ def test_every_harness_opens_as_read_session_gives_it(full_home):
     for ref in {row["harness"]: row["ref"] for row in list_sessions(Scope()).results}.values():
         rows = read_session(Scope(harnesses=(ref.partition(":")[0],)), View(ref)).results
         page = Shown(panel, link("session", ref=ref, settle=1))
-        assert page.events == [row["n"] for row in rows][:100]
+        assert sorted(page.events) == [row["n"] for row in rows] or len(rows) > len(page.events) == 100
         record = Shown(panel, page.links("raw")[0])
         assert rows[0]["cite"]["sha256"] in record.text
         if not any(records.WITHHELD[why] in record.text for why in ("keys", "binary")):
@@ -207,12 +233,12 @@ def test_changed_bytes_are_not_shown_as_the_record(home):
 
 def test_usage_that_is_not_recorded_is_not_zero(two):
     text = Shown(Panel(Scope()), "usage?by=project").text
-    assert re.search(r"/home/dev/shop 3 ?30 ?15 ?9 ?6 ?– /home/dev/blog 0 ?(– ?){5}", text)
+    assert re.search(r"/home/dev/shop 3 ?30 ?15 ?9 ?6 ?60 ?– ?\S+ /home/dev/blog 0 ?(– ?){7}", text)
 
 
 def test_days_keep_their_distance():
     days = {"2026-03-20": 10, "2026-03-02": None, "2026-03-01": 5, None: 7}
-    columns = charts.columns([{"day": day, "cost": cost} for day, cost in days.items()], ["cost"], 10)
+    columns = charts.columns([{"day": day, "cost": cost} for day, cost in days.items()], "day", ["cost"], 10)
     assert [(column.x + column.width / 2, column.segments) for column in columns] == [
         (2.5, [("cost", 0, 50)]),
         (7.5, []),
@@ -236,9 +262,10 @@ def test_small_parts():
 def test_every_label_is_in_chinese_with_the_same_values():
     folder = ROOT / "_core" / "render" / "templates"
     source = "".join(path.read_text("utf-8") for path in (folder / "components.html.j2", *folder.glob("panel/*.j2")))
-    wanted = {match[2] for match in re.finditer(r"""\bt\((["'])(.*?)\1[,)]""", source)}
+    wanted = {match[2] for match in re.finditer(r"""\bt\((["'])((?:(?!\1).)*)\1[,)]""", source)}
     wanted |= {*ENDINGS, *KINDS, *WHERE, *FORMS, *SHOWS, *HEADINGS.values(), *records.WITHHELD.values(), *labels("en")}
-    wanted |= {verdict(Coverage(**c)) for c in ({}, {"looked": "x"}, {"filtered_out": 1}, {"inconclusive": True})}
+    prefixes = {"statuses": "outcome ", "actions": "action ", "view": "view "}
+    wanted |= {prefixes.get(name, "") + value for name, values in _CHOICES.items() for value in values}
     chinese = json.loads((folder / "panel" / "zh.json").read_text("utf-8"))
     assert wanted - chinese.keys() == set()
 
@@ -246,3 +273,60 @@ def test_every_label_is_in_chinese_with_the_same_values():
         return {name for _, name, _, _ in string.Formatter().parse(text) if name}
 
     assert [key for key, text in chinese.items() if values(key) != values(text)] == []
+
+
+def test_every_reworded_sentence_is_one_that_the_code_writes():
+    """A sentence that changes at its source would otherwise go back to English, and to naming flags, unnoticed."""
+    nodes = (node for path in (ROOT / "_core").rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes())))
+    written = "\n".join(node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
+    for source, wordings in labels("sentences").items():
+        parts = list(string.Formatter().parse(source))
+        clauses = (clause for literal, *_ in parts for clause in re.split(r"; | in |request |[:,] ", literal))
+        assert [clause for clause in clauses if clause.strip() not in written] == [], source
+        example = source.format_map({name: "2 things" for _, name, _, _ in parts if name})
+        assert re.search("[一-龥]", reworded("zh", example)) and "--" not in reworded("en", example), source
+        assert "en" in wordings or reworded("en", example) == example
+    for coverage in ({}, {"looked": "x"}, {"filtered_out": 1}, {"inconclusive": True}):
+        assert verdict(Coverage(**coverage)) in labels("sentences")
+
+
+def test_blame_shows_no_file_that_no_session_recorded(home, tmp_path):
+    with_file(ClaudeSession(home, cwd=str(tmp_path)))
+    (tmp_path / "private.txt").write_text("never recorded")
+    page = Shown(Panel(Scope()), link("file", path=tmp_path / "private.txt", view="blame"))
+    assert page.status == 400 and "never recorded" not in page.text
+
+
+def test_a_large_history_waits_for_a_time_window(two, monkeypatch):
+    monkeypatch.setattr("_core.frontends.panel.visit._LARGE", 1)
+    panel = Panel(Scope())
+    assert "Choose a stretch of time" in Shown(panel, "audit").text
+    assert [len(Shown(panel, f"activity?{query}").having("entry")) for query in ("", "since=2026-04", "all=1")] == [
+        0,
+        2,
+        6,
+    ]
+
+
+def test_sub_agents_nest_at_their_calls_or_else_by_time():
+    def entry(agent, time, call=None):
+        return Entry("tool_call" if call else "assistant", agent, time, "", call, Marks(), 0, 0)
+
+    entries = [entry(None, 1, "c1"), entry(None, 5), entry(None, 9), entry("inner", 3), entry("outer", 2, "c2")]
+    entries += [entry("outer", 4), entry("timed", 6), entry("untimed", None), entry("own", None, "c3")]
+    agents = {id: Agent(id, call_id=call) for id, call in {"outer": "c1", "inner": "c2", "own": "c3"}.items()}
+    assert nested(entries, agents) == [1, 5, 4, 6, 2, 7, 3, 8, 9]
+
+
+def test_an_agent_is_chosen_by_its_whole_id_or_by_a_start_that_only_it_has(home):
+    crowded(home, 12)
+
+    def agents(start):
+        return {row["agent"] for row in read_session(Scope(), View("s1", agent=start)).results}
+
+    assert (agents("a1"), agents("a10"), agents("main"), agents("b")) == ({"a1"}, {"a10"}, {None}, set())
+    with pytest.raises(Refusal, match="a0, a1, a10"):
+        agents("a")
+    session = Timed(home, "s1").prompt("go")
+    session.spawn("lengthy").reply("ok").save()
+    assert agents("len") == {"lengthy"}

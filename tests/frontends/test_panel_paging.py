@@ -95,6 +95,8 @@ def test_a_fork_that_its_records_do_not_mark_shows_what_it_inherited(home):
 
 
 def test_a_long_text_is_cut_in_the_timeline_and_whole_at_its_event(home):
-    ClaudeSession(home, "long").prompt("go").call("Bash", {}).result("line\n" * 5000 + "the end").save()
+    ClaudeSession(home, "long").prompt("go").call("Bash", {}).result(
+        "line\n" * 5000 + "the middle" + "line\n" * 5000
+    ).save()
     panel = Panel(Scope())
-    assert ["the end" in Shown(panel, LONG + more).text for more in ("", "&n=3")] == [False, True]
+    assert ["the middle" in Shown(panel, LONG + more).text for more in ("", "&n=3")] == [False, True]
