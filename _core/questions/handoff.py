@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypedDict, cast
 
 from ..base.times import iso
 from ..model.answer import Answer, Row
@@ -47,6 +47,18 @@ _FIRM = re.compile(r"\b(?:never|under no|from now on|always|forbidden)\b|禁止|
 _ORDERS_FIRST = 5
 
 
+class Quoted(TypedDict):
+    ref: str
+    kind: str
+    """The part that it plays, such as goal or standing_order."""
+    text: str
+    chars: int
+    cut: bool
+    label: str | None
+    time: str | None
+    cite: Row | None
+
+
 class _Entry(NamedTuple):
     kind: str
     text: str
@@ -73,7 +85,7 @@ class Continuing(NamedTuple):
 
 
 @question(Continuing, limit=None)
-def handoff(catalog: Catalog, request: Continuing, page: Page) -> Answer:
+def handoff(catalog: Catalog, request: Continuing, page: Page) -> Answer[Quoted]:
     """A short digest of a session to continue from: goal, corrections, open todos, files and ending, all quoted."""
     (ref, budget), scope = request, catalog.scope
     sessions = catalog.select(without_asker=True) if ref is None else [catalog.resolve(ref)]
@@ -93,7 +105,13 @@ def handoff(catalog: Catalog, request: Continuing, page: Page) -> Answer:
         "budget": budget,
         "omitted": omitted,
     }
-    return Answer([{"ref": session.ref, **row} for row in page.cut(rows)], len(rows), catalog.coverage(), page, extra)
+    return Answer(
+        [cast(Quoted, {"ref": session.ref, **row}) for row in page.cut(rows)],
+        len(rows),
+        catalog.coverage(),
+        page,
+        extra,
+    )
 
 
 class _Remembered:

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
+from typing import Literal, TypedDict
 
 from ..adapters import adapter_of
 from ..base import paths
@@ -28,8 +29,29 @@ _Inspected = tuple[list[Problem], Counter[str]]
 """A session's problems, and its unknown types of record."""
 
 
+class Health(TypedDict):
+    harness: str
+    product: str
+    status: Literal["ok", "drift", "gaps", "absent"]
+    evidence: str
+    known_versions: str | None
+    versions: list[str]
+    looked: list[str]
+    stores: list[Row]
+    sessions: int
+    empty_launches: int
+    transcripts_gone: int
+    unreadable: list[Row]
+    unreadable_total: int
+    warnings: list[Row]
+    warnings_total: int
+    unknown_types: dict[str, int]
+    unknown_files: list[Row]
+    unknown_files_total: int
+
+
 @question(Nothing, limit=None)
-def doctor(catalog: Catalog, request: Nothing, page: Page) -> Answer:
+def doctor(catalog: Catalog, request: Nothing, page: Page) -> Answer[Health]:
     """Each harness's health: where it was looked for, what is unreadable or new, and what is about to be swept. It
     parses every record in scope, so it is slow on large stores."""
     catalog.scope = catalog.scope._replace(thorough=True)
@@ -54,7 +76,7 @@ def _inspect(reading: Reading) -> _Inspected:
 
 def _harness(
     harness: Harness, sessions: list[Session], read: dict[str, _Inspected], files: list[UnknownFile], catalog: Catalog
-) -> Row:
+) -> Health:
     found = catalog.found
     places = list(dict.fromkeys(place for name, place in found.looked if name == harness.name))
     stores = [_store(store, catalog) for store in found.stores if store.harness is harness]

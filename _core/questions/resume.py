@@ -11,7 +11,7 @@ from ..engines.reopen import command_line, reopening
 from ..model.answer import Answer, Row
 from ..model.scope import Page
 from ..model.stores import Session
-from ..model.summary import Summary, session_row
+from ..model.summary import SessionRow, Summary, session_row
 from ..sessions.catalog import Catalog
 from .fields import Ref
 from .question import question
@@ -21,8 +21,15 @@ class Reopening(NamedTuple):
     ref: Ref
 
 
+class Reopenable(SessionRow):
+    resume: Row
+    """Its `command`, or the `reason` that it has none."""
+    restore: Row | None
+    """For a session that only an archive holds, how to copy it back."""
+
+
 @question(Reopening, limit=None)
-def resume_command(catalog: Catalog, request: Reopening, page: Page) -> Answer:
+def resume_command(catalog: Catalog, request: Reopening, page: Page) -> Answer[Reopenable]:
     """The harness's own command to reopen a session, under `resume`, or the reason that it has none. Nothing is run."""
     ref = request.ref
     selected = catalog.select([ref])

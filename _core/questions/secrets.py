@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypedDict, cast
 
 from ..base.errors import Refusal
 from ..base.secrets import KINDS, spans
@@ -29,8 +29,32 @@ class Wanted(NamedTuple):
     ] = None
 
 
+class Sighting(TypedDict):
+    ref: str
+    snippet: str
+    where: str
+    author: str
+    tool: str | None
+    agent: str | None
+    time: str | None
+    cite: Row
+
+
+class Secret(Sighting, total=False):
+    """A secret at its first place in a session. When one secret's places are asked for, each has only `call` more."""
+
+    kind: str
+    what: str
+    secret: int
+    occurrences: int
+    places: list[str]
+    sessions: int
+    also_in: list[str]
+    call: Row | None
+
+
 @question(Wanted)
-def secrets(catalog: Catalog, request: Wanted, page: Page) -> Answer:
+def secrets(catalog: Catalog, request: Wanted, page: Page) -> Answer[Secret]:
     """Which sessions hold likely secrets. They are always masked, and equal secrets have equal numbers."""
     catalog.scope = catalog.scope._replace(redact=True)
     sessions = catalog.select(request.refs)
@@ -47,7 +71,7 @@ def secrets(catalog: Catalog, request: Wanted, page: Page) -> Answer:
         catalog.notes.append(f"only {', '.join(request.kinds)} was looked for")
     if request.secret:
         return _places(catalog, entries, copies, request.secret, page)
-    rows = [found.row for _, held in holders for found in held.values()]
+    rows = [cast(Secret, found.row) for _, held in holders for found in held.values()]
     on_page = {row["ref"] for row in page.cut(rows)}
     listed = [
         {**session_row(session, catalog.summaries[session.ref]), "kinds": _by_kind(list(held.values()))}
