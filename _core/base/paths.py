@@ -23,19 +23,20 @@ def is_absolute(path: str) -> bool:
 
 
 def normalise(path: str) -> str:
-    r"""One spelling for each folder. Accents are composed, and case is folded on Windows and in macOS homes.
+    r"""One spelling for each folder. Case is folded on Windows and in macOS homes, and accents are composed on macOS.
 
     C:\x is also c:/x, \\?\C:\x and /mnt/c/x. \\wsl$\Ubuntu\x is also \\wsl.localhost\Ubuntu\x.
     """
-    path = composed(path)
     if is_windows(path) or path[:5].lower() == "//wsl":
         path = path.replace("\\", "/").lower()
         path = re.sub(r"^//[?.]/(unc/)?", lambda match: "//" if match[1] else "", path)
         path = re.sub(r"^//wsl\$(?=/|$)", "//wsl.localhost", path)
     elif match := re.match(r"/(?:mnt/([A-Za-z])|([A-Za-z]):)(/|$)", path):
         path = f"{match[1] or match[2]}:/{path[match.end() :]}"
-    elif not path.startswith(("/Users/", "/users/")):
-        return posixpath.normpath(path)
+    elif path.startswith(("/Users/", "/users/")):
+        path = composed(path)
+    else:
+        return posixpath.normpath(composed(path) if path.startswith(("/Volumes/", "/private/")) else path)
     return posixpath.normpath(path).lower()
 
 
@@ -50,7 +51,7 @@ def composed(text: str) -> str:
 
 def within(path: str, folder: str) -> bool:
     """Whether a recorded path is the folder or lies under it."""
-    path, folder = normalise(path), normalise(folder)
+    path, folder = composed(normalise(path)), composed(normalise(folder))
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 

@@ -66,10 +66,15 @@ def test_an_approval_does_not_outlive_its_plan(session, out, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_name_is_found_however_its_accents_are_stored(home, out):
+    FileSession(home).write("cafe\u0301.md", "menu").save()
+    assert [row["bytes"] for row in recover(out, paths=["caf\u00e9.md"])] == [b"menu"]
+
+
 def test_hostile_paths_stay_inside_and_apart(home, out):
     names = [
         "../../../../../etc/passwd", "/..", "C:\\Users\\x\\..\\..\\..\\win.ini", "\\\\host\\share\\f", "CON", "aux.txt",
-        "lpt1 .tar.gz", "Readme", "README", "É", "e\u0301", "x", "x/y", "dot.", "ab:c", "a\\..\\..\\b",
+        "lpt1 .tar.gz", "Readme", "README", "é", "e\u0301", "x", "x/y", "dot.", "ab:c", "a\\..\\..\\b",
         "nul\0l", "li\nne", "n" * 400, "/".join(["d" * 100] * 50), ".git/hooks/pre-commit", "/recovery-manifest.json",
     ]  # fmt: skip
     session = FileSession(home)
@@ -80,7 +85,7 @@ def test_hostile_paths_stay_inside_and_apart(home, out):
     assert sorted(int(row["bytes"]) for row in rows) == list(range(len(names)))
     assert os.listdir(out.parent) == ["out"]
     found = {row["destination"] for row in rows}
-    assert {"shop/_CON", "shop/_aux.txt", "shop/README", "shop/Readme~2", "shop/x~2/y", "shop/e\u0301~2"} <= found
+    assert {"shop/_CON", "shop/_aux.txt", "shop/README", "shop/Readme~2", "shop/x~2/y", "shop/é~2"} <= found
     assert {"_outside-project/etc/passwd", "shop/_.git/hooks/pre-commit", "shop/dot_", "shop/ab_c"} <= found
     assert not any(part in ("", ".", "..") or "\\" in part for name in found for part in name.split("/"))
 

@@ -12,7 +12,7 @@ from ..kit.context import Context
 from ..kit.files import NO_PARTS, FileAdapter
 from ..kit.thread import Thread
 from . import sides
-from .store import is_warm_up
+from .housekeeping import is_warm_up
 from .transcript import Transcript
 
 _SAME_PROMPT_SECONDS = 3600

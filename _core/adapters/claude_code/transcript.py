@@ -14,7 +14,7 @@ from ..kit.skimming import Classifier
 from ..kit.thread import handles
 from ..kit.values import flatten, integer, name
 from . import authorship, skim, tools
-from .store import BOILERPLATE, COPIES, STATE
+from .housekeeping import BOILERPLATE, COPIES, STATE
 from .user_records import UserRecords
 
 _STOCK_LINES = (

@@ -31,7 +31,7 @@ class Selector(NamedTuple):
             return True
         key = paths.normalise(path)
         folded = key == key.lower() and (key[1:2] == ":" or key.startswith(("/users/", "//")))
-        spellings = {key, path.lower() if folded else path}
+        spellings = {paths.composed(name) for name in (key, path.lower() if folded else path)}
         return any(_matches(name, p.lower() if folded else p) for p in self.patterns for name in spellings)
 
     def needs(self, path: str) -> bool:
@@ -55,7 +55,7 @@ def _patterns(text: str) -> list[str]:
     if re.match(r"\.\.?([\\/]|$)", text):
         text = os.path.abspath(text)
     text = paths.normalise(text) if paths.is_absolute(text) else text.replace("\\", "/")
-    return [text.rstrip("/") + end for end in ends]
+    return [paths.composed(text).rstrip("/") + end for end in ends]
 
 
 def _matches(path: str, pattern: str) -> bool:
