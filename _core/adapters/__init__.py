@@ -27,6 +27,7 @@ FAMILIES = (
     "antigravity",
     "minimax_code",
     "kilo",
+    "crush",
     "vscode_copilot",
     "amp",
 )

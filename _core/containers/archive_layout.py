@@ -21,7 +21,7 @@ class Mirror(NamedTuple):
     root: str
     """Relative to the archive, with forward slashes."""
     source: str
-    """Where the store was. It serves only to tell that a store in scope is the same one."""
+    """Where the store was. It tells that a store in scope is the same one, and is never opened."""
     sessions: list[str]
     """Their ids. A generation holds pieces of others too, and only these are read."""
     better: list[str] = []
@@ -43,7 +43,7 @@ class Mirror(NamedTuple):
 
     def store(self, harness: Harness, archive: str) -> Store:
         label = os.path.basename(archive) + (f"@{self.root.split('/')[1]}" if self.is_generation else "")
-        return Store(harness, os.path.join(archive, *self.root.split("/")), label, archive=True)
+        return Store(harness, os.path.join(archive, *self.root.split("/")), label, True, os.path.dirname(self.source))
 
 
 def this_host() -> str:

@@ -59,6 +59,12 @@ def open_stream(path: str, problems: list[Problem], *, unpack: bool = True) -> B
     return stream
 
 
+def unpacked(blob: bytes, path: str, problems: list[Problem]) -> bytes:
+    """What a zstd blob from the database at `path` holds, as far as it is whole and within the limits."""
+    with io.BufferedReader(_Unpacked(io.BytesIO(blob), _zstd(), path, problems, False), _BUFFER) as stream:
+        return stream.read()
+
+
 def exceeds(path: str, size: int) -> bool:
     """Whether the stream of the file really named `path` is longer than this. None of it is kept in memory."""
     with open_stream(path, []) as stream:

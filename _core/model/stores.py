@@ -28,6 +28,10 @@ class Harness(NamedTuple):
     """The folder from which the harness loads skills."""
     skills_moved: str | None = None
     """The folder that it uses instead if a variable is set, as $VARIABLE/path."""
+    in_projects: str | None = None
+    """The name of a root that it keeps in each project. It is tried in and above the working directory and --cwd."""
+    sign_of_use: str | None = None
+    """For such a harness that lists its projects nowhere: a place that exists once it has run. A miss then says so."""
 
 
 FEATURES = ("titles", "archive", "subagents", "forks", "usage", "cost", "files", "backups", "remains", "resume")
@@ -41,6 +45,12 @@ class Store(NamedTuple):
     label: str | None = None
     archive: bool = False
     """Whether it is a copy kept apart from the harness."""
+    origin: str | None = None
+    """The folder in which the harness knew the root, if that is on record. It names the project of a root in one."""
+
+    @property
+    def folder(self) -> str:
+        return self.origin or os.path.dirname(self.root)
 
 
 class Session:

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from ..adapters import adapter_of, added, harnesses
+from ..base import paths
 from ..base.errors import Refusal, reason
 from ..containers import fs
 from ..containers.archive_layout import MANIFEST
@@ -51,6 +52,7 @@ class Discovery:
             self._add_explicit(os.path.abspath(os.path.expanduser(home)))
         if not scope.homes:
             self._add_home(os.path.expanduser("~"), own=True)
+        self._add_projects()
         self._add_named()
         for store in sorted(self.stores, key=self.mirrors.__contains__):
             self._list(store)
@@ -59,12 +61,22 @@ class Discovery:
         """The stores of known agents that cannot be read, as gaps, each after the agent's name."""
         from ..adapters.unsupported import UNSUPPORTED
 
+        yield from self._unlisted_projects()
         for home, own in () if self.scope.harnesses else self._homes:
             places = Places(home, own, [])
             for agent in (agent for agent in UNSUPPORTED if agent.name not in harnesses()):
                 for path in dict.fromkeys(path for path, there, _ in places.of(agent.places) if there and _holds(path)):
                     problem = f"{agent.product} keeps sessions here, which cannot be read: {agent.why}"
                     yield agent.product, Problem(path, problem, code="unsupported")
+
+    def _unlisted_projects(self) -> Iterator[tuple[str, Problem]]:
+        for harness in () if self.scope.cwd else self.harnesses:
+            for home, own in self._homes if harness.sign_of_use else ():
+                for path, there, _ in Places(home, own, []).of([harness.sign_of_use or ""]):
+                    if there:
+                        problem = f"{harness.product} keeps its history in each project, and the disk is not crawled"
+                        advice = f"name the project with --cwd or --home, or find its {harness.in_projects}"
+                        yield harness.product, Problem(path, f"{problem}; {advice}", code="unsupported")
 
     def _add_home(self, home: str, *, own: bool) -> bool:
         """Try every place under a user's home. The environment speaks only for the user's own."""
@@ -82,6 +94,18 @@ class Discovery:
                 elif recognised is False and not by_wildcard and os.path.isdir(root):
                     self._add_unrecognised(Store(harness, root))
         return found
+
+    def _add_projects(self) -> None:
+        """Try the roots that lie in projects, in a few named folders and those above them. The disk is not crawled."""
+        homes = self.scope.homes
+        starts = [self.scope.cwd] if homes else [self.scope.cwd, os.curdir]
+        folders = [folder for start in filter(None, starts) for folder in _and_above(start)]
+        for harness in self.harnesses:
+            for folder in dict.fromkeys(folders) if harness.in_projects else ():
+                root = os.path.join(folder, harness.in_projects or "")
+                in_scope = not homes or any(paths.really_within(root, os.path.expanduser(home)) for home in homes)
+                if os.path.lexists(root) and in_scope and self._reachable(root) and self._recognises(harness, root):
+                    self._add(Store(harness, root))
 
     def _recognises(self, harness: Harness, root: str) -> bool | None:
         """None if the adapter fails, as a plugin's may."""
@@ -218,6 +242,16 @@ class Discovery:
             self.sessions[other.ref] = other
         else:
             first.copies = [*first.copies, other]
+
+
+def _and_above(start: str) -> list[str]:
+    try:
+        folders = [os.path.abspath(os.path.expanduser(start))]
+    except OSError:  # the working directory was deleted
+        return []
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    return folders
 
 
 def _chosen(scope: Scope) -> list[Harness]:
