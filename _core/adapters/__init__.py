@@ -30,6 +30,7 @@ FAMILIES = (
     "crush",
     "vscode_copilot",
     "amp",
+    "kiro",
 )
 
 

@@ -57,7 +57,7 @@ UNSUPPORTED = (
     Unsupported("prime-agent", "Prime Agent", ("~/.prime/agent/sessions",)),
     Unsupported("zencoder", "Zencoder", ("~/.zencoder/sessions",)),
     Unsupported("hermes", "Hermes Agent", ("~/.hermes/sessions",)),
-    Unsupported("kiro", "Kiro", ("~/.kiro/sessions", *_under(_DATA, "kiro-cli"))),
+    Unsupported("kiro-ide", "Kiro IDE", _under(_APP_DATA, "Kiro/User/globalStorage/kiro.kiroagent")),
     Unsupported("openclaw", "OpenClaw", ("~/.openclaw/agents",)),
     Unsupported("openhands", "OpenHands", ("~/.openhands/conversations",)),
     Unsupported("vibe", "Mistral Vibe", ("~/.vibe/logs/session",)),
