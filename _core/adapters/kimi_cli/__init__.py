@@ -8,7 +8,8 @@ HARNESSES = (
         "Kimi CLI",
         "kimi_cli.store:KimiCli",
         places=("$KIMI_SHARE_DIR", "~/.kimi"),
-        evidence="reported",
+        evidence="recorded",
+        versions="1.51.0",
         supports=("titles", "archive", "subagents", "forks", "usage", "files", "resume"),
     ),
 )

@@ -99,6 +99,7 @@ class Wire(Conversation):
         command = _COMMAND.match(text)
         self._local = bool(command and command[1] not in _REACH_THE_MODEL)
         self._close_step()
+        self.new_turn()
         if self.agent:
             self._input(text)
         elif self._in_flow:
