@@ -29,7 +29,7 @@ def answers(scope):
         "tools": tools(scope, ToolFilter()),
         "triage": triage(scope),
         "usage": usage(scope),
-        "files": files.recovery_report(scope, Recovery((), (), None, None, True, True, None)),
+        "files": files.recovery_report(scope, Recovery(all_versions=True, partial=True)),
     }
     return {name: answer.as_json() for name, answer in asked.items()}
 

@@ -2,10 +2,9 @@
 
 import ast
 import os
-import re._parser
+import re
 import subprocess
 import sys
-import warnings
 
 import pytest
 
@@ -48,24 +47,19 @@ def test_an_old_python_hands_over_to_one_that_starts_or_says_what_to_install(tmp
 
 
 def has_possessive(text):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            parsed = repr(re._parser.parse(text))
-        except re.error:  # a piece of a pattern
-            return bool(re.search(r"\(\?>|(?<!\\)[])][*+?]\+", text))
-    return "POSSESSIVE_REPEAT" in parsed or "ATOMIC_GROUP" in parsed
+    """A group that repeats possessively, or an atomic one. One character may: `re` has other code for that."""
+    return re.search(r"(?<!\\)(?:\(\?>|\)(?:[*+?]|\{[\d,]+\})\+)", text) is not None
 
 
-def test_no_pattern_is_possessive_or_atomic():
+def test_no_group_is_possessive_or_atomic():
     """Before 3.11.5, and so on Debian 12, `re` matches these wrongly and says nothing."""
-    assert all(map(has_possessive, ("(?:ab)*+", "(?>a)", r"\s++", "a{2}+", "[ab]*+)")))
+    assert all(map(has_possessive, ("(?:ab)*+", "(?>a)", "(a){2,}+")))
+    assert not any(map(has_possessive, ('[^"]*+', r"\)++", "(a)+")))
     found = []
     for path in (ROOT / "_core").rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Constant) and isinstance(node.value, str | bytes):
                 text = node.value.decode("latin-1") if isinstance(node.value, bytes) else node.value
-                is_pattern = re.search(r"[\\(\[]", text) and re.search(r"[*+?}]\+|\(\?>", text)
-                if is_pattern and has_possessive(text):
+                if has_possessive(text):
                     found.append((path.name, node.lineno))
     assert found == []
