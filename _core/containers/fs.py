@@ -115,9 +115,9 @@ def _may_be(path: str, test: Callable[[int], object], *, follow: bool) -> bool:
 
 def status(path: str) -> os.stat_result | None:
     """A file's status, or None if it is absent or out of reach."""
-    for name in (path, path + KEPT):
+    for suffix in ("", KEPT):
         try:
-            return os.stat(name)
+            return os.stat(path + suffix)
         except (OSError, ValueError):
             continue
     return None

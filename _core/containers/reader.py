@@ -1,7 +1,5 @@
 """What an adapter reads through. Nothing here raises on bad input: whatever is not read becomes a located problem."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
@@ -64,7 +62,7 @@ class Reader:
         else:
             self.problems.append(Problem(where.path, problem, gap=gap, code=code))
 
-    def jsonl(self, path: str, is_record: IsRecord | None = None, start: Line = FIRST_LINE) -> Iterator[Record]:
+    def jsonl(self, path: str, is_record: "IsRecord | None" = None, start: Line = FIRST_LINE) -> Iterator[Record]:
         """Every whole record of a JSONL file, plain or zstd, from a line on.
 
         `is_record` tells a top-level record from an object nested in one. With it, more is salvaged from damage.
@@ -75,7 +73,7 @@ class Reader:
             yield from self.parse(path, number, offset, raw, is_record)
             number, offset = number + 1, offset + len(raw)
 
-    def jsonl_at(self, path: str, starts: Iterable[Line], is_record: IsRecord | None = None) -> Iterator[Record]:
+    def jsonl_at(self, path: str, starts: Iterable[Line], is_record: "IsRecord | None" = None) -> Iterator[Record]:
         """The records on the given lines, which are in ascending order."""
         path, position = fs.stored(path), 0
         if stream := self.open(path):
@@ -110,7 +108,9 @@ class Reader:
                 yield raw
                 raw = readline(limit)
 
-    def parse(self, path: str, number: int, offset: int, raw: bytes, is_record: IsRecord | None = None) -> list[Record]:
+    def parse(
+        self, path: str, number: int, offset: int, raw: bytes, is_record: "IsRecord | None" = None
+    ) -> list[Record]:
         """The records on one line: normally exactly one."""
         try:
             body = raw.rstrip(b"\r\n")
@@ -132,7 +132,7 @@ class Reader:
         self.problems.append(Problem(path, why, number, offset, len(raw), code=code))
         return []
 
-    def _salvage(self, path: str, number: int, offset: int, raw: bytes, is_record: IsRecord | None) -> list[Record]:
+    def _salvage(self, path: str, number: int, offset: int, raw: bytes, is_record: "IsRecord | None") -> list[Record]:
         from .salvage import pieces
 
         records, body = [], raw.rstrip(b"\r\n")
@@ -241,7 +241,7 @@ class Reader:
                     yield raw, Cite(path, number, offset, raw)
                     number, offset = number + raw.count(b"\n"), offset + len(raw)
 
-    def database(self, path: str) -> Database | None:
+    def database(self, path: str) -> "Database | None":
         """A SQLite database, of which only the adapter's declared tables can be read."""
         import sqlite3
 
@@ -269,7 +269,7 @@ class Oversized(bytes):
     size = 0
 
     @classmethod
-    def skipping(cls, stream: BinaryIO, consumed: int) -> Oversized:
+    def skipping(cls, stream: BinaryIO, consumed: int) -> "Oversized":
         line = cls()
         line.size = consumed
         while rest := stream.readline(1 << 20):

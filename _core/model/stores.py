@@ -1,7 +1,5 @@
 """Harnesses, their stores and the sessions in them, as plain data."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, NamedTuple

@@ -88,7 +88,8 @@ class _Run:
         job = SessionSearch(matcher, self._options, scope, may_match)
         if catalog.skims:
             prefilter = Prefilter(sessions, logs, matcher.ascii_only)
-            self._collect(catalog.each(job, prefilter.candidates(terms, self._options.every_term), "full", may_match))
+            candidates = prefilter.candidates(terms, self._options.every_term, meanwhile=catalog.prepare)
+            self._collect(catalog.each(job, candidates, "full", may_match))
             if not self._found and not self.stopped:
                 absence.check_skipped(catalog, prefilter, sessions, matcher)
         else:

@@ -11,13 +11,20 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby
 from operator import attrgetter
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 from ..base.paths import own_folder
 from ..containers import fs
 from ..model.stores import Session
 from .stamps import code_version
 
+Part = Literal["root", "outline", "prompts", "requests", "event_ids"]
+"""root       the id of the first record or prompt, by which forks are found
+outline    the summary and the ending
+prompts    the summary, and each prompt and title
+requests   the summary, and each model request's tokens
+event_ids  the summary, and the ids by which a fork's copies are told from its own events
+"""
 ROOT = "root"
 """The part that is stored with every other, so it lists the sessions that a file holds."""
 SUFFIX = ".digests"
@@ -62,8 +69,8 @@ class Cache:
             path = os.path.join(self._folder, name)
             if place := ours.get(name):
                 held = self._load(place, ROOT)
-                current = self._current(place, held)
-                roots.update((ref, root) for ref, (_, root) in current.items())
+                current = self._values(place, held)
+                roots |= current
                 if not current or len(current) < len(held) and not self._rewrite(place, {}):
                     _remove(path)
             elif _is_left_over(path, emptied):
@@ -72,10 +79,10 @@ class Cache:
 
     def get(self, part: str, sessions: Sequence[Session]) -> dict[str, Any]:
         """What is held of one part of these sessions, and of others in their stores, by ref."""
-        places = (place for place in _by_place(sessions) if place in self._stamps)
-        return {
-            ref: entry[1] for place in places for ref, entry in self._current(place, self._load(place, part)).items()
-        }
+        values: dict[str, Any] = {}
+        for place in _by_place(sessions).keys() & self._stamps.keys():
+            values |= self._values(place, self._load(place, part))
+        return values
 
     def put(self, digests: Mapping[Session, Mapping[str, Any]]) -> None:
         """Store some parts of each session."""
@@ -92,6 +99,10 @@ class Cache:
         stamp_of = self._stamps[place].get
         return {ref: entry for ref, entry in entries.items() if entry[0] == stamp_of(ref)}
 
+    def _values(self, place: Place, entries: Entries) -> dict[str, Any]:
+        stamp_of = self._stamps[place].get
+        return {ref: value for ref, (stamp, value) in entries.items() if stamp == stamp_of(ref)}
+
     def _load(self, place: Place, part: str) -> Entries:
         return next((entries for _, entries in self._parts(place, part)), {})
 
@@ -99,7 +110,7 @@ class Cache:
         """The parts in a store's file, as far as it is whole. It has none if other code wrote it."""
         path = os.path.join(self._folder, _file_name(place))
         with contextlib.suppress(*_DAMAGE), open(fs.open_regular(path), "rb") as file:
-            ours = _read_block(file) == (place, code_version())
+            ours = _read_block(file) == (place, code_version(place[0]))
             while ours:
                 part, blocks = _read_block(file)
                 if only is None or part == only:
@@ -115,7 +126,7 @@ class Cache:
         try:
             os.makedirs(self._folder, 0o700, exist_ok=True)
             with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                _write_block(file, (place, code_version()))
+                _write_block(file, (place, code_version(place[0])))
                 for part, entries in self._merged(place, added):
                     _write_part(file, part, entries)
             os.replace(temporary, path)

@@ -18,15 +18,16 @@ from ..model.scope import Scope
 from ..model.stores import Session
 from ..model.summary import Summary, newest_first
 from . import refs
+from .cache import Part
 from .digests import Digests
 from .discovery import Discovery
 from .lineage import Lineage
-from .parts import Part, Prompts, Requests, StoredEnding
 from .selection import Filters, has_filters
 from .stamps import Fingerprint
 
 if TYPE_CHECKING:
     from ..adapters.kit.context import Depth
+    from .parts import Prompts, Requests, StoredEnding
     from .reading import Reading
 
 T = TypeVar("T")
@@ -143,22 +144,34 @@ class Catalog:
 
     def endings(self, sessions: Sequence[Session]) -> dict[str, StoredEnding]:
         """As the stored records give them. live.py adds what a live process shows."""
+        from .parts import StoredEnding
+
         return {ref: StoredEnding(*fields) for ref, fields in self._part("outline", sessions).items()}
 
     def prompts(self, sessions: Sequence[Session]) -> dict[str, Prompts]:
+        from .parts import Prompts
+
         found = self._part("prompts", sessions)
         return {s.ref: Prompts._make((*found[s.ref], self.copied(s))) for s in sessions}
 
     def requests(self, sessions: Sequence[Session]) -> dict[str, Requests]:
+        from .parts import Requests
+
         found = self._part("requests", sessions)
         return {s.ref: Requests._make((*found[s.ref], self.copied(s))) for s in sessions}
 
     def _part(self, part: Part, sessions: Sequence[Session]) -> dict[str, tuple[Any, ...]]:
         digests = self._digests.get(part, sessions, self.skims)
         self._lineage.trace(sessions, self.skims)
+        fields = {}
         for session in sessions:
-            self._keep(session, digests[session.ref].summary, digests[session.ref].problems)
-        return {session.ref: digests[session.ref].fields for session in sessions}
+            _, summary, problems, fields[session.ref] = digests[session.ref]
+            self._keep(session, summary, problems)
+        return fields
+
+    def prepare(self) -> None:
+        """Do now, while another program is at work, what the first reading of any session would begin with."""
+        self._digests.glance_at(self.selected)
 
     def each(
         self,

@@ -15,9 +15,10 @@ from ..model.evidence import Problem
 from ..model.rows import where
 from ..model.stores import Session
 from ..model.summary import Summary
+from .cache import Part
 from .endings import EndingTracker
 from .masking import mask_texts
-from .parts import Part, Prompt, Step, Tally, id_checksum, pack, single, total
+from .parts import Prompt, Step, Tally, id_checksum, pack, single, total
 from .reading import Reading, is_typed, read_steadily
 from .verdicts import verdict
 

@@ -11,9 +11,8 @@ from ..model.evidence import Problem
 from ..model.scope import Scope
 from ..model.stores import Session
 from ..model.summary import Summary
-from .cache import ROOT, Cache, cache_folder
+from .cache import ROOT, Cache, Part, cache_folder
 from .discovery import Discovery
-from .parts import Part
 from .stamps import Fingerprint, fingerprint
 
 _ROOT_BYTES = 20_000  # finding a session's first prompt is about as much work as reading this much
@@ -22,6 +21,8 @@ _ROOT_BYTES = 20_000  # finding a session's first prompt is about as much work a
 class Digest(NamedTuple):
     """One part of one session's digest. It depends on nothing but that session's own files."""
 
+    masked: bool
+    """Whether anything in it was."""
     summary: Summary
     problems: list[Problem]
     fields: tuple[Any, ...]
@@ -49,13 +50,17 @@ class Digests:
 
     def roots(self, sessions: Sequence[Session]) -> dict[str, str | None]:
         """The root of each of these sessions, and of others, by ref."""
+        self._make("root", self.glance_at(sessions), skim=True)
+        return self._roots
+
+    def glance_at(self, sessions: Sequence[Session]) -> list[Session]:
+        """Note the roots that the first bytes of sessions tell. Gives the sessions whose roots are still unknown."""
         missing = [session for session in sessions if session.ref not in self._roots]
         told = {session: root for session in missing if (root := adapter_of(session.store.harness).root(session))}
         self._roots.update((session.ref, root) for session, root in told.items())
         if self._cache:
             self._cache.put({session: {ROOT: root} for session, root in told.items()})
-        self._make("root", [session for session in missing if session not in told], skim=True)
-        return self._roots
+        return [session for session in missing if session not in told]
 
     def get(self, part: Part, sessions: Sequence[Session], skim: bool) -> dict[str, Digest]:
         """One part of each of these sessions' digests, and perhaps of others, by ref."""
@@ -64,12 +69,12 @@ class Digests:
         stored = self._cache.get(_stored_name(part, skim), wanted) if wanted and self._cache else {}
         for session in wanted:
             if value := stored.pop(session.ref, None):
-                masked, *values = marshal.loads(value)
-                if self._scope.redact or not masked:
-                    digests[session.ref] = _digest(*values)
+                digest = _digest(value)
+                if self._scope.redact or not digest.masked:
+                    digests[session.ref] = digest
         made = self._make(part, [session for session in wanted if session.ref not in digests], skim)
         for ref in list(made):
-            digests[ref] = _digest(*marshal.loads(made.pop(ref))[1:])
+            digests[ref] = _digest(made.pop(ref))
         return digests
 
     def _make(self, part: Part, sessions: Sequence[Session], skim: bool) -> dict[str, bytes]:
@@ -96,5 +101,6 @@ def _stored_name(part: Part, skim: bool) -> str:
     return f"{part}, skimmed" if skim else part
 
 
-def _digest(summary: tuple[Any, ...], problems: list[tuple[Any, ...]], fields: tuple[Any, ...]) -> Digest:
-    return Digest(Summary._make(summary), list(map(Problem._make, problems)), fields)
+def _digest(value: bytes) -> Digest:
+    masked, summary, problems, fields = marshal.loads(value)
+    return Digest(masked, Summary._make(summary), problems and list(map(Problem._make, problems)), fields)

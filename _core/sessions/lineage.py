@@ -6,12 +6,14 @@ They are worked out from all the sessions that were found, so they are the same 
 import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..model.stores import Session
 from ..model.summary import Summary
 from .digests import Digests
-from .parts import EventIds
+
+if TYPE_CHECKING:
+    from .parts import EventIds
 
 
 class Fork(NamedTuple):
@@ -36,9 +38,14 @@ class Lineage:
     def trace(self, sessions: Sequence[Session], skim: bool) -> None:
         """Find the forks among these sessions. Kin are sessions of one harness that begin with the same record."""
         roots = self._digests.roots(sessions)
+        known = list(filter(None, roots.values()))
+        if len(roots) == len(self._sessions) and len(set(known)) == len(known):  # no session has kin
+            return
         wanted = {(s.store.harness.name, root) for s in sessions if (root := roots[s.ref])} - self._traced
         if not wanted:
             return
+        from .parts import EventIds
+
         self._traced |= wanted
         harnesses = {harness for harness, _ in wanted}
         others = [session for session in self._sessions.values() if session.store.harness.name in harnesses]
@@ -81,7 +88,7 @@ def _folder(session: Session) -> tuple[str, str]:
     return session.store.harness.name, session.path.rpartition(os.sep)[0].rpartition(os.sep)[2]
 
 
-def _forks(family: Mapping[Session, tuple[Summary, EventIds]]) -> dict[str, Fork]:
+def _forks(family: Mapping[Session, tuple[Summary, "EventIds"]]) -> dict[str, Fork]:
     """Give each shared event to one member of a family; the others copied it.
 
     The member created first is the original. Where that is not recorded, it is taken to be the one that leaves the

@@ -3,17 +3,9 @@
 import marshal
 import zlib
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from ..model.events import Form
-
-Part = Literal["root", "outline", "prompts", "requests", "event_ids"]
-"""root       the id of the first record or prompt, by which forks are found
-outline    the summary and the ending
-prompts    the summary, and each prompt and title
-requests   the summary, and each model request's tokens
-event_ids  the summary, and the ids by which a fork's copies are told from its own events
-"""
 
 
 def pack(rows: Sequence[tuple[Any, ...]]) -> bytes:

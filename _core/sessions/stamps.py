@@ -2,18 +2,20 @@
 
 import marshal
 import os
+import re
 import time
 import zlib
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from ..adapters import added
+from ..adapters import FAMILIES, added, harnesses
 from ..base.paths import CORE
 from ..containers import fs
 from ..containers.streams import is_compressed
 from ..model.stores import Session
 
-_READING_LAYERS = ("base", "model", "containers", "adapters", "sessions")
+_READING_LAYERS = ("base", "model", "containers", "adapters/kit", "sessions")
 _COMPRESSION_RATIO = 8
 
 
@@ -47,18 +49,31 @@ def fingerprint(session: Session) -> Fingerprint:
 
 
 @cache
-def code_version() -> bytes:
-    """A checksum of the code that reads sessions. It is of the content, so that copies of one release agree.
+def code_version(harness: str) -> bytes:
+    """A checksum of the code that reads a harness's sessions. It is of the content, so copies of one release agree."""
+    families, checksum = [harnesses()[harness].adapter.partition(".")[0]], _shared_version()
+    for family in families:
+        for source in _sources([os.path.join(CORE, "adapters", family)]):
+            checksum = zlib.crc32(source, checksum)
+            imported = dict.fromkeys(name.decode() for name in re.findall(rb"from \.\.(\w+)", source))
+            families += [name for name in imported if name in FAMILIES and name not in families]
+    return checksum.to_bytes(4)
 
-    It covers the time zone too, because some stores record local times.
-    """
+
+@cache
+def _shared_version() -> int:
+    """Of the code that all families use, and of the time zone, because some stores record local times."""
     checksum = zlib.crc32(ascii((time.timezone, time.altzone)).encode())
-    pending = [*(os.path.join(CORE, layer) for layer in _READING_LAYERS), *added().sources]
+    for source in _sources([*(os.path.join(CORE, layer) for layer in _READING_LAYERS), *added().sources]):
+        checksum = zlib.crc32(source, checksum)
+    return checksum
+
+
+def _sources(pending: list[str]) -> Iterator[bytes]:
     while pending:
         path = pending.pop()
         if path.endswith(".py"):
             with open(path, "rb", buffering=0) as source:
-                checksum = zlib.crc32(source.read(), checksum)
+                yield source.read()
         elif not path.endswith("__pycache__") and os.path.isdir(path):
             pending += (path + os.sep + name for name in sorted(os.listdir(path)))
-    return checksum.to_bytes(4)

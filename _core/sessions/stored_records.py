@@ -64,6 +64,8 @@ class SharedFiles(dict[Store, frozenset[str]]):
 
 def cells(selections: Sequence[Rows], reader: Reader) -> Iterator[bytes]:
     """The stored bytes of these rows, many at a time."""
+    if not selections:
+        return
     from ..containers.sqlite import stored_bytes
 
     databases = {path: reader.database(path) for path in {rows.database for rows in selections} if fs.exists(path)}

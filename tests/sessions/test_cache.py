@@ -178,17 +178,22 @@ def test_a_look_at_one_session_does_not_change_what_a_large_scope_reports(home, 
     assert triage(Scope()).coverage.skimmed and not triage(Scope(thorough=True)).coverage.complete
 
 
-def test_copies_of_the_code_agree_until_one_is_edited(tmp_path, monkeypatch):
-    ours = stamps.code_version()
+@pytest.mark.parametrize(
+    ("edited", "matters"),
+    [("kit/adapter.py", True), ("qoder/store.py", True), ("claude_code/skim.py", True), ("codex/store.py", False)],
+)
+def test_copies_of_the_code_agree_until_what_reads_a_harness_is_edited(tmp_path, monkeypatch, edited, matters):
+    ours = stamps.code_version("qoder")
     shutil.copytree(ROOT / "_core", tmp_path / "core", copy_function=shutil.copy, ignore=lambda *_: ["__pycache__"])
     monkeypatch.setattr(stamps, "CORE", str(tmp_path / "core"))
-    assert stamps.code_version.__wrapped__() == ours
-    (tmp_path / "core" / "adapters" / "kit" / "adapter.py").write_text("edited")
-    assert stamps.code_version.__wrapped__() != ours
+    monkeypatch.setattr(stamps, "_shared_version", stamps._shared_version.__wrapped__)
+    assert stamps.code_version.__wrapped__("qoder") == ours
+    (tmp_path / "core" / "adapters" / edited).write_text("edited")
+    assert (stamps.code_version.__wrapped__("qoder") != ours) == matters
 
 
 def test_what_other_code_stored_is_not_used(cached, monkeypatch):
-    monkeypatch.setattr("_core.sessions.cache.code_version", lambda: b"next")
+    monkeypatch.setattr("_core.sessions.cache.code_version", lambda _: b"next")
     read, make = [], digesting.make
     monkeypatch.setattr(digesting, "make", lambda *given: read.append(given) or make(*given))
     assert list_sessions(Scope()).total == len(read) == 2

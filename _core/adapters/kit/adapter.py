@@ -1,17 +1,15 @@
 """What an adapter is: the calls that the layers above make of it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from ...containers.reader import Reader
+from ...model.scope import Scope
 from ...model.stores import Harness, Resume, Retention, Session, Store
 from .overrides import pointing_at
 
 if TYPE_CHECKING:
-    from ...containers.reader import Reader
     from ...model.events import Event
-    from ...model.scope import Scope
     from .context import Context
     from .exclusions import Exclusion
 
@@ -45,7 +43,7 @@ class Adapter:
     """The database tables that hold sessions; no other can be read. A value is a SQL condition that selects the session
     rows of a table that holds other things too. An archive keeps only these tables and rows."""
 
-    excluded: Mapping[str, Exclusion] = {}
+    excluded: "Mapping[str, Exclusion]" = {}
     """The stored strings that are not conversation, as {pattern: BUILTIN, METADATA, MIRROR, MEDIA or CREDENTIAL}.
 
     Search goes through every string of a session's `files`, `side_files` and `rows`, and of the records of shared files
@@ -101,7 +99,7 @@ class Adapter:
     def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
         raise NotImplementedError
 
-    def events(self, session: Session, context: Context) -> Iterator[Event]:
+    def events(self, session: Session, context: "Context") -> "Iterator[Event]":
         """The session's events in the order that they happened, each once, with the sub-agents' after or among them."""
         raise NotImplementedError
 

@@ -1,7 +1,5 @@
 """The adapter of a store that keeps each session in files: it finds them by pattern, and reads them in turn."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import defaultdict
@@ -11,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...containers import fs
 from ...containers.reader import Line, Reader
+from ...model.evidence import Record
 from ...model.stores import Session, Store
 from .adapter import Adapter
 from .blanks import is_blank
@@ -18,7 +17,6 @@ from .patterns import Captured, Finder, captured_by
 
 if TYPE_CHECKING:
     from ...model.events import Event
-    from ...model.evidence import Record
     from .context import Context
     from .thread import Thread
 
@@ -74,7 +72,7 @@ class FileAdapter(Adapter):
     lists_blanks = True
     """Whether a transcript of no bytes, with nothing beside it, is a session. Some harnesses leave those routinely."""
 
-    thread: type[Thread]
+    thread: "type[Thread]"
 
     # What a family may override
 
@@ -102,7 +100,7 @@ class FileAdapter(Adapter):
         """What is equal for an entry of a prompt log and the prompt that it became."""
         return "".join(text.split())
 
-    def main_thread(self, session: Session, context: Context) -> Thread:
+    def main_thread(self, session: Session, context: "Context") -> "Thread":
         """A large family imports its Thread here, so that a listing from the cache does not."""
         return self.thread(session, context)
 
@@ -114,10 +112,10 @@ class FileAdapter(Adapter):
         """The sessions that shared files name, by id."""
         return ()
 
-    def recall(self, thread: Thread, mention: Mention) -> None:
+    def recall(self, thread: "Thread", mention: Mention) -> None:
         """Emit what a mention holds. What goes through `Thread.logged` is dropped if a transcript has it too."""
 
-    def records(self, thread: Thread, path: str) -> Iterable[Record]:
+    def records(self, thread: "Thread", path: str) -> Iterable[Record]:
         return thread.document(path) if path.endswith(".json") else thread.jsonl(path)
 
     # Finding sessions
@@ -217,31 +215,31 @@ class FileAdapter(Adapter):
 
     # Reading one
 
-    def events(self, session: Session, context: Context) -> Iterator[Event]:
+    def events(self, session: Session, context: "Context") -> "Iterator[Event]":
         main = self.main_thread(session, context)
         events = self.threads(main)
         yield from self._with_mentions(events, main) if session.data.mentions else events
         yield from context.side(self._spills(session, context))
 
-    def threads(self, main: Thread) -> Iterator[Event]:
+    def threads(self, main: "Thread") -> "Iterator[Event]":
         """The events of the metadata, of the main thread, and of each sub-agent."""
         for agent in main.session.data.agents.values():
             main.launched(agent)
         yield from self.main_events(main)
         yield from self.agent_events(main)
 
-    def agent_events(self, main: Thread) -> Iterator[Event]:
+    def agent_events(self, main: "Thread") -> "Iterator[Event]":
         for path, agent in main.session.data.agents.items():
             thread = main.child(agent)
             yield from thread.read(self.records(thread, path))
 
-    def main_events(self, main: Thread) -> Iterator[Event]:
+    def main_events(self, main: "Thread") -> "Iterator[Event]":
         session = main.session
         for document in filter(None, map(main.context.document, session.data.metadata)):
             main.metadata(main.at(document))
         return main.read(() if session.gone else self.records(main, session.path))
 
-    def _with_mentions(self, events: Iterable[Event], main: Thread) -> Iterator[Event]:
+    def _with_mentions(self, events: "Iterable[Event]", main: "Thread") -> "Iterator[Event]":
         sent = []
         for event in events:
             if event.kind == "prompt" and not event.marks.inherited:
@@ -253,7 +251,7 @@ class FileAdapter(Adapter):
             self.recall(main, mention)
         yield from _unmatched(main.drain(), sent, self.input_key, self.placeholders)
 
-    def _spills(self, session: Session, context: Context) -> Iterator[Event]:
+    def _spills(self, session: Session, context: "Context") -> "Iterator[Event]":
         others = set(self.find(session, self.others, context))
         for path in self.find(session, self.spills, context):
             if path not in others and (name := self.spill_name(path)) is not None:
@@ -289,11 +287,11 @@ def _below(
 
 
 def _unmatched(
-    recalled: Iterable[Event],
+    recalled: "Iterable[Event]",
     sent: list[tuple[str, float | None]],
     key_of: Callable[[str], str],
     placeholders: str | None,
-) -> Iterator[Event]:
+) -> "Iterator[Event]":
     """Drop the logged prompts that were `sent`. A log can hold an input twice, or with a placeholder for a paste."""
     times = defaultdict(list)
     for key, time in sent:
@@ -318,7 +316,7 @@ def _unmatched(
             yield event
 
 
-def _unfolds(logged: Event, around: list[str], key: str, time: float) -> bool:
+def _unfolds(logged: "Event", around: list[str], key: str, time: float) -> bool:
     """Whether a prompt is a logged one with its placeholders filled in, by its time or by the text around those."""
     texts = ["".join(text.split()) for text in around if text and not text.isspace()]
     return abs(time - (logged.time or 0)) <= _SAME_MOMENT or bool(texts) and all(text in key for text in texts)

@@ -15,6 +15,7 @@ from ...containers import fs
 from ...containers.reader import Reader
 
 Captured = dict[str, str]
+_WILDCARD = r"(\*\*/?|\*|\{[^}]*\})"
 
 
 class Finder:
@@ -47,8 +48,8 @@ class Finder:
             yield from self.find(os.path.join(folder, first), rest, folders=folders)
         else:
             for inner, outer in _named(folder, self.listing(folder).folders, first):
-                for path, captured in self.find(inner, rest, folders=folders):
-                    yield path, {**outer, **captured} if outer else captured
+                found = self.find(inner, rest, folders=folders)
+                yield from ((path, outer | captured) for path, captured in found) if outer else found
 
 
 def covering(patterns: Iterable[str]) -> Callable[[str], bool]:
@@ -67,10 +68,17 @@ def _is_plain(name: str) -> bool:
     return "*" not in name and "{" not in name
 
 
-def _named(folder: str, names: list[str], pattern: str) -> Iterator[tuple[str, Captured]]:
+def _named(folder: str, names: list[str], pattern: str) -> list[tuple[str, Captured]]:
     prefix = os.path.join(folder, "")
-    for match in filter(None, map(_regex(pattern).fullmatch, names)) if names else ():
-        yield prefix + match[0], match.groupdict()
+    if _longest_text(pattern) not in "/".join(names):
+        return []
+    return [(prefix + match[0], match.groupdict()) for match in map(_regex(pattern).fullmatch, names) if match]
+
+
+@cache
+def _longest_text(pattern: str) -> str:
+    """What each name that matches holds. Most patterns match nothing in a folder, and this shows it at once."""
+    return max(re.split(_WILDCARD, pattern)[::2], key=len)
 
 
 @cache
@@ -79,7 +87,7 @@ def _regex(pattern: str) -> re.Pattern[str]:
 
 
 def _source(pattern: str) -> str:
-    return "".join(map(_translated, re.split(r"(\*\*/?|\*|\{[^}]*\})", pattern)))
+    return "".join(map(_translated, re.split(_WILDCARD, pattern)))
 
 
 def _translated(part: str) -> str:

@@ -2,7 +2,7 @@
 
 import stat
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from operator import itemgetter
 
@@ -38,6 +38,7 @@ class Prefilter:
         """By ref, for the sessions that can be judged by their bytes."""
         self._sources: dict[str, list[sources.Scan]] = defaultdict(list)
         self._join_markers: set[bytes] = set()
+        self._meanwhile: Callable[[], None] | None = None
         self.size = 0
         for session in self._sessions:
             if (files := self._list(session)) is not None:
@@ -70,8 +71,11 @@ class Prefilter:
                 return None
         return files
 
-    def candidates(self, terms: Sequence[list[Choice]], every_term: bool = True) -> list[Session]:
-        """The sessions whose bytes could match every term, or any."""
+    def candidates(
+        self, terms: Sequence[list[Choice]], every_term: bool = True, meanwhile: Callable[[], None] | None = None
+    ) -> list[Session]:
+        """The sessions whose bytes could match every term, or any. `meanwhile` is called if ripgrep is waited for."""
+        self._meanwhile = meanwhile
         if every_term:
             passed = self._meeting([choice for choices in terms for choice in choices], set(self._files))
         else:
@@ -104,7 +108,8 @@ class Prefilter:
         passing, markers = None, sorted(self._join_markers)
         if sum(map(_SIZE, plain)) >= limits.SHORTCUT_BYTES and (rg := ripgrep.program()):
             plain.sort(key=_SIZE, reverse=True)
-            passing = ripgrep.passing(rg, [*map(_PATH, plain)], choice, markers)
+            passing = ripgrep.passing(rg, [*map(_PATH, plain)], choice, markers, self._meanwhile)
+            self._meanwhile = None
         rest = list(files if passing is None else files.difference(plain))
         scan = partial(_passes, choice, markers, self._ascii_only)
         results = spread(scan, [*map(_PATH, rest)], [*map(_SIZE, rest)], "scanning")

@@ -1,7 +1,7 @@
 """ripgrep as the scanner, where it is installed."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from .probes import Choice, literal
 
@@ -17,21 +17,35 @@ def program() -> str | None:
     return next((path for path in found if os.path.isfile(path) and os.access(path, os.X_OK)), None)
 
 
-def passing(rg: str, files: Sequence[str], choice: Choice, join_markers: Sequence[bytes]) -> set[str] | None:
+def passing(
+    rg: str,
+    files: Sequence[str],
+    choice: Choice,
+    join_markers: Sequence[bytes],
+    meanwhile: Callable[[], None] | None = None,
+) -> set[str] | None:
     """The regular, uncompressed files that pass a probe or hold a marker; None if ripgrep did not read them all."""
-    import subprocess
+    from subprocess import DEVNULL, PIPE, Popen
 
     patterns = [*map(literal, join_markers), *(pattern for probe in choice for pattern in probe.patterns())]
     command = [rg, *_OPTIONS, "-e", "|".join(patterns)]
     found: set[str] = set()
     for batch in _batches(files):
         try:
-            done = subprocess.run([*command, "--", *batch], stdin=subprocess.DEVNULL, capture_output=True)
+            process = Popen([*command, "--", *batch], stdin=DEVNULL, stdout=PIPE, stderr=PIPE)
         except OSError:
             return None
-        if done.returncode not in (0, 1) or done.stderr:
+        with process:
+            try:
+                if meanwhile:
+                    meanwhile()
+                    meanwhile = None
+                names, complaints = process.communicate()
+            finally:
+                process.kill()
+        if process.returncode not in (0, 1) or complaints:
             return None
-        found.update(os.fsdecode(name) for name in done.stdout.split(b"\0") if name)
+        found.update(os.fsdecode(name) for name in names.split(b"\0") if name)
     return found if found <= set(files) else None
 
 
