@@ -20,6 +20,7 @@ def is_media(start: bytes) -> bool:
 
 def without_media(text: str) -> str:
     """The text with an ellipsis in place of each image or sound that it holds in base64."""
-    if len(text) > _SHORTEST and any(start in text for start in _STARTS):
-        return re.sub(_ENCODED, "…", text)
+    for start in _STARTS if len(text) > _SHORTEST else ():
+        if start in text:
+            return re.sub(_ENCODED, "…", text)
     return text

@@ -2,6 +2,7 @@
 
 import marshal
 from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from ..model.summary import Summary
 from .cache import Part
 from .endings import EndingTracker
 from .masking import mask_texts
-from .parts import Prompt, Step, Tally, id_checksum, pack, single, total
+from .parts import Prompt, Step, Tally, id_checksum, pack, tokens_sent, total
 from .reading import Reading, is_typed, read_steadily
 from .verdicts import verdict
 
@@ -156,16 +157,16 @@ def _prompts(gathered: _Gathered, hide: Hide) -> tuple[Any, ...]:
 
 def _requests(gathered: _Gathered, model_costs: dict[str, float]) -> tuple[Any, ...]:
     rows = []
-    by_model: dict[tuple[str | None, bool], list[Tally]] = {}
+    by_model: dict[tuple[str | None, bool], list[tuple[Any, ...]]] = defaultdict(list)
     for usage, time, id, marks in gathered.requests.values():
         rows.append((tuple(usage), time, id, None if id else gathered.turns.get(marks), marks.inherited))
-        by_model.setdefault((usage.model, time is None), []).append(single(usage, time))
+        by_model[usage.model, time is None].append((*usage, time, tokens_sent(usage)))
     checksums = array("I", sorted(id_checksum(id) for id in gathered.requests if isinstance(id, str)))
-    sums = [tuple(_summed(tallies)) for tallies in by_model.values()]
+    sums = [tuple(_summed(requests)) for requests in by_model.values()]
     return len(rows), any(row[-1] for row in rows), sums, model_costs, checksums.tobytes(), pack(rows)
 
 
-def _summed(tallies: list[Tally]) -> Tally:
-    *amounts, models, hourly, times, _, _, sent = zip(*tallies, strict=True)
+def _summed(requests: list[tuple[Any, ...]]) -> Tally:
+    *amounts, models, hourly, _, times, sent = zip(*requests, strict=True)
     first, last = (None, None) if times[0] is None else (min(times), max(times))
-    return Tally._make((*map(total, amounts), models[0], total(hourly), first, last, len(tallies), max(sent)))
+    return Tally._make((*map(total, amounts), models[0], total(hourly), first, last, len(requests), max(sent)))

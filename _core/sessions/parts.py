@@ -9,7 +9,7 @@ from ..model.events import Form
 
 
 def pack(rows: Sequence[tuple[Any, ...]]) -> bytes:
-    return zlib.compress(marshal.dumps([tuple(row) for row in rows]), 1)
+    return zlib.compress(marshal.dumps(list(map(tuple, rows))), 1)
 
 
 def unpack(packed: bytes) -> list[tuple[Any, ...]]:
@@ -107,9 +107,12 @@ class Requests(NamedTuple):
 
 def single(counts: tuple[Any, ...], time: float | None) -> Tally:
     """The Tally of one request, from the fields of its Usage."""
-    fresh, output, read, written, cost, model, written_1h, is_total = counts
-    longest = 0 if is_total else (fresh or 0) + (read or 0) + (written or 0)
-    return Tally(fresh, output, read, written, cost, model, written_1h, time, time, 1, longest)
+    return Tally._make((*counts[:-1], time, time, 1, tokens_sent(counts)))
+
+
+def tokens_sent(counts: tuple[Any, ...]) -> int:
+    fresh, _, read, written, _, _, _, is_total = counts
+    return 0 if is_total else (fresh or 0) + (read or 0) + (written or 0)
 
 
 def total(values: Iterable[Any]) -> Any:

@@ -99,7 +99,7 @@ class Reading:
             seen |= here
 
     def _tally(self, events: Iterator[Event]) -> Iterator[Event]:
-        copied = self._copied
+        copied, seen = self._copied, None
         for event in events:
             if copied and event.id in copied:
                 if event.marks is UNMARKED:
@@ -108,7 +108,8 @@ class Reading:
             kind = event.kind
             if kind not in _OUTSIDE_THE_SPAN:
                 if event.agent is None and (event.status != "logged" or self._main.gone):
-                    self.facts.saw(event.time)
+                    if event.time is not seen:  # the events of one record share it
+                        self.facts.saw(seen := event.time)
                 else:
                     self.facts.reached(event.time)
             if kind == "compaction" and event.agent is None:

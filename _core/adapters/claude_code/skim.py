@@ -4,27 +4,31 @@ A line is routine only if its bytes show it to be one such record, whole and alo
 escaped, so each pattern here can only match a record's own structure.
 """
 
+import json
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from ..kit.fields import Fields
 from ..kit.skimming import Classifier, Routine
 
 _TIME = rb',"uuid":".{36}","timestamp":"(20[-0-9]{8}T[:.0-9]{12}Z)"'
-_STRING = rb'"(?!<persisted-output>)[^"]*+(?:(?<=\\)"[^"]*+)*"'
+_STRING = rb'"(?!<persisted-output>)[^"]*(?:(?<=\\)"[^"]*)*"'
 _HEAD = (
-    rb'\{"parentUuid":"[^"]*+","isSidechain":%b,(?:"[^"]++":"[^"]*+",)*"message":\{(?:'
-    rb'(?:"model":"[^"<]*+",)?"id":"([^"]++)",(?:"type":"message",)?"role":"assistant"|'
-    rb'"role":"user","content":\[\{(?:"tool_use_id":"[^"]*+",)?"type":"tool_result","content":%b'
-    rb'(?:,"is_error":false)?(?:,"tool_use_id":"[^"]*+")?\}\]\}%b(?!,"toolUseResult":\{"(?:questions|answers|status|task)))'
+    rb'\{"parentUuid":"[^"]*","isSidechain":%b,(?:"[^"]+":"[^"]*",)*"message":\{(?:'
+    rb'(?:"model":"[^"<]*",)?"id":"([^"]+)",(?:"type":"message",)?"role":"assistant"|'
+    rb'"role":"user","content":\[\{(?:"tool_use_id":"[^"]*",)?"type":"tool_result","content":%b'
+    rb'(?:,"is_error":false)?(?:,"tool_use_id":"[^"]*")?\}\]\}%b(?!,"toolUseResult":\{"(?:questions|answers|status|task)))'
 )
-"""Group 1 is a reply's id, and group 2 a result's time. Only single characters repeat possessively: before 3.11.5,
-Python gets possessive groups wrong."""
+"""Group 1 is a reply's id, and group 2 a result's time."""
 _REPLY_END = re.compile(_TIME).match
 _STAMP = b'","timestamp":"'
 _UUID = len(',"uuid":"') + 36
 _RECORD = b'{"parentUuid":'
 _COPY = b'{"type":"api-request-blob",'
+_MODEL = re.compile(rb'(?:(?:"id"|"type"|"role"):"[^"]*",)*"model":"([^"\\<]+)"').match
+_MESSAGE, _USAGE = b'"message":{', b',"usage":{'
+_decode = json.JSONDecoder().raw_decode
 _ANSWERED = rb'"tool_use_id":("[^"]+")'
 _SPEAKS = rb'"assistant",(?:"model":"[^"<]*",)?"content":\[\{"type":"(?:tool_use"|text","text":"[^"])'
 
@@ -56,6 +60,22 @@ def classifier(session: str, *, sidechain: bool, ids: bool) -> Classifier:
 
 def _is_lone_copy(line: bytes) -> bool:
     return line.endswith(b"}\n") and line.count(b'"sessionId":') < 2 and _RECORD not in line and 0 not in line
+
+
+def usage_in(reply: bytes) -> tuple[str, dict[str, Any]] | None:
+    """The model and usage of a routine reply, if it is an ordinary one. The two braces after the usage show that it is
+    the message's own, and no part of a call's input."""
+    model, at = _MODEL(reply, reply.find(_MESSAGE) + len(_MESSAGE)), reply.rfind(_USAGE)
+    if model is None or at < 0:
+        return None
+    try:
+        tail = reply[at + len(_USAGE) - 1 :].decode()
+        usage, end = _decode(tail)
+        if tail.count("}", end) != 2 or tail.find("{", end) > 0 or "costUSD" in tail or "isApiError" in tail:
+            return None
+        return model[1].decode(), usage
+    except (ValueError, RecursionError):
+        return None
 
 
 def ending_lines(lines: Sequence[bytes]) -> Sequence[int]:

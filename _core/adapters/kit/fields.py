@@ -59,17 +59,20 @@ class Fields(dict[str, Any]):
 
     def each(self, path: str) -> list[Fields]:
         """The objects in a list."""
-        found = self.value(path)
-        return [Fields(item) for item in found if isinstance(item, dict)] if type(found) is list else []
+        return _objects(self.value(path))
 
     def blocks(self, path: str) -> list[Fields]:
         """A message's content as blocks. A bare string is one block of type "text"."""
         found = self.value(path)
-        return [Fields(type="text", text=found)] if type(found) is str else self.each(path)
+        return [Fields(type="text", text=found)] if type(found) is str else _objects(found)
 
     def strings(self, path: str) -> list[str]:
         """The strings in a list."""
         return [item for item in values.items(self.value(path)) if type(item) is str]
+
+
+def _objects(found: Any) -> list[Fields]:
+    return [Fields(item) for item in found if isinstance(item, dict)] if type(found) is list else []
 
 
 def fields(value: Any) -> Fields:

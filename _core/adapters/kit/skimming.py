@@ -11,7 +11,7 @@ from operator import itemgetter
 from typing import Protocol
 
 from ...base.times import epoch
-from ...model.evidence import Record
+from ...model.evidence import Cite, Record
 from .context import Context
 from .fields import Fields
 
@@ -32,6 +32,8 @@ class Skimmable(Protocol):
     context: Context
     agent: str | None
     may_skip: bool
+    time: float | None
+    cite: Cite
 
     def at(self, record: Record) -> Fields: ...
     def ending_lines(self, lines: Sequence[bytes]) -> Sequence[int]: ...
@@ -39,11 +41,17 @@ class Skimmable(Protocol):
     def opens_turn(self, r: Fields) -> bool: ...
     def saw(self, time: float | None) -> None: ...
     def take_usage(self, r: Fields) -> None: ...
+    def take_usage_from(self, line: bytes, request: str) -> bool: ...
 
 
-def skimmed(thread: Skimmable, routine: Classifier, lines: Iterable[bytes], parse: Parse) -> Iterator[Record]:
-    """The records that the reading needs, and possibly more. Each must be handled before the next is taken."""
-    turn = _Turn(thread, parse)
+def skimmed(
+    thread: Skimmable, routine: Classifier, lines: Iterable[bytes], parse: Parse, path: str | None = None
+) -> Iterator[Record]:
+    """The records that the reading needs, and possibly more. Each must be handled before the next is taken.
+
+    `path` is given if the lines are those of a file.
+    """
+    turn = _Turn(thread, parse, path)
     held, found = turn.lines, turn.found
     end, limit = 0, _MOST_HELD
     too_long = False
@@ -68,16 +76,21 @@ def skimmed(thread: Skimmable, routine: Classifier, lines: Iterable[bytes], pars
             yield from turn.release(range(len(held)) if too_long else ())
             limit = end + _MOST_HELD
     yield from turn.release(turn.last())
+    for time in turn.span:
+        thread.saw(epoch(time.decode()))
 
 
 class _Turn:
     """The lines that are held back, from a turn's first routine line on. Each is known by its position in `lines`."""
 
-    def __init__(self, thread: Skimmable, parse: Parse) -> None:
+    def __init__(self, thread: Skimmable, parse: Parse, path: str | None) -> None:
         self.lines: list[bytes] = []
         self.found: list[Routine | list[Record]] = []
         self.number, self.offset = 1, 0
         """Where the first one is."""
+        self.span: tuple[bytes, ...] = ()
+        """The earliest and latest times of all the lines that were skipped."""
+        self._path = path
         self.may_end = thread.context.depth == "outline" and thread.agent is None
         self._thread, self._parse, self._with_usage = thread, parse, thread.context.depth == "requests"
 
@@ -98,14 +111,13 @@ class _Turn:
 
     def release(self, wanted: Collection[int]) -> Iterator[Record]:
         """The records of the lines that are `wanted`, and of those that are not routine."""
-        thread, times = self._thread, list[bytes]()
+        thread, times = self._thread, list(self.span)
         if wanted or self._with_usage or not thread.may_skip or list in map(type, self.found):
             yield from self._records(wanted, times)
         else:  # as most turns are
             times += map(itemgetter(0), self.found)
-        if times := list(filter(None, times)):
-            thread.saw(epoch(min(times).decode()))
-            thread.saw(epoch(max(times).decode()))
+        if times := sorted(filter(None, times)):
+            self.span = times[0], times[-1]
         self.number, self.offset = self.number + len(self.lines), self.offset + sum(map(len, self.lines))
         self.lines.clear()
         self.found.clear()
@@ -122,8 +134,16 @@ class _Turn:
                 time, request = found
                 skipped_times.append(time)
                 if request is not None and self._with_usage and not self._is_repeated(at, request):
-                    for record in parse(first + at, offset, lines[at]):
-                        thread.take_usage(thread.at(record))
+                    self._take_usage(first + at, offset, lines[at], time, request)
+
+    def _take_usage(self, number: int, offset: int, line: bytes, time: bytes, request: bytes) -> None:
+        thread = self._thread
+        if request and self._path and b"\\" not in request:
+            thread.time, thread.cite = epoch(time.decode()), Cite(self._path, number, offset, line.rstrip(b"\r\n"))
+            if thread.take_usage_from(line, request.decode("utf-8", "replace")):
+                return
+        for record in self._parse(number, offset, line):
+            thread.take_usage(thread.at(record))
 
     def _is_repeated(self, at: int, request: bytes) -> bool:
         following = self.found[at + 1] if at + 1 < len(self.found) else None

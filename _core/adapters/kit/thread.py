@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
 
 from ...base.bytescan import contains
@@ -135,6 +136,10 @@ class Thread:
         """Handle a routine record of which only the usage is wanted. Override it if that is much quicker."""
         self.take(r)
 
+    def take_usage_from(self, line: bytes, request: str) -> bool:
+        """Take a routine line's usage from its bytes, which is quicker still. With False, the line is parsed."""
+        return False
+
     def ending_lines(self, lines: Sequence[bytes]) -> Sequence[int]:
         """Which of the last turn's routine lines the ending and the last reply depend on, by position."""
         return range(len(lines))
@@ -158,7 +163,7 @@ class Thread:
         out, later, take, time_key = self.out, self._later, self.take, self.time_key
         for data, self.cite in records:
             r = Fields(data)
-            self.time = epoch(r.value(time_key))
+            self.time = epoch(r.get(time_key) or r.value(time_key))
             take(r)
             self.saw(self.time)
             if later:
@@ -183,9 +188,7 @@ class Thread:
         routine = self._skimmer()
         if routine is None or self.rollback and _holds(path, self.rollback):
             return context.jsonl(path, is_record)
-        return skimmed(
-            self, routine, context.lines(path), lambda line, at, raw: context.parse(path, line, at, raw, is_record)
-        )
+        return skimmed(self, routine, context.lines(path), partial(context.parse, path, is_record=is_record), path)
 
     def lines(self, lines: Iterable[bytes], parse: Parse) -> Iterator[Record]:
         """Records for `read`, from bytes that are not a file's lines: rows, say, which `parse` finds by number."""
@@ -292,7 +295,7 @@ class Thread:
 
     def emit(self, kind: Kind, text: str = "", **details: Any) -> Event:
         """An event of any kind. `details` are Event's own fields."""
-        event = Event(kind, text, self.time, self.cite, agent=self.agent, marks=self.marks, **details)
+        event = Event(kind, text, self.time, self.cite, self.agent, self.marks, **details)
         self.out.append(event)
         return event
 
@@ -318,14 +321,14 @@ class Thread:
     def assistant(self, text: str, *, unfinished: str | None = None) -> None:
         """`unfinished` says how the record shows that the reply was cut off."""
         if text:
-            event = Event("assistant", text, self.time, self.cite, agent=self.agent, marks=self.marks)
+            event = Event("assistant", text, self.time, self.cite, self.agent, self.marks)
             if unfinished:
                 event.status, event.why = "partial", unfinished
             self.out.append(event)
 
     def thinking(self, text: str) -> None:
         if text:
-            self.out.append(Event("thinking", text, self.time, self.cite, agent=self.agent, marks=self.marks))
+            self.out.append(Event("thinking", text, self.time, self.cite, self.agent, self.marks))
 
     def notice(self, text: str, why: str | None = None) -> None:
         if text:
@@ -360,10 +363,10 @@ class Thread:
         """One request, as `Usage` defines it. Of several with one id the last counts, and only in one session."""
         if input is None and output is None and cache_read is None and cache_write is None and cost is None:
             return
-        counts = Usage(input, output, cache_read, cache_write, cost, model or self.model, cache_write_1h, is_total)
-        self.out.append(
-            Event("usage", "", self.time, self.cite, usage=counts, id=id, agent=self.agent, marks=self.marks)
-        )
+        event = Event("usage", "", self.time, self.cite, self.agent, self.marks)
+        event.usage = Usage(input, output, cache_read, cache_write, cost, model or self.model, cache_write_1h, is_total)
+        event.id = id
+        self.out.append(event)
 
     # Calls
 
@@ -381,10 +384,9 @@ class Thread:
         if self._early_approvals:
             call.approval = self._early_approvals.pop(id, None)
         self._calls[id], self._asked[id] = (tool, call), Asked(tool, arguments, files)
-        event = Event(
-            "tool_call", flatten(arguments or input), self.time, self.cite, tool=tool, call_id=id, agent=self.agent,
-            marks=self.marks, status="question" if question else None, files=files, skill=skill, todos=todos, call=call,
-        )  # fmt: skip
+        event = Event("tool_call", flatten(arguments or input), self.time, self.cite, self.agent, self.marks)
+        event.tool, event.call_id, event.status = tool, id, "question" if question else None
+        event.files, event.skill, event.todos, event.call = files, skill, todos, call
         self.out.append(event)
         return event
 
@@ -412,10 +414,9 @@ class Thread:
             call.approval = None  # it waits no longer, and the decision is not recorded
         if status == "rejected" and call and not call.approval:
             call.approval = Approval(False, "person", self.cite)
-        event = Event(
-            "tool_result", text, self.time, self.cite, tool=tool or named, call_id=id, agent=self.agent,
-            marks=self.marks, status=status, files=files, exit_code=exit_code,
-        )  # fmt: skip
+        event = Event("tool_result", text, self.time, self.cite, self.agent, self.marks)
+        event.tool, event.call_id, event.status = tool or named, id, status
+        event.files, event.exit_code = files, exit_code
         self.out.append(event)
         return event
 

@@ -28,6 +28,8 @@ _NEVER_COMPOSED = (
 )
 """The ranges that hold every character which composing replaces with others."""
 _CLUSTER = 4096
+_GLANCE = 8192
+"""A common word is found within this many bytes, and the rest need not be put in lower case."""
 
 
 def words(text: str) -> list[str]:
@@ -81,7 +83,7 @@ class Probe:
             return (loose.isascii() or not data.isascii()) and loose in _loose(data.decode("utf-8", "ignore"))
         if len(self._caseless) >= 3 and find(data, self._caseless, 0) < 0:
             return False
-        return find(data.lower(), self._bytes, 0) >= 0
+        return data.find(self._bytes, 0, _GLANCE) >= 0 or find(data.lower(), self._bytes, 0) >= 0
 
     def _has_escape(self, data: bytes, find: Find) -> bool:
         """Escapes are rare, and come in clusters. The quick scan finds a cluster, and the slow pattern reads it."""
