@@ -17,7 +17,7 @@ from ..model.rows import shortened
 from ..model.scope import Page, Scope
 from ..sessions.catalog import Catalog
 from ..sessions.reading import Reading
-from .calls import CallRow, Fate, Fates, Statuses, Width, asked, forks_with_parent
+from .calls import CallRow, Fate, Fates, Parents, Statuses, Width, asked
 from .fields import Arg, Refs
 from .question import question
 
@@ -68,7 +68,7 @@ def audit(catalog: Catalog, request: Inspection, page: Page) -> Answer[RiskyCall
     """The risky calls, worst first: what was risky, whether it ran, who decided, and what the person had last asked.
     `unguarded` names the sessions that ran with approvals or the sandbox off."""
     sessions = catalog.select(request.refs)
-    job = partial(_audit_session, request, catalog.scope, forks_with_parent(catalog, sessions))
+    job = partial(_audit_session, request, catalog.scope, Parents(catalog, sessions))
     audited = [found for _, found in sorted(catalog.each(job, sessions), key=lambda pair: pair[0].ref)]
     rows = sorted((row for found in audited for row in found.rows), key=lambda row: row["time"] or "", reverse=True)
     rows.sort(key=lambda row: (SEVERITIES.index(row["severity"]), row["status"] == "rejected"))
@@ -95,13 +95,15 @@ def exceeds(answer: Answer[RiskyCall], limits: Sequence[str]) -> bool:
     return not reached.isdisjoint(limits)
 
 
-def _audit_session(request: Inspection, scope: Scope, forks: set[str], reading: Reading) -> _Audited:
+def _audit_session(request: Inspection, scope: Scope, parents: Parents, reading: Reading) -> _Audited:
     ref, fates = reading.session.ref, Fates()
     typed: list[Event] = []
     risky: list[tuple[Event, Verdict, Fate, Event | None]] = []
     calls = half_read = 0
     unguarded: Row | None = None
     for event in reading:
+        if event.kind in ("usage", "thinking"):  # most events are
+            continue
         fate = fates.see(event)
         if event.kind == "prompt" and _was_heard(event):
             typed.append(event)
@@ -115,10 +117,11 @@ def _audit_session(request: Inspection, scope: Scope, forks: set[str], reading: 
             first = {"ref": ref, "permission_mode": mode, "time": iso(event.time), "calls": 0}
             unguarded = unguarded or first | {"cite": event.cite.as_json()}
             unguarded["calls"] += 1
+    at_parent = parents.cover(reading)
     rows = [
         _row(event, verdict, fate, prompt, ref, request.width, scope.redact)
         for event, verdict, fate, prompt in risky
-        if not (ref in forks and fate.marks.inherited) and (not request.statuses or fate.status in request.statuses)
+        if not (at_parent and fate.marks.inherited) and (not request.statuses or fate.status in request.statuses)
     ]
     return _Audited(rows, calls, half_read, unguarded)
 

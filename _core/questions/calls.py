@@ -9,6 +9,7 @@ from ..model.events import Action, Call, Decider, Event, Marks
 from ..model.rows import shortened
 from ..model.stores import Session
 from ..sessions.catalog import Catalog
+from ..sessions.reading import Reading
 from .fields import Arg
 
 Status = Literal["ok", "error", "rejected", "interrupted", "unresolved", "unknown"]
@@ -113,8 +114,15 @@ class Fates:
         return fate
 
 
-def forks_with_parent(catalog: Catalog, sessions: Sequence[Session]) -> set[str]:
-    """The refs of the sessions whose copied events are given at their parent, because that is among these too."""
-    summaries = catalog.summarise(sessions)
-    present = {session.ref for session in sessions if not session.gone}
-    return {s.ref for s in sessions if f"{s.store.harness.name}:{summaries[s.ref].forked_from}" in present}
+class Parents:
+    """Tells the forks whose copied events are given at their parent, because that is among these sessions too."""
+
+    def __init__(self, catalog: Catalog, sessions: Sequence[Session]) -> None:
+        self._present = {session.ref for session in sessions if not session.gone}
+        self._inferred = catalog.inferred_parents(sessions)
+
+    def cover(self, reading: Reading) -> bool:
+        """Whether the parent of a session that has been read to its end is among them."""
+        session = reading.session
+        parent = reading.facts.forked_from or self._inferred.get(session.ref)
+        return f"{session.store.harness.name}:{parent}" in self._present

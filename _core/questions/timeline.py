@@ -1,8 +1,9 @@
 """What happened when, across all sessions?"""
 
 import marshal
+import math
 from collections.abc import Iterator, Sequence
-from functools import partial
+from operator import itemgetter
 from typing import Annotated, Any, Literal, NamedTuple, Required, TypedDict, get_args
 
 from ..base import paths
@@ -12,7 +13,7 @@ from ..containers.row_spool import RowSpool
 from ..engines.recovery.selector import Selector
 from ..engines.risks.activity import named_paths
 from ..model.answer import Answer, Row
-from ..model.events import NOT_SENT, Action, Decider, Event
+from ..model.events import NOT_SENT, UNMARKED, Action, Decider, Event
 from ..model.rows import shortened
 from ..model.scope import Page, Scope
 from ..model.stores import Session
@@ -21,18 +22,20 @@ from ..sessions.catalog import Catalog
 from ..sessions.live import with_live_state
 from ..sessions.masking import mask_texts
 from ..sessions.reading import Reading
-from .calls import Actions, Fate, Fates, Status, Statuses, Width, asked, forks_with_parent
+from ..sessions.verdicts import SessionEnding
+from .calls import Actions, Fate, Fates, Parents, Status, Statuses, Width, asked
 from .fields import Arg, Refs
 from .question import question
 
 Kind = Literal["prompt", "task", "tool_call", "file", "ending"]
+_KINDS = get_args(Kind)
 _OTHER_NAMES = {"call": "tool_call", "tool": "tool_call"}
 _CHANGES = ("write", "append", "edit", "patch", "delete")
 
 
 class Stretch(NamedTuple):
     refs: Refs = ()
-    kinds: Annotated[Sequence[str], Arg("only these kinds", "--kind", "A,B", get_args(Kind), _OTHER_NAMES)] = ()
+    kinds: Annotated[Sequence[str], Arg("only these kinds", "--kind", "A,B", _KINDS, _OTHER_NAMES)] = ()
     actions: Actions = ()
     statuses: Statuses = ()
     paths: Annotated[
@@ -73,13 +76,8 @@ class Entry(TypedDict, total=False):
     reason: str
 
 
-class _Job(NamedTuple):
-    request: Stretch
-    scope: Scope
-    forks: set[str]
-    keep: int | None
-    masks: bool
-    """Whether to mask the rows as they are made, because they will be too many to hold at once."""
+_Found = tuple[float, bytes | None, Fate]
+"""The time to sort a row by, the row packed unless it cannot be on the page, and what later records add to it."""
 
 
 @question(Stretch, limit=20)
@@ -88,68 +86,93 @@ def timeline(catalog: Catalog, request: Stretch, page: Page) -> Answer[Entry]:
     sessions = catalog.select(request.refs)
     keep = page.offset + page.limit if page.limit else None
     in_bulk = keep is None or keep > MOST_KEPT
-    job = _Job(request, catalog.scope, forks_with_parent(catalog, sessions), keep, in_bulk and catalog.scope.redact)
+    job = _SessionRows(request, catalog.scope, Parents(catalog, sessions), keep, in_bulk and catalog.scope.redact)
     spool, total, untimed = RowSpool(), 0, 0
     rank = {ref: position for position, ref in enumerate(sorted(session.ref for session in sessions))}
-    for session, (rows, number, without_time) in catalog.each(partial(_session_rows, job), sessions):
+    for session, (rows, number, without_time) in catalog.each(job, sessions):
         spool.add(rows, rank[session.ref])
         total, untimed = total + number, untimed + without_time
-    for session, row in _endings(catalog, sessions, request):
-        spool.add(
-            [(epoch(row["time"]) or catalog.summaries[session.ref].updated or 0, marshal.dumps(row))], rank[session.ref]
-        )
-        total += 1
     if untimed:
         catalog.notes.append(f"no time is recorded for {count(untimed, 'event')}; each follows the event before it")
     results = rows_of(spool.row, page.cut(spool.in_order(request.order == "newest")))
     return Answer(results, total, catalog.coverage(), page, from_digests=in_bulk)
 
 
-def _endings(catalog: Catalog, sessions: Sequence[Session], request: Stretch) -> Iterator[tuple[Session, Row]]:
-    if _only_calls(request) or request.kinds and "ending" not in request.kinds:
-        return
-    stored = catalog.endings(sessions)
-    for session in catalog.listed(sessions):
-        found = with_live_state(session, marshal.loads(stored[session.ref].packed))
-        if found["cite"] and catalog.scope.covers(epoch(found["time"])):
+class _SessionRows:
+    """A job for `Catalog.each`. With `masks`, rows are masked as they are made, being too many to hold at once."""
+
+    def __init__(self, request: Stretch, scope: Scope, parents: Parents, keep: int | None, masks: bool) -> None:
+        self._request, self._scope, self._parents, self._keep, self._masks = request, scope, parents, keep, masks
+        self._selector = Selector.of(request.paths)
+        self._sign = -1 if request.order == "newest" else 1
+        self._first: list[tuple[float, str]] = []
+        """The signed time and the ref of the first rows that this process has found, a page's worth at most."""
+
+    def __call__(self, reading: Reading) -> tuple[list[tuple[float, bytes]], int, int]:
+        """The first rows, packed, each with the time to sort it by; how many there are; and how many have no time."""
+        ref, statuses, tracker = reading.session.ref, self._request.statuses, SessionEnding(reading)
+        self._first = [entry for entry in self._first if entry[1] != ref]  # a session can be read again
+        found, untimed = self._gather(reading, tracker)
+        at_parent = self._parents.cover(reading)
+        found = [
+            (moment or reading.facts.started or 0, row, fate)
+            for moment, row, fate in found
+            if not (at_parent and fate.marks.inherited) and (not statuses or fate.status in statuses)
+        ]
+        found += self._ending(reading, tracker)
+        found.sort(key=itemgetter(0))
+        kept = found if self._keep is None else found[-self._keep :] if self._sign < 0 else found[: self._keep]
+        if self._keep and self._keep <= MOST_KEPT:
+            self._first = sorted([*self._first, *((self._sign * moment, ref) for moment, _, _ in kept)])[: self._keep]
+        made = [(moment, row, fate) for moment, row, fate in kept if row]
+        rows = list(_finished(made, reading.session, self._masks))
+        return rows, len(found), sum(fate in untimed for _, _, fate in found)
+
+    def _gather(self, reading: Reading, tracker: SessionEnding) -> tuple[list[_Found], set[Fate]]:
+        """Making a row is the costly part, so one that falls after a full page is only counted."""
+        request, scope, fates = self._request, self._scope, Fates()
+        last_on_page = self._first[-1][0] if len(self._first) == self._keep else math.inf
+        found: list[_Found] = []
+        latest: dict[str | None, float] = {}
+        untimed: set[Fate] = set()
+        for event in reading:
+            tracker.see(event)
+            if event.time is not None:
+                latest[event.agent] = event.time
+            if event.kind not in _KINDS and event.kind != "tool_result":
+                continue
+            fate = fates.see(event)
+            if not (_is_wanted(event, request) and scope.covers(event.time)):
+                continue
+            moment, row = latest.get(event.agent) or latest.get(None, 0), None
+            may_be_shown = not moment or self._sign * moment <= last_on_page
+            named = list(_named(event, reading.facts.cwd)) if may_be_shown or request.paths else []
+            if request.paths and not any(self._selector.wants(path) for path, _ in named):
+                continue
+            if may_be_shown:
+                row = marshal.dumps(_row(event, reading.session.ref, named, request.width, scope.redact))
+            found.append((moment, row, fate))
+            if event.time is None:
+                untimed.add(fate)
+        return found, untimed
+
+    def _ending(self, reading: Reading, tracker: SessionEnding) -> Iterator[_Found]:
+        request, session, summary = self._request, reading.session, reading.summary
+        if _only_calls(request) or request.kinds and "ending" not in request.kinds or summary.empty:
+            return
+        found = with_live_state(session, tracker.verdict())
+        if found["cite"] and self._scope.covers(moment := epoch(found["time"])):
             kept = {key: found[key] for key in ("time", "cite", "ending", "reason")}
-            yield session, {"ref": session.ref, "kind": "ending", "text": found["detail"] or "", "agent": None, **kept}
+            row = {"ref": session.ref, "kind": "ending", "text": found["detail"] or "", "agent": None, **kept}
+            yield moment or summary.updated or 0, marshal.dumps(row), Fate(UNMARKED)
 
 
 def _only_calls(request: Stretch) -> bool:
     return bool(request.actions or request.statuses or request.paths)
 
 
-def _session_rows(job: _Job, reading: Reading) -> tuple[list[tuple[float, bytes]], int, int]:
-    """The first rows, packed, each with the time to sort it by; how many there are; and how many have no time."""
-    request, ref, fates = job.request, reading.session.ref, Fates()
-    selector = Selector.of(request.paths)
-    found: list[tuple[float, bytes, Fate]] = []
-    latest: dict[str | None, float] = {}
-    untimed: set[Fate] = set()
-    for event in reading:
-        fate = fates.see(event)
-        if event.time is not None:
-            latest[event.agent] = event.time
-        if _is_wanted(event, request) and job.scope.covers(event.time):
-            named = list(_named(event, reading.facts.cwd))
-            if not request.paths or any(selector.wants(path) for path, _ in named):
-                row = _row(event, ref, named, request.width, job.scope.redact)
-                found.append((latest.get(event.agent) or latest.get(None, 0), marshal.dumps(row), fate))
-                if event.time is None:
-                    untimed.add(fate)
-    found = [
-        (moment or reading.facts.started or 0, row, fate)
-        for moment, row, fate in found
-        if not (ref in job.forks and fate.marks.inherited) and (not request.statuses or fate.status in request.statuses)
-    ]
-    found.sort(key=lambda entry: entry[0])
-    kept = found if job.keep is None else found[-job.keep :] if request.order == "newest" else found[: job.keep]
-    return list(_finished(kept, reading.session, job.masks)), len(found), sum(entry[2] in untimed for entry in found)
-
-
 def _is_wanted(event: Event, request: Stretch) -> bool:
-    if event.kind not in get_args(Kind) or request.kinds and event.kind not in request.kinds:
+    if event.kind not in _KINDS or request.kinds and event.kind not in request.kinds:
         return False
     if event.kind == "tool_call":
         return not request.actions or event.call is not None and event.call.action in request.actions
@@ -187,8 +210,10 @@ def _finished(
     masked = {text: shown for text, shown in zip(texts, mask_texts(session, texts), strict=True) if text != shown}
     for moment, packed, fate in found:
         row: dict[str, Any] = marshal.loads(packed)
-        marks = {"inherited": fate.marks.inherited, "abandoned": fate.marks.abandoned}
-        row |= fate.outcome() if row["kind"] == "tool_call" else marks
+        if row["kind"] == "tool_call":
+            row |= fate.outcome()
+        elif row["kind"] != "ending":
+            row |= {"inherited": fate.marks.inherited, "abandoned": fate.marks.abandoned}
         if masked:
             row |= {key: masked.get(row[key], row[key]) for key in ("text", "input") if key in row}
             row |= {key: [masked.get(text, text) for text in row[key]] for key in ("targets", "changed") if key in row}
@@ -196,4 +221,4 @@ def _finished(
 
 
 def _texts(row: Row) -> list[str]:
-    return [row["text"], *row["changed"], *row.get("targets", ())]
+    return [row["text"], *row.get("changed", ()), *row.get("targets", ())]

@@ -12,7 +12,7 @@ from ..model.scope import Page, Scope
 from ..model.summary import newest_first
 from ..sessions.catalog import Catalog
 from ..sessions.reading import Reading
-from .calls import Actions, Asked, CallRow, Fate, Fates, Statuses, Width, asked, forks_with_parent
+from .calls import Actions, Asked, CallRow, Fate, Fates, Statuses, Width, asked
 from .fields import Arg, Refs
 from .question import question
 
@@ -53,7 +53,8 @@ def tools(catalog: Catalog, wanted: ToolFilter, page: Page) -> Answer[ToolRow]:
     sessions.sort(key=lambda session: newest_first(session, summaries[session.ref]))
     keep = page.offset + page.limit if page.limit else None
     place = {session.ref: position for position, session in enumerate(sessions)}
-    forks = forks_with_parent(catalog, sessions)
+    present = {session.ref for session in sessions if not session.gone}
+    forks = {s.ref for s in sessions if f"{s.store.harness.name}:{summaries[s.ref].forked_from}" in present}
     counts: Counter[tuple[str, str, str]] = Counter()
     rows: list[ToolRow] = []
     copies, passed_over = 0, Counter[str]()

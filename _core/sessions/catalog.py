@@ -209,6 +209,11 @@ class Catalog:
         """The ids of the events that other sessions show to be copies, for a session that has been asked about."""
         return self._lineage.copied(session)
 
+    def inferred_parents(self, sessions: Sequence[Session]) -> dict[str, str]:
+        """By ref, the parent's id for each fork that only other sessions show to be one."""
+        self._lineage.trace(sessions, self.skims)
+        return {ref: fork.parent for ref, fork in self._lineage.forks.items()}
+
     def _keep(self, session: Session, summary: Summary, problems: list[Problem]) -> None:
         if session.ref not in self.summaries:
             self.summaries[session.ref] = self._lineage.linked(session, summary, self.skims)

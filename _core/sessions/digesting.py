@@ -17,11 +17,10 @@ from ..model.rows import where
 from ..model.stores import Session
 from ..model.summary import Summary
 from .cache import Part
-from .endings import EndingTracker
 from .masking import mask_texts
 from .parts import Prompt, Step, Tally, id_checksum, pack, tokens_sent, total
 from .reading import Reading, is_typed, read_steadily
-from .verdicts import verdict
+from .verdicts import SessionEnding
 
 Hide = Callable[[str], str]
 
@@ -55,12 +54,10 @@ class _Gathered:
         self.requests: dict[str | int, tuple[Usage, float | None, str | None, Marks]] = {}
         self.steps: list[tuple[str, float | None, Marks, bool]] = []
         self.turns: dict[Marks, str] = {}
-        self.tracker = EndingTracker()
-        self.last_prompt: Event | None = None
+        self.ending = SessionEnding(reading)
         for position, event in enumerate(reading):
-            if part == "outline" and not reading.from_other_copy:
-                self.tracker.see(event)
-                self.last_prompt = event if event.kind == "prompt" else self.last_prompt
+            if part == "outline":
+                self.ending.see(event)
             if event.id and event.marks is not UNMARKED:
                 self.turns.setdefault(event.marks, event.id)
             if part == "event_ids" and event.id and event.agent is None:
@@ -74,7 +71,7 @@ class _Gathered:
 def _digest(part: Part, redact: bool, reading: Reading) -> Made:
     gathered = _Gathered(reading, part)
     summary = reading.summary
-    ending = verdict(gathered.tracker, reading, gathered.last_prompt) if part == "outline" else None
+    ending = gathered.ending.verdict() if part == "outline" else None
     texts = [text for text in _texts(summary, reading.problems, ending, gathered.said) if text]
     masks = {
         text: masked for text, masked in zip(texts, mask_texts(reading.session, texts), strict=True) if masked != text

@@ -10,6 +10,23 @@ from .reading import Reading
 _EXCHANGE_WIDTH = 300
 
 
+class SessionEnding:
+    """Show it every event of a reading, and then ask for the verdict."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading, self._tracker = reading, EndingTracker()
+        self._last_prompt: Event | None = None
+
+    def see(self, event: Event) -> None:
+        if event.kind != "usage" and not self._reading.from_other_copy:
+            self._tracker.see(event)
+            if event.kind == "prompt":
+                self._last_prompt = event
+
+    def verdict(self) -> Row:
+        return verdict(self._tracker, self._reading, self._last_prompt)
+
+
 def verdict(tracker: EndingTracker, reading: Reading, fallback: Event | None = None) -> Row:
     """The ending's keys, once the reading is over. `fallback` is cited where no event decides."""
     ending, reason, event = tracker.final

@@ -23,6 +23,8 @@ def go_on(s, rng, most=25):
             [{"tool_use_id": s.last_call, "type": "tool_result"}, {"type": "text", "text": "and"}]
         ),
         lambda: s.call("Bash", {}),
+        lambda: s.say({"type": "text", "text": "so"}, output=rng.randrange(99), requestId="r"),
+        lambda: s.say({"type": "tool_use", "input": {"a": 1, "usage": {"output_tokens": 7}}}, requestId="r"),
         lambda: s.prompt("[Request interrupted by user]"),
         lambda: s.reply("API Error: 429", isApiErrorMessage=True),
         lambda: s.raw(

@@ -62,10 +62,23 @@ def test_skimming_does_skip_lines(home, monkeypatch):
         session.call("Bash", {}).result("out")
     session.save()
     parsed, parse = [], Reader.parse
-    monkeypatch.setattr(Reader, "parse", lambda *args: parsed.append(args) or parse(*args))
+    monkeypatch.setattr(Reader, "parse", lambda *args, **more: parsed.append(args) or parse(*args, **more))
     monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
     assert list_sessions(Scope()).results[0]["updated"] == session.records[-1]["timestamp"]
     assert len(parsed) < 20
+
+
+def test_usage_in_a_calls_input_is_not_taken_for_the_replys(home, monkeypatch):
+    session = ClaudeSession(home).prompt("go").reply("first")
+    for _ in range(20):
+        session.say({"type": "tool_use", "input": {"a": 1, "usage": {"output_tokens": 1000}}}, requestId="r")
+    del session.records[-2]["message"]["usage"]
+    session.save()
+    parsed, parse = [], Reader.parse
+    monkeypatch.setattr(Reader, "parse", lambda *args, **more: parsed.append(args) or parse(*args, **more))
+    monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
+    assert usage(Scope()).extra["totals"]["output"] == 20 * 5
+    assert len(parsed) < 10
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"] if hasattr(os, "fork") else ["spawn"])

@@ -16,7 +16,7 @@ _TIME = rb',"uuid":".{36}","timestamp":"(20[-0-9]{8}T[:.0-9]{12}Z)"'
 _STRING = rb'"(?!<persisted-output>)[^"]*(?:(?<=\\)"[^"]*)*"'
 _HEAD = (
     rb'\{"parentUuid":"[^"]*","isSidechain":%b,(?:"[^"]+":"[^"]*",)*"message":\{(?:'
-    rb'(?:"model":"[^"<]*",)?"id":"([^"]+)",(?:"type":"message",)?"role":"assistant"|'
+    rb'(?:"model":"[^"<]*",)?"id":"([^"]+)",(?:"type":"message",)?"role":"assistant"(?!,"model":"<)|'
     rb'"role":"user","content":\[\{(?:"tool_use_id":"[^"]*",)?"type":"tool_result","content":%b'
     rb'(?:,"is_error":false)?(?:,"tool_use_id":"[^"]*")?\}\]\}%b(?!,"toolUseResult":\{"(?:questions|answers|status|task)))'
 )
@@ -25,6 +25,7 @@ _REPLY_END = re.compile(_TIME).match
 _STAMP = b'","timestamp":"'
 _UUID = len(',"uuid":"') + 36
 _RECORD = b'{"parentUuid":'
+_FAILED = b'"isApiErrorMessage":true'
 _COPY = b'{"type":"api-request-blob",'
 _MODEL = re.compile(rb'(?:(?:"id"|"type"|"role"):"[^"]*",)*"model":"([^"\\<]+)"').match
 _MESSAGE, _USAGE = b'"message":{', b',"usage":{'
@@ -51,9 +52,11 @@ def classifier(session: str, *, sidechain: bool, ids: bool) -> Classifier:
         if time:
             return time, None
         at = line.rfind(_STAMP) - _UUID
-        if stamp := _REPLY_END(line, at):  # behind some relays all replies have one id, and then no request id
-            return stamp[1], id if ids and line.find(b'"requestId":"', at - 100) > 0 else b""
-        return None
+        stamp = _REPLY_END(line, at)
+        if stamp is None or line.find(_FAILED, at - 100) > 0:
+            return None
+        has_own_id = ids and line.find(b'"requestId":"', at - 200) > 0  # behind some relays all replies have one id
+        return stamp[1], id if has_own_id else b""
 
     return routine
 
@@ -71,7 +74,7 @@ def usage_in(reply: bytes) -> tuple[str, dict[str, Any]] | None:
     try:
         tail = reply[at + len(_USAGE) - 1 :].decode()
         usage, end = _decode(tail)
-        if tail.count("}", end) != 2 or tail.find("{", end) > 0 or "costUSD" in tail or "isApiError" in tail:
+        if tail.count("}", end) != 2 or tail.find("{", end) > 0 or "costUSD" in tail:
             return None
         return model[1].decode(), usage
     except (ValueError, RecursionError):

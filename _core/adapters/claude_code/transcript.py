@@ -152,24 +152,21 @@ class Transcript(UserRecords):
                 self.describe(model=model)
             for block in message.blocks("content"):
                 self._block(block, r, message)
-            self._count(r, message)
+            self.take_usage(r)
             own = r.get("requestSessionId", r.get("sessionId")) == self.session.id and "forkedFrom" not in r
             self.may_skip = own and (self.agent is None or self.parent is not None)
 
     def take_usage(self, r: Fields) -> None:
-        message = r.at("message")
-        if r.get("isApiErrorMessage") is not True and message.get("model") != "<synthetic>":
-            self._count(r, message)
+        message = r.get("message")
+        if isinstance(message, dict) and isinstance(usage := message.get("usage"), dict):
+            cost = r.number("costUSD") if "costUSD" in r else None
+            self.requests(usage, self._request_id(r, message, usage), name(message.get("model")), cost)
 
     def take_usage_from(self, line: bytes, request: str) -> bool:
         if found := skim.usage_in(line):
-            self.requests(found[1], request, found[0])
-        return bool(found)
-
-    def _count(self, r: Fields, message: Fields) -> None:
-        if isinstance(usage := message.get("usage"), dict) and message is not r:
-            cost = r.number("costUSD") if "costUSD" in r else None
-            self.requests(usage, self._request_id(r, message, usage), name(message.get("model")), cost)
+            model, usage = found
+            self.requests(usage, request, model)
+        return found is not None
 
     def failure(self, r: Fields) -> None:
         self.error(r.text("message.content"), r.integer("apiErrorStatus"), code=r.string("error"))
