@@ -2,3 +2,5 @@
 
 Data flows one way: discovery -> containers -> adapters -> cited events -> questions -> rendering.
 """
+
+__version__ = "1.1.0"

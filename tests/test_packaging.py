@@ -74,6 +74,8 @@ def test_the_wheel_holds_the_skill_and_its_command_runs(site, tmp_path):
         *launch, "list-history", "--home", FIXTURE_HOME, "--harness", "claude-code", "--limit", "0", **options
     )
     assert (listed.returncode, len(listed.stdout.splitlines())) == (0, 14)
+    (installed,) = site.glob("*.dist-info")
+    assert bare(*launch, "--version", **options).stdout.split()[1] == installed.stem.rpartition("-")[2]
     unknown = bare(*launch, "nonsense", **options)
     assert unknown.returncode == 2 and "list-history" in unknown.stderr
 

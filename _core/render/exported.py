@@ -36,6 +36,7 @@ def facts(session: Row) -> list[tuple[str, str]]:
         "Ending": f"{session['ending']}: {session['reason']}",
         "Changed": _files(session),
         "Session": ", ".join(filter(None, (session["ref"], session["model"], *session_marks(session)))),
+        "Source": session["path"] if "entries" in session else None,
     }
     return [(label, value) for label, value in found.items() if value]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from ..base.text import inert, one_line
+from ..base.text import inert, one_line, unbroken
 
 _MARKER = r"(?:[-*+]|\d{1,9}\.) +"
 _ITEM = re.compile(rf" *({_MARKER})\S")
@@ -86,7 +86,7 @@ def quoted_reply(text: str) -> Iterator[str]:
 
 def plain(text: str) -> str:
     """One line that no Markdown renderer takes for markup."""
-    line = " " * text.startswith(" ") + one_line(inert(text))
+    line = unbroken(text)
     return re.sub(r"([\\`*_\[\]#|])", r"\\\1", line).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 

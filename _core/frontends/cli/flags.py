@@ -90,7 +90,8 @@ def _add(parser: argparse._ActionsContainer, field: Field, dest: str = "") -> No
         options |= {"metavar": metavar(field), "type": {int: natural, float: seconds}.get(field.kind, str)}
         if field.many:
             options |= {"action": "extend", "default": [], "type": _items if field.arg.metavar == "A,B" else _whole}
-        parser.add_argument(*names, dest=dest, required=field.required, **options)
+        action = parser.add_argument(*names, dest=dest, required=field.required, **options)
+        vars(action)["offered"] = field.arg.choices  # for completion; the question checks them, with their aliases
     elif len(names) == 2 and field.default:
         parser.add_argument(names[0], dest=dest, action="store_true", **options)
         parser.add_argument(names[1], dest=dest, action="store_false", help=f"do not {field.arg.help}")
