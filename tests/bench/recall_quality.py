@@ -7,6 +7,7 @@ import argparse
 import os
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -32,10 +33,14 @@ def main():
         write_store(home)
         scope = Scope(homes=(str(home),))
         build(scope, Building(model=args.model, download=args.download_model))
-        for mode in ("bm25", "vector", "fused"):
-            hits = recall_at_3(mode, scope)
+        for queries, mode in product(("queries", "more-queries", "unseen-queries"), ("bm25", "vector", "fused")):
+            hits = recall_at_3(mode, scope, queries)
             hits["all"] = [hit for kind in hits.values() for hit in kind]
-            print(f"{mode:7}", *(f"{kind} {sum(found)}/{len(found)}" for kind, found in hits.items()), sep="   ")
+            print(
+                f"{queries:15}{mode:7}",
+                *(f"{kind} {sum(found)}/{len(found)}" for kind, found in hits.items()),
+                sep="   ",
+            )
 
 
 if __name__ == "__main__":

@@ -30,10 +30,10 @@ def write_store(home):
         settled(session.reply(entry["reply"]))
 
 
-def recall_at_3(mode, scope=None):
+def recall_at_3(mode, scope=None, queries="queries"):
     """For each kind of query, whether each one's session was among the first three."""
     hits = defaultdict(list)
-    for entry in load("queries"):
+    for entry in load(queries):
         answer = recall(scope or Scope(), Recollection(entry["query"], mode=mode), Page(3))
         assert answer.extra["mode"] == mode, answer.coverage.notes
         hits[entry["kind"]].append(entry["session"] in [row["id"] for row in answer.results])

@@ -235,6 +235,8 @@ def test_a_killed_build_keeps_its_finished_batches(home):
 import os
 from _core.questions.recall import Building, build
 from _core.engines.recall import building, database
+from _core.engines.finding.excerpts import Excerpt
+from _core.engines.recall.passages import chunks
 from _core.model.scope import Scope
 building._BATCH_BYTES, put, calls = 1, database.Index.put, []
 def put_then_die(index, *args):
@@ -301,7 +303,7 @@ def test_the_index_holds_no_secret_even_one_that_was_named_later(home):
     build(Scope())
     stored = Path(index_path()).read_bytes().lower()
     assert bare[8:].encode() not in stored and token[8:].lower().encode() not in stored
-    snippet = recall(Scope(), "nectarine").results[0]["snippet"]
+    snippet = recall(Scope(), Recollection("nectarine")).results[0]["snippet"]
     assert snippet == "publish nectarine with [REDACTED:token] and [REDACTED:api_key]"
 
 
@@ -310,3 +312,10 @@ def test_the_unmasked_index_of_the_first_release_is_deleted(home):
     build(Scope())
     change("PRAGMA user_version = 206302634")
     assert "there is no index yet" in gaps(status(Scope())) and not os.path.exists(index_path())
+
+
+def test_a_turn_is_embedded_as_its_gist_and_only_what_that_lacks_by_itself():
+    long = "The disk was full. " * 12
+    turn = [("prompt", "It crashed."), ("tool_input", "command: df -h"), ("assistant", "Looking."), ("assistant", long)]
+    found = [text for _, text in chunks([Excerpt(*fields) for fields in turn])]
+    assert found == [f"It crashed.\n{('The disk was full. ' * 8).strip()}\ndf -h", "Looking.", long]

@@ -95,7 +95,7 @@ def test_the_fusion_keeps_what_each_ranking_is_good_at(home, folder):
     words, fused = recall_at_3("bm25"), recall_at_3("fused")
     assert all(fused["keyword"])
     assert sum(fused["cross-language"]) >= 18
-    assert sum(fused["paraphrase"]) > sum(words["paraphrase"])
+    assert sum(fused["paraphrase"]) >= 20 > sum(words["paraphrase"])
 
 
 def test_vectors_fill_in_newest_first_and_only_once(home, folder, monkeypatch):

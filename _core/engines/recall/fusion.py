@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 DEPTH = 100
 """How many sessions each ranking proposes."""
 
-_DAMPING = 10
 _LEADING = 3
 _MOST_WORDS = 0.6
 _RELATED, _CLOSE = 0.3, 0.5  # cosines, on the default model's scale
+_MEANING_POINTS, _WORD_POINTS = 100, 50
 
 
 def fuse(
@@ -35,25 +35,27 @@ def fuse(
     words: dict[int, WordHit],
     meaning: dict[int, VectorHit],
 ) -> list[Candidate]:
-    """Reciprocal rank fusion, scaled so that a first place is worth 50.
+    """The cosine, plus points for words. Scores are added, not ranks, since a rank hides how far ahead a session is.
 
-    A place by words counts by the share of the query that the session holds. Otherwise one common word, or any text in
-    the query's language, would outvote the right session in another language.
+    Points for words fall with the square of the share of the query that the session holds. Otherwise one common word,
+    or any text in the query's language, would outvote the right session in another language.
     """
+    best_words = max((hit.score for hit in words.values()), default=0) or 1
     word_ranks = {id: rank for rank, id in enumerate(islice(words, DEPTH))}
     vector_ranks = {id: rank for rank, id in enumerate(islice(meaning, DEPTH)) if meaning[id].similarity >= _RELATED}
     candidates = []
     for id in word_ranks | vector_ranks:
         word, vector = words[id] if id in word_ranks else None, meaning[id] if id in vector_ranks else None
         share = query.share(word.found) if word else 0
-        by_word, by_vector = share * _points(word_ranks.get(id)), _points(vector_ranks.get(id))
+        by_word = _WORD_POINTS * share**2 * word.score / best_words if word else 0
+        by_vector = _MEANING_POINTS * max(meaning[id].similarity, 0) if id in meaning else 0
         strong = share >= _MOST_WORDS and word_ranks[id] < _LEADING
         strong = strong or bool(vector and vector.similarity >= _CLOSE and vector_ranks[id] < _LEADING)
         reasons = [
             word and f"holds {query.spell(word.found)}",
             vector and f"near in meaning (cosine {vector.similarity:.2f})",
         ]
-        place = (vector.passage, vector.chunk) if vector and by_vector > by_word else (words[id].passage, None)
+        place = (vector.passage, vector.chunk) if vector and share < _MOST_WORDS else (words[id].passage, None)
         candidates.append(
             Candidate(
                 sessions[id],
@@ -65,10 +67,6 @@ def fuse(
             )
         )
     return candidates
-
-
-def _points(rank: int | None) -> float:
-    return 0 if rank is None else 50 * _DAMPING / (_DAMPING + rank)
 
 
 def _excerpt(index: Index, query: Query, passage: int, chunk: int | None) -> Excerpt | None:

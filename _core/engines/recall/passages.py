@@ -23,6 +23,7 @@ _COLUMN = {"title": 0} | {WHERE_OF_KIND[kind]: column for kind, column in _KINDS
 _CALL = WHERE_OF_KIND["tool_call"]
 _PASSAGE_WIDTH, _CALL_WIDTH = 4000, 160
 _CHUNK_WIDTH, _CJK_CHUNK_WIDTH, _MOST_CHUNKS = 480, 180, 8  # a chunk is about the 128 tokens that small models read
+_GIST_SHARE = 0.35  # of a chunk, for each of the first and the last message
 _CJK_RUN = "[" + "".join(f"{first}-{last}" for first, last in CJK) + "]+"
 
 
@@ -107,18 +108,34 @@ def encodable(text: str) -> str:
 
 
 def chunks(excerpts: Sequence[Excerpt]) -> Iterator[tuple[Excerpt, str]]:
-    """The pieces of a passage to embed, each with the excerpt placed at it."""
-    for excerpt in excerpts:
-        text, at = excerpt.text, 0
-        for _ in range(_MOST_CHUNKS if excerpt.where != _CALL else 0):
-            piece = text[at : at + _CHUNK_WIDTH]
-            if not piece.isascii() and sum(map(len, re.findall(_CJK_RUN, piece))) > _CJK_CHUNK_WIDTH // 2:
-                piece = piece[:_CJK_CHUNK_WIDTH]
-            if at + len(piece) < len(text):
-                piece = piece[: _last_break(piece)]
-            if piece:
+    """The pieces of a passage to embed, each with the excerpt placed at it.
+
+    The first is the gist: what was asked, what came of it, and what was run. A problem and its cure each hold half of
+    what a person remembers, and the commands often name the tool that neither does. Only a message that the gist does
+    not hold whole has chunks of its own.
+    """
+    said = [excerpt for excerpt in excerpts if excerpt.where != _CALL]
+    if not said:
+        return
+    ends = said if len(said) <= 2 else [said[0], said[-1]]
+    starts = [_piece(excerpt.text, 0, _GIST_SHARE) for excerpt in ends]
+    calls = [re.sub(r"(?m)^\w+: ", "", excerpt.text) for excerpt in excerpts if excerpt.where == _CALL]
+    yield said[0], encodable(_piece("\n".join([*starts, *calls]), 0))
+    for excerpt in said:
+        at = 0
+        for _ in range(0 if excerpt.text in starts else _MOST_CHUNKS):
+            if piece := _piece(excerpt.text, at):
                 yield excerpt._replace(at=at), encodable(piece)
             at += len(piece)
+
+
+def _piece(text: str, at: int, share: float = 1) -> str:
+    """The text from a place on, to a break within this share of a chunk."""
+    width, cjk_width = int(_CHUNK_WIDTH * share), int(_CJK_CHUNK_WIDTH * share)
+    piece = text[at : at + width]
+    if not piece.isascii() and sum(map(len, re.findall(_CJK_RUN, piece))) > cjk_width // 2:
+        piece = piece[:cjk_width]
+    return piece[: _last_break(piece)] if at + len(piece) < len(text) else piece
 
 
 def _last_break(piece: str) -> int:
