@@ -45,7 +45,7 @@ class Question(NamedTuple, Generic[Request, Result]):
 
 def _qualified(answer: Answer[Result], catalog: Catalog) -> Answer[Result]:
     """A miss does not cover the stores of agents that cannot be read."""
-    if answer.total:
+    if answer.total or catalog.by_name:
         return answer
     is_gap = "unsupported" not in catalog.scope.accepted_gaps
     problems = [*answer.coverage.problems, *(gap._replace(gap=is_gap) for _, gap in catalog.found.unsupported())]

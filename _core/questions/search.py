@@ -94,6 +94,8 @@ class _Run:
                 absence.check_skipped(catalog, prefilter, sessions, matcher)
         else:
             self._collect(catalog.each(job, sessions))
+        if not (self._found or self.stopped):
+            absence.check_unknown(catalog, matcher, self._options.every_term)
         narrowed = self._options.places or scope.since is not None or scope.until is not None
         if not (self._found or self._left_out or self.stopped or narrowed):
             absence.check_logs(catalog, logs, matcher, self._options.every_term)

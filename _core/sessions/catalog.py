@@ -51,6 +51,8 @@ class Catalog:
         self.summaries: dict[str, Summary] = {}
         """Of every session that has been asked about, by ref."""
         self.selected: list[Session] = []
+        self.by_name = False
+        """Whether the sessions were selected by their refs."""
         self.notes: list[str] = []
         self.cannot_hold: set[str] = set()
         """The codes of gaps in which this question's answer cannot lie."""
@@ -91,6 +93,7 @@ class Catalog:
 
     def select(self, named: Sequence[str] = (), *, without_asker: bool = False) -> list[Session]:
         """The named sessions, or all, less those that the scope rules out. These are the sessions `coverage` is of."""
+        self.by_name = bool(named)
         chosen = {s.ref: s for s in map(self.resolve, named)} if named else dict(self.found.sessions)
         for text in self.scope.exclude:
             if not refs.matching(text, self.found.sessions):

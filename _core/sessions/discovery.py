@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 NEVER_CONVERSATION = (
     "**/{.DS_Store,._*,Thumbs.db,desktop.ini,.git,.gitignore,.stfolder,node_modules,__pycache__}",
-    "**/{*.lock,*.pid,*.sock,*.pem,*.key,.env,.env.*,auth.json*,oauth*.json*,secrets.json*,*credential*}",
+    "**/{*.lock,*.pid,*.sock,*.pem,*.key,.env,.env.*,auth.json*,oauth*.json*,secrets.json*,credentials,*credentials.*}",
 )
 """Added to each family's `not_conversation`: what systems, sync tools and programs leave anywhere, and credentials."""
 
@@ -91,8 +91,10 @@ class Discovery:
                 if recognised := self._recognises(harness, root):
                     self._add(Store(harness, root))
                     found = True
-                elif recognised is False and not by_wildcard and os.path.isdir(root):
-                    self._add_unrecognised(Store(harness, root))
+                elif recognised is False and os.path.isdir(root):
+                    self._report_links(Store(harness, root))
+                    if not by_wildcard:
+                        self.unrecognised.append(Store(harness, root))
         return found
 
     def _add_projects(self) -> None:
@@ -120,9 +122,8 @@ class Discovery:
         self.problems.append(Problem(root, problem, code="adapter"))
         self._present.discard(harness.name)
 
-    def _add_unrecognised(self, store: Store) -> None:
+    def _report_links(self, store: Store) -> None:
         """The sessions may be missing because a folder near the top is a link to a disk that is not attached."""
-        self.unrecognised.append(store)
         is_declared, met = not_conversation(store), list[Problem]()
         for name in fs.listing(store.root, met).folders:
             if not is_declared(folder := os.path.join(store.root, name)):

@@ -7,10 +7,11 @@ from ..base.errors import reason
 from ..base.media import is_media, without_media
 from ..base.text import count
 from ..containers.reader import Reader
+from ..containers.streams import is_compressed
 from ..containers.strings import leaves
 from ..model.evidence import Problem
 from .catalog import Catalog
-from .stored_records import MayMatch, Records, unsearchable
+from .stored_records import MayMatch, Records, format_of, unsearchable
 from .unknown_files import UnknownFile, described, unknown_files
 
 Found = TypeVar("Found")
@@ -35,7 +36,7 @@ def check_unknown_files(
     problems: list[Problem] = []
     selected = {session.ref for session in catalog.selected}
     files = unknown_files(catalog.found, problems) if selected else []
-    files = [file for file in files if not file.ref or file.ref in selected]
+    files = [file for file in files if (file.ref in selected if file.ref else not catalog.by_name)]
     clear, budget = [], MOST_BYTES
     for position, file in enumerate(sorted(files, key=lambda file: file.size)):
         budget -= file.size
@@ -44,10 +45,10 @@ def check_unknown_files(
             problems.append(_gap(file, rest))
             break
         records = Records(file.store, may_match, ascii_only=ascii_only)
-        found = {item for text in _texts(file.path, records, may_match or bool) for item in find(text)}
+        found = {item for text in _texts(file.path, records, may_match or bool, ascii_only) for item in find(text)}
         if found and (file.ref or is_enough(found)):
             problems.append(_gap(file, "it holds what was looked for; open it yourself")._replace(code="index"))
-        elif doubts := [p for p in records.reader.problems if p.gap and p.code not in ("damaged", "tail")]:
+        elif doubts := [p for p in records.reader.problems if p.gap and not _was_scanned(p)]:
             problems.append(_gap(file, doubts[0].problem))
         else:
             clear.append(file.path)
@@ -60,11 +61,18 @@ def _gap(file: UnknownFile, why: str) -> Problem:
     return Problem(file.path, f"no adapter reads this file, and {why}", code="unknown_file")
 
 
-def _texts(path: str, records: Records, may_match: MayMatch) -> Iterator[str]:
+def _was_scanned(problem: Problem) -> bool:
+    """What is not JSON is scanned as text. What a damaged compressed stream hides is not."""
+    return problem.code in ("damaged", "tail") and not is_compressed(problem.path)
+
+
+def _texts(path: str, records: Records, may_match: MayMatch, ascii_only: bool) -> Iterator[str]:
     start = next(Reader().pieces(path), (b"",))[0]
     if start.startswith(b"SQLite format 3\0"):
         values: Iterable[object] = _cells(path, records.reader, may_match)
     else:
+        if format_of(path) in ("json", "jsonl") and (why := unsearchable(start, ascii_only)):
+            records.reader.gap(path, why, "encoding")
         values = (stored.value for stored in records.of_file(path))
     for value in values:
         for _, key, text, _ in leaves(value, "", ()):

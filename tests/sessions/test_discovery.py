@@ -200,7 +200,16 @@ def test_a_project_is_found_under_each_of_its_spellings(home, spellings):
 
 
 @pytest.mark.parametrize(
-    "link", [".codex", ".local/share", ".codex/sessions", ".codex/sessions/2026", ".claude/projects/-old", ".claude-2"]
+    "link",
+    [
+        ".codex",
+        ".local/share",
+        ".codex/sessions",
+        ".codex/sessions/2026",
+        ".claude/projects/-old",
+        ".claude-2",
+        ".claude-3/projects",
+    ],
 )
 def test_a_link_to_a_disk_that_is_not_attached_is_a_gap(home, link):
     session(home, "a")
