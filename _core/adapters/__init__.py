@@ -31,6 +31,7 @@ FAMILIES = (
     "vscode_copilot",
     "amp",
     "kiro",
+    "droid",
 )
 
 
