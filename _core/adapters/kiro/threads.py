@@ -10,12 +10,10 @@ from ..kit.values import flatten, items, string
 
 _STOPPED = ("Response was interrupted by the user", "Tool uses were interrupted, waiting for the next user prompt")
 _TIMED_OUT = "Response timed out - message took too long to generate"
-_OWN_PROMPTS = (
-    "The user interrupted the tool execution.",
-    "I deny this tool request. Ask a follow up question",
-    "You took too long to respond",
-    "The generated tool was too large, try again",
-    "Tool use with ",
+_OWN_PROMPT = (
+    r"The user interrupted the tool execution\.\Z|I deny this tool request\. Ask a follow up question"
+    r"|You took too long to respond - try to split|The generated tool was too large, try again but"
+    r"|Tool use with \S+ was rejected because the arguments"
 )
 _STEERED = r'(?s)<user_message id="[^"]*">\s*(.*?)\s*</user_message>'
 _shell = Shell("command", "working_dir")
@@ -54,7 +52,7 @@ class Conversation(Thread):
     }  # fmt: skip
 
     def said(self, text: str, id: str | None = None) -> None:
-        if text.startswith(_OWN_PROMPTS) and (not text.startswith("Tool use with ") or "was rejected because" in text):
+        if re.match(_OWN_PROMPT, text):
             self.injected(text, "the harness writes these words in the person's name")
         elif text and self.agent:
             self.emit("task", text)
