@@ -16,6 +16,7 @@ FAMILIES = (
     "qwen",
     "opencode",
     "pi",
+    "hermes",
     "cline",
     "cline_vscode",
     "deepseek",

@@ -56,7 +56,6 @@ UNSUPPORTED = (
     Unsupported("posit-assistant", "Posit Assistant", ("~/.posit/assistant/workspaces",)),
     Unsupported("prime-agent", "Prime Agent", ("~/.prime/agent/sessions",)),
     Unsupported("zencoder", "Zencoder", ("~/.zencoder/sessions",)),
-    Unsupported("hermes", "Hermes Agent", ("~/.hermes/sessions",)),
     Unsupported("kiro-ide", "Kiro IDE", _under(_APP_DATA, "Kiro/User/globalStorage/kiro.kiroagent")),
     Unsupported("openclaw", "OpenClaw", ("~/.openclaw/agents",)),
     Unsupported("openhands", "OpenHands", ("~/.openhands/conversations",)),

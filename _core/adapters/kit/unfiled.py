@@ -30,7 +30,9 @@ def not_held(logged: Iterable[Event], adapter: Adapter, newest_first: Iterable[S
         held.update(_key(event) for event in events if event.kind == "prompt")
         if awaited <= held:
             break
-    return (event for key, event in entries if key not in held)
+    left = [event for key, event in entries if key not in held]
+    only_bare_commands = all(is_slash_command(event.text) and len(event.text.split()) == 1 for event in left)
+    return iter(() if only_bare_commands else left)  # a row of /exit lines is no session
 
 
 def _key(event: Event) -> str:
