@@ -17,6 +17,7 @@ FAMILIES = (
     "opencode",
     "pi",
     "hermes",
+    "vibe",
     "cline",
     "cline_vscode",
     "deepseek",

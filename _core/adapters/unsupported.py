@@ -59,5 +59,4 @@ UNSUPPORTED = (
     Unsupported("kiro-ide", "Kiro IDE", _under(_APP_DATA, "Kiro/User/globalStorage/kiro.kiroagent")),
     Unsupported("openclaw", "OpenClaw", ("~/.openclaw/agents",)),
     Unsupported("openhands", "OpenHands", ("~/.openhands/conversations",)),
-    Unsupported("vibe", "Mistral Vibe", ("~/.vibe/logs/session",)),
 )
