@@ -120,7 +120,8 @@ class Reader:
                 return [Record(data, Cite(path, number, offset, body))]
         except (ValueError, RecursionError, MemoryError):
             pass
-        body, text, data, code = b"", "", None, "limit"
+        body, text, data = b"", "", None
+        code: Code = "limit"
         try:
             if not isinstance(raw, Oversized):
                 return self._salvage(path, number, offset, raw, is_record)
