@@ -145,11 +145,11 @@ def _windows(data: bytes, needles: Iterable[bytes]) -> Iterator[bytes]:
 
 def _places(data: bytes, needles: Iterable[bytes]) -> Iterator[int]:
     """Where the needles are. A member that every record repeats, such as its folder, is given once."""
-    find, seen = bytescan.finder(data), set()
+    find, member_at, seen = bytescan.finder(data), re.compile(_SHORT_MEMBER).match, set()
     for needle in needles:
         at = find(data, needle, 0)
         while at >= 0:
-            member = re.compile(_SHORT_MEMBER).match(data, max(data.rfind(b',"', max(at - _LEAD, 0), at), 0))
+            member = member_at(data, max(data.rfind(b',"', max(at - _LEAD, 0), at), 0))
             whole = member[0] if member and member.end() > at else None
             if whole is None or whole not in seen:
                 seen.add(whole)
@@ -159,8 +159,9 @@ def _places(data: bytes, needles: Iterable[bytes]) -> Iterator[int]:
 
 def _unescaped(data: bytes) -> str:
     """JSON with the escapes of its strings undone, and its own quotes left in place."""
+    whole = data.replace(b"\0", b" ")  # a NUL would rule out the quickest scan
     for escape, character in _ESCAPES:
-        if bytescan.contains(data, escape):
+        if bytescan.contains(whole, escape):
             data = data.replace(escape, character)
     text = re.sub(_CODE_POINTS, lambda match: json.loads(f'"{match[0]}"'), data.decode("utf-8", "replace"))
     return text.replace("\1", "\\")

@@ -99,6 +99,7 @@ _PLACES = (
 
 
 def find(text: str, lowered: bytes) -> Iterator[Found]:
+    lowered = lowered.replace(b"\0", b"\n")  # a NUL would rule out the quickest scan
     find_sign = finder(lowered)
     for place in _PLACES:
         if find_sign(lowered, place.sign, 0) >= 0:

@@ -39,14 +39,17 @@ def judge(event: Event, project: str | None) -> Verdict:
     folder, call = _folder(event, project), event.call
     if command := _command(event):
         return judge_command(command, event.tool, folder, project)
-    if call is None:
-        return Verdict(())
+    return _judge_targets(call.action, call.targets, folder, project) if call else Verdict(())
+
+
+@lru_cache(maxsize=4096)
+def _judge_targets(action: str, targets: tuple[str, ...], folder: str | None, project: str | None) -> Verdict:
     place, found = _project(project), []
-    for target in call.targets:
-        if how := _HOW.get(call.action):
+    for target in targets:
+        if how := _HOW.get(action):
             step = Step("", "", [Access(how, place.spelled(paths.join(folder, target)))], place)
         else:
-            step = Step("", "", (), place, addresses=[target] if call.action == "web" else ())
+            step = Step("", "", (), place, addresses=[target] if action == "web" else ())
         found += [Finding(rule, 0, len(target), target) for rule in _broken(step)]
     return Verdict(_worst_first(found))
 
