@@ -56,7 +56,8 @@ def listing(folder: str, problems: list[Problem]) -> Listing:
     except NotADirectoryError:
         pass
     except OSError as error:
-        problems.append(Problem(folder, f"cannot list it: {reason(error)}"))
+        if not os.path.isfile(folder):  # Windows has more than one error for that
+            problems.append(Problem(folder, f"cannot list it: {reason(error)}"))
     return Listing(sorted(files), sorted(folders))
 
 

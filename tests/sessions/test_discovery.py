@@ -1,5 +1,6 @@
 """Finding homes and sessions, and narrowing the scope."""
 
+import errno
 import json
 import os
 import re
@@ -10,6 +11,7 @@ import pytest
 from _core.base import paths
 from _core.base.errors import Refusal
 from _core.base.typed_times import parse_moment
+from _core.containers import fs
 from _core.engines.preserving.preserving import preserve
 from _core.model.scope import Scope
 from _core.questions.listing import list_sessions
@@ -245,6 +247,17 @@ def test_a_wildcard_is_never_opened_as_a_path(home, monkeypatch):
         monkeypatch.setattr(os, name, lambda path, real=real, **more: asked.append(str(path)) or real(path, **more))
     list_sessions(Scope())
     assert asked and [path for path in asked if "*" in path] == []
+
+
+def test_a_file_is_an_empty_folder_whatever_error_the_system_gives(tmp_path, monkeypatch):
+    def refuse(path):
+        raise OSError(errno.EINVAL, "Invalid name")
+
+    (tmp_path / "store.db").touch()
+    monkeypatch.setattr(os, "scandir", refuse)
+    problems = []
+    fs.listing(str(tmp_path / "store.db"), problems), fs.listing(str(tmp_path), problems)
+    assert [problem.path for problem in problems] == [str(tmp_path)]
 
 
 def test_only_the_adapter_of_a_store_that_is_there_is_imported(home, run):
