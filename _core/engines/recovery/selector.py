@@ -40,7 +40,7 @@ class Selector(NamedTuple):
 
 
 def own_name(path: str) -> str:
-    return paths.base_name(paths.normalise(path)).lower()
+    return paths.composed(paths.base_name(paths.normalise(path))).lower()
 
 
 def _patterns(text: str) -> list[str]:

@@ -85,6 +85,8 @@ class Conclusions:
     def about(self, claim: Claim, event: Event) -> Iterator[tuple[str, Truth]]:
         """Each of the row's conclusions that can be worked out again, and whether it is so."""
         row = claim.row
+        if "match_via" in row or "fidelity" in row:
+            return  # a candidate cites its match, not its ending; a file version cites its content, not its change
         if isinstance(row.get("ending"), str):
             yield from self._ending(row, event)
         elif row.get("count", 1) == 1:  # a map's step can stand for several

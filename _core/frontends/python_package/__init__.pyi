@@ -5,18 +5,25 @@ from typing import Any, TypedDict, Unpack
 
 from .skill._core.base.errors import Refusal as Refusal
 from .skill._core.engines.finding.candidates import Card as Card
+from .skill._core.engines.recovery.rows import VersionRow as VersionRow
 from .skill._core.engines.search.hits import Hit as Hit
 from .skill._core.model.answer import Answer as Answer
 from .skill._core.model.answer import Coverage as Coverage
 from .skill._core.model.summary import SessionRow as SessionRow
 from .skill._core.questions.audit import RiskyCall as RiskyCall
+from .skill._core.questions.blame import LineRow as LineRow
+from .skill._core.questions.handoff import Quoted as Quoted
 from .skill._core.questions.harnesses import HarnessRow as HarnessRow
+from .skill._core.questions.health import Health as Health
 from .skill._core.questions.last_tests import LastTest as LastTest
 from .skill._core.questions.prompts import PromptRow as PromptRow
+from .skill._core.questions.resume import Reopenable as Reopenable
+from .skill._core.questions.secrets import Secret as Secret
 from .skill._core.questions.timeline import Entry as Entry
 from .skill._core.questions.tools import ToolRow as ToolRow
 from .skill._core.questions.triage import EndingRow as EndingRow
 from .skill._core.questions.usage import UsageRow as UsageRow
+from .skill._core.questions.verify import Checked as Checked
 
 class _Shared(TypedDict, total=False):
     harness: Sequence[str]
@@ -118,12 +125,12 @@ def handoff(
     ref: str | None = ...,
     budget: int = ...,
     **shared: Unpack[_Shared],
-) -> Answer[dict[str, Any]]: ...
+) -> Answer[Quoted]: ...
 def resume_command(
     *,
     ref: str,
     **shared: Unpack[_Shared],
-) -> Answer[dict[str, Any]]: ...
+) -> Answer[Reopenable]: ...
 def triage(
     *,
     refs: Sequence[str] = ...,
@@ -180,23 +187,31 @@ def secrets(
     kinds: Sequence[str] = ...,
     secret: int | None = ...,
     **shared: Unpack[_Shared],
-) -> Answer[dict[str, Any]]: ...
+) -> Answer[Secret]: ...
 def recovery_report(
     *,
     refs: Sequence[str] = ...,
     paths: Sequence[str] = ...,
     at: str | None = ...,
+    before: str | None = ...,
+    event: int | None = ...,
     version: int | None = ...,
     all_versions: bool = ...,
     partial: bool = ...,
     out: str | PathLike[str] | None = ...,
     **shared: Unpack[_Shared],
-) -> Answer[dict[str, Any]]: ...
+) -> Answer[VersionRow]: ...
+def blame(
+    *,
+    file: str | PathLike[str],
+    lines: str | None = ...,
+    **shared: Unpack[_Shared],
+) -> Answer[LineRow]: ...
 def verify(
     *,
     file: str | PathLike[str],
     **shared: Unpack[_Shared],
-) -> Answer[dict[str, Any]]: ...
+) -> Answer[Checked]: ...
 def doctor(
     **shared: Unpack[_Shared],
-) -> Answer[dict[str, Any]]: ...
+) -> Answer[Health]: ...
