@@ -21,7 +21,7 @@ class Mirror(NamedTuple):
     root: str
     """Relative to the archive, with forward slashes."""
     source: str
-    """Where the store was. It tells that a store in scope is the same one, and is never opened."""
+    """Where the store was. It serves only to tell that a store in scope is the same one."""
     sessions: list[str]
     """Their ids. A generation holds pieces of others too, and only these are read."""
     better: list[str] = []
@@ -36,6 +36,8 @@ class Mirror(NamedTuple):
     """`this_host` where it was last copied. Two machines can have a store at the same path."""
     copied: str | None = None
     """When a run last found something new in the source. In a manifest of 1.0.0, when that was written."""
+    project: str | None = None
+    """The one that the store lay in, for a harness whose sessions do not name theirs."""
 
     @property
     def is_generation(self) -> bool:
@@ -43,7 +45,7 @@ class Mirror(NamedTuple):
 
     def store(self, harness: Harness, archive: str) -> Store:
         label = os.path.basename(archive) + (f"@{self.root.split('/')[1]}" if self.is_generation else "")
-        return Store(harness, os.path.join(archive, *self.root.split("/")), label, True, os.path.dirname(self.source))
+        return Store(harness, os.path.join(archive, *self.root.split("/")), label, True, self.project)
 
 
 def this_host() -> str:
@@ -128,6 +130,7 @@ def _is_sound(archive: str, mirror: Mirror) -> bool:
     return (
         all(isinstance(items, list) and all(isinstance(item, str) for item in items) for items in lists)
         and all(isinstance(text, str) for text in (mirror.harness, mirror.source, mirror.host, mirror.copied or ""))
+        and isinstance(mirror.project, str | None)
         and inside(archive, mirror.root) is not None
         and mirror.root.startswith((CURRENT + "/", EARLIER + "/"))
     )

@@ -44,11 +44,13 @@ class Store(NamedTuple):
     archive: bool = False
     """Whether it is a copy kept apart from the harness."""
     origin: str | None = None
-    """The folder in which the harness knew the root, if that is on record. It names the project of a root in one."""
+    """The project that the root belongs to, where a list of projects or an archive's manifest names it."""
 
     @property
-    def folder(self) -> str:
-        return self.origin or os.path.dirname(self.root)
+    def project(self) -> str | None:
+        """For a harness that keeps a root in each project."""
+        folder, name = os.path.split(self.root)
+        return self.origin or (folder if name == self.harness.in_projects else None)
 
 
 class Session:

@@ -53,9 +53,7 @@ class Conversation(Thread):
 
     @handles("session")
     def on_session(self, r: Fields) -> None:
-        store = self.session.store
-        if os.path.basename(store.root) == ".crush" or store.origin and not store.archive:
-            self.describe(cwd=store.folder)
+        self.describe(cwd=self.session.store.project)
         if r.name("title") not in _UNTITLED:
             self.title(r.name("title"))
         if self.agent:

@@ -35,7 +35,8 @@ def begin(
             writer.stage_kept(key := top + original.removeprefix(layout.CURRENT), original)
             writer.accept(key, entry._replace(source_state=[]))
     root = top + mirror.root.removeprefix(layout.CURRENT)
-    manifest.put(generation := Mirror(mirror.harness, root, mirror.source, sorted(ids), rewritten=rewritten))
+    generation = Mirror(mirror.harness, root, mirror.source, sorted(ids), rewritten=rewritten, project=mirror.project)
+    manifest.put(generation)
     return generation
 
 

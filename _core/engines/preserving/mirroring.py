@@ -48,7 +48,9 @@ class Mirroring:
         root = mirror_root(store)
         self._folder = root if self._live.folder == store.root else root.rpartition("/")[0]
         name = store.harness.name
-        self._mirror = self._manifest.mirrors.get((name, root)) or Mirror(name, root, store.root, [])
+        self._mirror = self._manifest.mirrors.get((name, root)) or Mirror(
+            name, root, store.root, [], project=store.project
+        )
         self._outcomes: dict[str, str] = {}
         self._rewritten: dict[str, Entry] = {}
         self.problems = self._live.problems

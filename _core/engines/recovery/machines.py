@@ -6,6 +6,7 @@ copy of the other.
 
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from itertools import combinations
 from typing import NamedTuple
@@ -27,6 +28,7 @@ def machines(catalog: Catalog) -> dict[Store, str | None]:
     """A name for each store's machine: None for the user's own, and for the only one in scope."""
     mirrors = _mirrors(catalog.found.stores)
     homes = {store: _home(catalog, store, mirrors.get(store)) for store in catalog.found.stores}
+    homes |= {store: _around(home, homes.values()) for store, home in homes.items() if store.project}
     if len(set(homes.values())) > 1:
         _join_copies(catalog, homes, mirrors)
     if len(set(homes.values())) < 2:
@@ -37,6 +39,12 @@ def machines(catalog: Catalog) -> dict[Store, str | None]:
             name = (store.label or "").partition("@")[0] or home.folder
             names[home] = f"{name} ({len(names)})" if name in names.values() else name
     return {store: names[home] for store, home in homes.items()}
+
+
+def _around(project: _Home, homes: Iterable[_Home]) -> _Home:
+    """A store that lies in a project belongs to the home that holds the project."""
+    holding = (home for home in homes if home.host == project.host and paths.within(project.folder, home.folder))
+    return min(holding, key=lambda home: len(home.folder), default=project)
 
 
 def _own_home() -> str:
