@@ -30,6 +30,7 @@ FAMILIES = (
     "minimax_code",
     "kilo",
     "crush",
+    "zed",
     "vscode_copilot",
     "amp",
     "kiro",

@@ -65,6 +65,11 @@ def unpacked(blob: bytes, path: str, problems: list[Problem]) -> bytes:
         return stream.read()
 
 
+def plain_cell(raw: bytes) -> bytes:
+    """A database cell's bytes, unpacked if they are zstd. Reading its events reports any damage."""
+    return unpacked(raw, "", []) if raw.startswith(b"\x28\xb5\x2f\xfd") else raw
+
+
 def exceeds(path: str, size: int) -> bool:
     """Whether the stream of the file really named `path` is longer than this. None of it is kept in memory."""
     with open_stream(path, []) as stream:

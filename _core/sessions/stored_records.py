@@ -13,6 +13,7 @@ from ..adapters.kit.values import decoded
 from ..base.media import is_media
 from ..containers import fs
 from ..containers.reader import Reader
+from ..containers.streams import plain_cell
 from ..containers.strings import type_of
 from ..model.evidence import Cite, Record
 from ..model.stores import Session, Store
@@ -72,7 +73,7 @@ def cells(selections: Sequence[Rows], reader: Reader) -> Iterator[bytes]:
     for rows in selections:
         if (database := databases.get(rows.database)) and rows.table in database.tables:
             for batch in database.batches(f'SELECT * FROM "{rows.table}" WHERE {rows.condition}', rows.parameters):
-                yield b"\n".join(map(stored_bytes, chain.from_iterable(batch)))
+                yield b"\n".join(map(plain_cell, map(stored_bytes, chain.from_iterable(batch))))
 
 
 def own_files(copy: Session, reader: Reader, shared: frozenset[str]) -> list[str]:
@@ -132,12 +133,12 @@ class Records:
         query = f'SELECT "{rows.key}", * FROM "{rows.table}" WHERE {rows.condition}'
         for row in database.rows(query, rows.parameters):
             for column, cell in zip(row.keys()[1:], row[1:], strict=True):
-                raw = stored_bytes(cell)
+                raw = plain_cell(stored_bytes(cell))
                 if self._may_match(raw) and not is_media(raw):
                     value = decoded(raw.decode("utf-8", "replace")) if isinstance(cell, str | bytes) else cell
                     kind = type_of(value, self._type_keys) if isinstance(value, dict) else None
                     root = f"{rows.table}.{column}[{kind}]" if kind else f"{rows.table}.{column}"
-                    yield Stored(value, root, database.cite(rows.table, rows.key, row[0], column, raw))
+                    yield Stored(value, root, database.cite(rows.table, rows.key, row[0], column, cell))
 
     def _lines(self, path: str) -> Iterator[Stored]:
         name = plain_name(path)

@@ -58,6 +58,11 @@ class Planter:
                 return json.dumps(self._value(json.loads(text)), ensure_ascii=False, separators=(",", ":"))
         return f"{text} {self._next()}" if self._in_every_string or " " in text else text
 
+    def _cell(self, value):
+        if isinstance(value, str):
+            return self._text(value)
+        return zstandard.compress(self._text(zstandard.decompress(value, 1 << 24).decode()).encode())
+
     def file(self, path):
         if path in self.markers or not Path(path).is_file() or is_media(raw := unpacked(Path(path))):
             return
@@ -78,11 +83,12 @@ class Planter:
         with contextlib.closing(sqlite3.connect(rows.database)) as database, database:
             columns = [column[1] for column in database.execute(f'PRAGMA table_info("{rows.table}")')]
             for column in (c for c in columns if c != rows.key and c not in rows.condition and not c.endswith("id")):
-                where = f"""({rows.condition}) AND typeof("{column}") = 'text'"""
+                is_packed = f"""hex(substr("{column}", 1, 4)) = '28B52FFD'"""
+                where = f"""({rows.condition}) AND (typeof("{column}") = 'text' OR {is_packed})"""
                 query = f'SELECT "{rows.key}", "{column}" FROM "{rows.table}" WHERE {where}'
                 for key, text in dict(database.execute(query, rows.parameters)).items():
                     update = f'UPDATE "{rows.table}" SET "{column}" = ? WHERE "{rows.key}" = ? AND {where}'
-                    database.execute(update, (self._text(text), key, *rows.parameters))
+                    database.execute(update, (self._cell(text), key, *rows.parameters))
 
 
 def places_of(session):

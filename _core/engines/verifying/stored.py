@@ -10,7 +10,7 @@ from ...containers import fs
 from ...containers.archive_layout import earlier_states
 from ...containers.reader import Reader
 from ...containers.sqlite import stored_bytes
-from ...containers.streams import open_stream
+from ...containers.streams import open_stream, plain_cell
 from ...containers.strings import leaves
 from ...model.answer import Row
 from ...model.stores import Session
@@ -72,7 +72,7 @@ def _is_database(path: str) -> bool:
 
 def texts_in(raw: bytes) -> list[str]:
     """Stored bytes as text, and if they are JSON each string in them, after its key."""
-    text = raw.decode("utf-8", "replace")
+    text = plain_cell(raw).decode("utf-8", "replace")
     found = [text]
     for piece in dict.fromkeys((text, *text.split("\n"))):
         try:
