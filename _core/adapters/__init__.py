@@ -31,6 +31,7 @@ FAMILIES = (
     "kilo",
     "crush",
     "zed",
+    "continue_dev",
     "vscode_copilot",
     "amp",
     "kiro",

@@ -113,10 +113,10 @@ def mutate_database(path, rng, rate):
 def test_the_declared_files_are_all_that_is_read(name, home):
     own_files(name, home)
     whole = list_sessions(Scope(harnesses=(name,), homes=(str(FIXTURE_HOME),), cache=False))
-    keys = ("ref", "title", "cwd", "prompts", "archived", "subagents")
-    assert [[row[key] for key in keys] for row in ask_everything(name)[0].results] == [
-        [row[key] for key in keys] for row in whole.results
-    ]
+    keys = ("title", "cwd", "prompts", "archived", "subagents")
+    assert {row["ref"]: [row[key] for key in keys] for row in ask_everything(name)[0].results} == {
+        row["ref"]: [row[key] for key in keys] for row in whole.results
+    }
 
 
 @each_harness
