@@ -134,6 +134,10 @@ class Adapter:
         """Files that an archive needs beyond those of the sessions: indexes and logs. Never one with credentials."""
         return ()
 
+    def without(self, session: Session, content: bytes) -> bytes:
+        """A shared file less a session that an archive must leave out. Entries in JSON are removed without this."""
+        return content
+
     def verbatim(self, session: Session) -> bool:
         """Whether each word of each event stands whole in the bytes of the session's files and side files.
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from ...adapters import adapter_of
 from ...model.stores import Session
 from ...sessions.reading import Reading
 from .databases import Values
@@ -16,7 +17,7 @@ class Exclusion:
     """An entry is an excluded session's if it has that session's id or one of its prompts, and no kept session's id."""
 
     def __init__(self, excluded: Collection[Session], kept_ids: Collection[str]) -> None:
-        self._kept = set(kept_ids)
+        self._excluded, self._kept = excluded, set(kept_ids)
         self._own = {session.id for session in excluded}
         self._prompts: set[str] = set()
         for session in excluded:
@@ -29,6 +30,8 @@ class Exclusion:
 
     def without_entries(self, content: bytes) -> bytes:
         """A shared log or index. A log's lines are blanked, so that citations of its other lines still hold."""
+        for session in self._excluded:
+            content = adapter_of(session.store.harness).without(session, content)
         document = _parsed(content)
         if document is None or self._is_entry(document):
             return re.sub(rb"[^\n]+", lambda line: self._line(line[0]), content)
