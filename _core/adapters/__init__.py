@@ -18,6 +18,7 @@ FAMILIES = (
     "pi",
     "hermes",
     "vibe",
+    "openhands",
     "cline",
     "cline_vscode",
     "deepseek",

@@ -58,5 +58,4 @@ UNSUPPORTED = (
     Unsupported("zencoder", "Zencoder", ("~/.zencoder/sessions",)),
     Unsupported("kiro-ide", "Kiro IDE", _under(_APP_DATA, "Kiro/User/globalStorage/kiro.kiroagent")),
     Unsupported("openclaw", "OpenClaw", ("~/.openclaw/agents",)),
-    Unsupported("openhands", "OpenHands", ("~/.openhands/conversations",)),
 )

@@ -41,7 +41,7 @@ class Vibe(FileAdapter):
     command_output = "(.*)"
     not_conversation = (
         ".env", "*.{toml,json,md,lock}", "{agents,plugins,prompts,skills,tools,worktrees}", "logs/*.log*",
-        "logs/session/{active,.*,unified/.*}",
+        "logs/session/{active,plugins,.*,unified/.*}",
     )  # fmt: skip
     excluded = {
         "meta.json.config.mcp_servers": CREDENTIAL,
