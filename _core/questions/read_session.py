@@ -3,12 +3,12 @@
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import Annotated, NamedTuple, get_args
+from typing import Annotated, NamedTuple, TypedDict, cast, get_args
 
 from ..base.errors import Refusal
 from ..base.times import iso
 from ..model.answer import Answer, Row
-from ..model.events import Event, Kind, Marks
+from ..model.events import Author, Event, Form, Kind, Marks
 from ..model.rows import shortened
 from ..model.scope import Page, Scope
 from ..model.stores import Session
@@ -47,8 +47,30 @@ class View(NamedTuple):
         return (not self.kinds or kind in self.kinds) and (not self.agent or self.agent == (agent or "main"))
 
 
+class EventRow(TypedDict):
+    ref: str
+    n: int
+    kind: Kind
+    author: Author
+    text: str
+    chars: int
+    cut: bool
+    time: str | None
+    form: Form | None
+    why: str | None
+    status: str | None
+    exit_code: int | None
+    tool: str | None
+    call_id: str | None
+    agent: str | None
+    inherited: bool
+    abandoned: bool
+    other_copy: bool
+    cite: Row
+
+
 @question(View, limit=40)
-def read_session(catalog: Catalog, view: View, page: Page) -> Answer:
+def read_session(catalog: Catalog, view: View, page: Page) -> Answer[EventRow]:
     """One session's events, numbered and cited, under a briefing on how it was left. Times select events here."""
     scope, session = catalog.scope, catalog.resolve(view.ref)
     catalog.selected = [session]
@@ -63,7 +85,7 @@ def read_session(catalog: Catalog, view: View, page: Page) -> Answer:
     catalog.report(reading.problems)
     rows, total = picker.finish(session.ref)
     extra = {"session": session_row(session, summary), "events": picker.number, "briefing": briefing.as_json()}
-    return Answer(rows, total, catalog.coverage(), page, extra)
+    return Answer(cast(list[EventRow], rows), total, catalog.coverage(), page, extra)
 
 
 def _whole_id(start: str, catalog: Catalog, session: Session) -> str:

@@ -17,6 +17,7 @@ from .skill._core.questions.harnesses import HarnessRow as HarnessRow
 from .skill._core.questions.health import Health as Health
 from .skill._core.questions.last_tests import LastTest as LastTest
 from .skill._core.questions.prompts import PromptRow as PromptRow
+from .skill._core.questions.read_session import EventRow as EventRow
 from .skill._core.questions.resume import Reopenable as Reopenable
 from .skill._core.questions.secrets import Secret as Secret
 from .skill._core.questions.timeline import Entry as Entry
@@ -110,7 +111,7 @@ def read_session(
     last: int = ...,
     width: int = ...,
     **shared: Unpack[_Shared],
-) -> Answer[dict[str, Any]]: ...
+) -> Answer[EventRow]: ...
 def extract_prompts(
     *,
     refs: Sequence[str] = ...,
