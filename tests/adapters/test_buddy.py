@@ -118,7 +118,7 @@ def test_the_index_archives_and_minus_one_is_not_deleted(home):
 )
 def test_a_variable_that_three_products_honour_gives_a_root_to_one(tmp_path, monkeypatch, folder, harness):
     monkeypatch.setenv("CODEBUDDY_CONFIG_DIR", str(shutil.copytree(FIXTURE_HOME / folder, tmp_path / "root")))
-    assert [row["harness"] for row in listed().values()] == [harness, harness]
+    assert {row["harness"] for row in listed().values()} == {harness}
 
 
 def test_old_windows_roots(tmp_path, monkeypatch):
@@ -162,3 +162,18 @@ def test_a_session_that_only_the_index_names_is_gone(home):
         home / ".workbuddy/workbuddy.db", "CREATE TABLE sessions(id, title)", "INSERT INTO sessions VALUES ('x', 'T')"
     )
     assert [(row["title"], row["transcript_gone"]) for row in listed().values()] == [("T", True)]
+
+
+def test_a_recorded_fork_names_its_source_and_gives_each_copy_once(full_home):
+    events, reading = read("codebuddy:84e1d649-506c-42a9-8b40-a1a728bf93a1")
+    assert reading.facts.forked_from == "05f78629-f8ba-4cd2-b9bc-0cd7e5f497c8"
+    assert [(event.text, event.marks.inherited) for event in events if event.kind == "prompt"] == [
+        ("Should receipts be PDF or plain text?", True),
+        ("try the PDF route in this copy", False),
+    ]
+
+
+def test_a_slash_command_is_given_as_it_was_typed(home):
+    block = {"type": "input_text", "text": "Sum up the conversation.", "providerData": {"content": "/compact"}}
+    events, _ = played(home, B.user("") | {"content": [block]})
+    assert [(event.kind, event.text) for event in events] == [("prompt", "/compact"), ("injected", block["text"])]

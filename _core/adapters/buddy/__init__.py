@@ -19,8 +19,9 @@ HARNESSES = (
             *(f"{base}/CodeBuddyExtension/Data" for base in _EDITOR),
             *(f"{base}/{folder}" for base in _DESKTOP for folder in ("CodeBuddy", "CodeBuddy CN")),
         ),
-        evidence="reported",
-        supports=(*_SUPPORTS, "resume"),
+        evidence="recorded",
+        versions="the CLI in Agent SDK 0.3.201",
+        supports=(*_SUPPORTS, "backups", "resume"),
     ),
     Harness(
         "workbuddy",

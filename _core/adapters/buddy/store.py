@@ -33,9 +33,10 @@ _OWN_TYPES = ("message", "function_call", "function_call_result", "reasoning")
 class _Engine(ProjectFolders):
     product = ""
     transcripts = (*ProjectFolders.transcripts, "projects/cloud/*/{id}.jsonl")
+    metadata = ("projects/*/{id}.meta.json",)
     not_conversation = (
         *ProjectFolders.not_conversation,
-        "blobs",
+        "{blobs,code-ratio,local_storage,traces}",
         "User/{settings.json,keybindings.json,snippets}",  # the desktop application
         "{Cache,CachedData,CachedExtensionVSIXs,Code Cache,Cookies*,Crashpad,GPUCache,Network,Service Worker}",
     )
@@ -43,6 +44,7 @@ class _Engine(ProjectFolders):
         **ProjectFolders.excluded,
         **dict.fromkeys(("session-meta", "model-usage", "credit-usage", "turn-metrics"), METADATA),
         **dict.fromkeys(("*.providerData.toolResult", "*.providerData.error", "summary", "*.content"), MIRROR),
+        **dict.fromkeys(("function_call.arguments", "function_call_result.output"), MIRROR),
         **dict.fromkeys(("*.providerData", "function_call*.name"), METADATA),
         **dict.fromkeys(("sessions.title", "sessions.custom_title", "ItemTable.value.title", "*.name"), MIRROR),
         **dict.fromkeys(("sessions", "ItemTable", "index.json", "*.extra"), METADATA),

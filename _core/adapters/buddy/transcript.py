@@ -8,6 +8,7 @@ from typing import Any
 from ...model.events import Event
 from ...model.evidence import Record
 from ..claude_code import sides, tools
+from ..kit.commands import is_slash_command
 from ..kit.fields import Fields, fields
 from ..kit.file_history import Backups
 from ..kit.files import FileAdapter
@@ -41,12 +42,28 @@ class Transcript(Thread):
 
     def begin(self) -> None:
         self.backups: Backups = self.parent.backups if self.parent else Backups(self.session)
+        self._copies: set[tuple[str | None, ...]] = set()
+
+    def metadata(self, r: Fields) -> None:
+        self.facts.forked_from, self.forked_at = r.name("forkedFrom"), r.time("forkedAt")
+
+    def _is_copy(self, r: Fields) -> bool:
+        """--fork-session leaves the source's id on what it copies."""
+        forked = self.agent is None and self.facts.forked_from is not None
+        return forked and r.name("sessionId") not in (None, self.session.id)
 
     def take(self, r: Fields) -> None:
+        if copied := self._is_copy(r):
+            key = r.name("id"), r.name("type"), r.name("callId")
+            if key in self._copies:  # it writes the copies twice
+                return
+            self._copies.add(key)
         provider = r.at("providerData")
         self.describe(cwd=r.name("cwd"), model=provider.name("model") or provider.name("requestModelId"))
         self.dispatch(r.get("type"), r)
         self._usage(provider)
+        if copied:
+            self.inherit()
 
     def _usage(self, provider: Fields) -> None:
         """The stored input includes both cache counts. A release may fill one name for a count and leave the rest 0."""
@@ -71,7 +88,12 @@ class Transcript(Thread):
         for block in r.each("content"):
             if "text" not in block and block.get("type") not in ("image_blob_ref", "input_image", "image"):
                 self.unknown(f"message/{block.get('type')}", block)
-        if r.get("role") == "user":
+        typed = (block.string("providerData.content") for block in r.each("content"))
+        if r.get("role") == "user" and not self.agent and (command := next(filter(is_slash_command, typed), None)):
+            self.new_turn()
+            self.prompt(command, "it is stored beside the text that it expanded to", "command")
+            self.injected(r.text("content"), "a slash command expanded to it")
+        elif r.get("role") == "user":
             self._user([text for block in r.blocks("content") if (text := block.name("text"))], r.at("providerData"))
         elif r.get("role") == "assistant":
             self._reply(r.text("content"), r.get("status"), r.at("providerData"))
@@ -83,7 +105,7 @@ class Transcript(Thread):
             id = None
             if piece.kind == "prompt":
                 self.new_turn()
-                if self.time:  # a fork's copy gets a new id, but keeps the millisecond and the text
+                if self.time:  # a fork's copy may get a new id, but keeps the millisecond and the text
                     id = f"{self.time}/{zlib.crc32(piece.text.encode('utf-8', 'surrogatepass'))}"
             self.give(piece, id=id)
 
