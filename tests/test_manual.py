@@ -3,6 +3,8 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -47,10 +49,15 @@ def test_every_command_in_the_skill_runs(full_home, run, tmp_path):
     assert (tmp_path / "dir/pricing/src/rules.py").is_file()
 
 
-def test_every_command_in_the_readme_that_uses_the_fixtures_runs(run):
-    commands = re.findall(r"^python3 scripts/(\w+)\.py(.*--home fixtures/home.*)$", README, re.MULTILINE)
-    assert commands
-    assert [run(script, *shlex.split(rest), cwd=ROOT).code for script, rest in commands] == [0] * len(commands)
+def test_the_readmes_samples_give_a_clean_answer_with_no_package_installed():
+    commands = re.findall(r"^(?:\$ )?python3 (scripts/.*--home fixtures/home.*)$", README, re.MULTILINE)
+    runs = [
+        subprocess.run([sys.executable, "-S", *shlex.split(command)], cwd=ROOT, capture_output=True, encoding="utf-8")
+        for command in commands
+    ]
+    assert [(done.returncode, "Coverage complete" in done.stdout + done.stderr) for done in runs] == [(0, True)] * 5
+    shown = README.partition(commands[0] + "\n")[2].partition("```")[0]
+    assert all(part in runs[0].stdout for part in shown.split("…"))
 
 
 def test_the_walk_through_gives_what_it_shows(run, tmp_path):
