@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .. import containers
@@ -124,7 +125,7 @@ class Catalog:
     @cached_property
     def skims(self) -> bool:
         """Whether routine lines go unparsed. That depends on the size of the scope, never on what the cache holds."""
-        return self.pays_for_shortcuts(sum(map(self.size, self._unfiltered)))
+        return any(map(self.pays_for_shortcuts, accumulate(map(self.size, self._unfiltered), initial=0)))
 
     def pays_for_shortcuts(self, size: int) -> bool:
         return not self.scope.thorough and size >= limits.SHORTCUT_BYTES

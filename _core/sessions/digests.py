@@ -40,7 +40,8 @@ class Digests:
         self._cache: Cache | None = None
         self.may_cache = scope.cache and not any(paths.really_within(cache_folder(), s.root) for s in found.stores)
         if self.may_cache:
-            self._cache = Cache({session: self.fingerprint(session).stamp for session in found.sessions.values()})
+            self._prints = {session: fingerprint(session) for session in found.sessions.values()}
+            self._cache = Cache({session: stamp for session, (stamp, _) in self._prints.items()})
             searched = [*found.looked, *((store.harness.name, store.root) for store in found.stores)]
             self._roots = self._cache.sweep(searched)
 

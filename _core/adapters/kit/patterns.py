@@ -83,7 +83,10 @@ def _longest_text(pattern: str) -> str:
 
 @cache
 def _regex(pattern: str) -> re.Pattern[str]:
-    return re.compile(_source(pattern), re.DOTALL)
+    source = _source(pattern)
+    if len(re.findall(_WILDCARD, pattern)) == 1:  # it can match in one way only, and a greedy repeat is quicker
+        source = source.replace("[^/]+?", "[^/]+")
+    return re.compile(source, re.DOTALL)
 
 
 def _source(pattern: str) -> str:

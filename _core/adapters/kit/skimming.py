@@ -26,6 +26,7 @@ Parse = Callable[[int, int, bytes], list[Record]]
 """Gives the records of a line, from its number, its offset and its bytes."""
 
 _MOST_HELD = 16 << 20
+_BACKSLASH = ord("\\")
 
 
 class Skimmable(Protocol):
@@ -125,7 +126,7 @@ class _Turn:
     def _records(self, wanted: Collection[int], skipped_times: list[bytes]) -> Iterator[Record]:
         thread, parse, lines, first = self._thread, self._parse, self.lines, self.number
         offsets = accumulate(map(len, lines), initial=self.offset)
-        for at, (found, offset) in enumerate(zip(self.found, offsets, strict=False)):
+        for at, (found, following, offset) in enumerate(zip(self.found, [*self.found[1:], []], offsets, strict=False)):
             if isinstance(found, list):
                 yield from found
             elif at in wanted or not thread.may_skip:
@@ -133,18 +134,16 @@ class _Turn:
             else:
                 time, request = found
                 skipped_times.append(time)
-                if request is not None and self._with_usage and not self._is_repeated(at, request):
+                if request is None or not self._with_usage:
+                    continue
+                if not (request and isinstance(following, tuple) and following[1] == request):
                     self._take_usage(first + at, offset, lines[at], time, request)
 
     def _take_usage(self, number: int, offset: int, line: bytes, time: bytes, request: bytes) -> None:
         thread = self._thread
-        if request and self._path and b"\\" not in request:
+        if request and self._path and _BACKSLASH not in request:
             thread.time, thread.cite = epoch(time.decode()), Cite(self._path, number, offset, line.rstrip(b"\r\n"))
             if thread.take_usage_from(line, request.decode("utf-8", "replace")):
                 return
         for record in self._parse(number, offset, line):
             thread.take_usage(thread.at(record))
-
-    def _is_repeated(self, at: int, request: bytes) -> bool:
-        following = self.found[at + 1] if at + 1 < len(self.found) else None
-        return bool(request) and isinstance(following, tuple) and following[1] == request

@@ -20,7 +20,7 @@ Renderer = Callable[[Answer], Iterable[str]]
 CONTEXT_CHARACTERS = 2500
 """What piped text is kept to, unless --limit is given."""
 _UNSAFE_IN_JSON = "[\x80-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE = 20  # few enough to stay in the processor's cache
 
 
 def show(
@@ -71,7 +71,8 @@ def _print_text(answer: Answer, render: Renderer, table: bool, totals: Renderer 
 
 def print_json(value: dict[str, Any]) -> None:
     """Readable UTF-8 where the console takes it; escapes for everything else, and for what could drive a terminal."""
-    encode = json.JSONEncoder(ensure_ascii=(sys.stdout.encoding or "").lower().replace("-", "") != "utf8").encode
+    is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
+    encode = json.JSONEncoder(ensure_ascii=not is_utf8, check_circular=False).encode
     for text in _json_pieces(value, encode):
         sys.stdout.write(text if text.isascii() else re.sub(_UNSAFE_IN_JSON, _json_escape, text))
 
