@@ -23,6 +23,8 @@ _HEAD = (
 """Group 1 is a reply's id, and group 2 a result's time."""
 _REPLY_END = re.compile(_TIME).match
 _STAMP = b'","timestamp":"'
+_THIS_CENTURY = _STAMP + b"20"
+_TO_TIME, _TIME_LENGTH = len(_STAMP), len("2026-01-01T00:00:00.000Z")
 _UUID = len(',"uuid":"') + 36
 _RECORD = b'{"parentUuid":'
 _FAILED = b'"isApiErrorMessage":true'
@@ -35,28 +37,38 @@ _SPEAKS = rb'"assistant",(?:"model":"[^"<]*",)?"content":\[\{"type":"(?:tool_use
 
 
 def classifier(session: str, *, sidechain: bool, ids: bool) -> Classifier:
-    """`Thread.routine` for one thread. This is most of the time of a cold listing, which needs no request `ids`."""
+    """`Thread.routine` for one thread. This is most of the time of a cold listing, which needs no request `ids`.
+
+    Records end alike, with the folder, the session and so on. An end that has passed once is only compared after that.
+    """
     match = re.compile(_HEAD % (b"true" if sidechain else b"false", _STRING, _TIME)).match
     own = b'"sessionId":"%b","version":"' % session.encode("utf-8", "replace")
+    own_end = reply_end = b"\0"  # no routine line has a NUL
+    stamp_at = 0
 
     def routine(line: bytes) -> Routine | None:
+        nonlocal own_end, reply_end, stamp_at
         head = match(line)
         if head is None:
             return (b"", None) if line.startswith(_COPY) and _is_lone_copy(line) else None
         end = head.end()
-        if not line.endswith(b'"}\n') or 0 in line or line.find(_RECORD, end) > 0:
+        if 0 in line or line.find(_RECORD, end) > 0:
             return None
-        if line.rfind(own, end) < 0 and line.find(own, 0, end) < 0:  # earlier releases put it before the message
-            return None
-        id, time = head.groups()
-        if time:
+        if not line.endswith(own_end):
+            if not line.endswith(b'"}\n') or (at := line.rfind(own)) < 0:
+                return None
+            if at > end:  # earlier releases put it before the message
+                own_end = line[at:]
+        if time := head[2]:
             return time, None
-        at = line.rfind(_STAMP) - _UUID
-        stamp = _REPLY_END(line, at)
-        if stamp is None or line.find(_FAILED, at - 100) > 0:
-            return None
-        has_own_id = ids and line.find(b'"requestId":"', at - 200) > 0  # behind some relays all replies have one id
-        return stamp[1], id if has_own_id else b""
+        if not (line.endswith(reply_end) and line.startswith(_THIS_CENTURY, stamp_at)):
+            stamp = _REPLY_END(line, line.rfind(_STAMP) - _UUID)
+            if stamp is None or line.find(_FAILED, stamp.end()) > 0:
+                return None
+            reply_end, stamp_at = line[stamp.end() - len('Z"') :], stamp.start() + _UUID - len(line)
+        has_own_id = ids and line.find(b'"requestId":"', stamp_at - 300) > 0  # behind some relays all have one id
+        time_at = stamp_at + _TO_TIME
+        return line[time_at : time_at + _TIME_LENGTH], head[1] if has_own_id else b""
 
     return routine
 
@@ -74,9 +86,9 @@ def usage_in(reply: bytes) -> tuple[str, dict[str, Any]] | None:
     try:
         tail = reply[at + len(_USAGE) - 1 :].decode()
         usage, end = _decode(tail)
-        if tail.count("}", end) != 2 or tail.find("{", end) > 0 or "costUSD" in tail:
-            return None
-        return model[1].decode(), usage
+        rest = tail[end:]
+        is_ordinary = rest.count("}") == 2 and "{" not in rest and '"requestId":"' in rest and "costUSD" not in rest
+        return (model[1].decode(), usage) if is_ordinary else None
     except (ValueError, RecursionError):
         return None
 
@@ -106,7 +118,8 @@ def lines_for_hits(lines: Sequence[bytes], passing: Sequence[int]) -> Iterator[i
 
 
 def opens_turn(r: Fields) -> bool:
-    text, origin = r.value("message.content"), r.get("origin")
+    message, origin = r.get("message"), r.get("origin")
+    text = message.get("content") if isinstance(message, dict) else None
     return (
         r.get("type") == "user"
         and isinstance(text, str)

@@ -41,7 +41,7 @@ class Turns:
         if parent:
             self.anchors.append(parent)
         self.note_copy(r)
-        if not thread.marks.inherited and isinstance(r.value("message.content"), str):
+        if self.only_copies and not thread.marks.inherited and isinstance(r.value("message.content"), str):
             self.only_copies = False
 
     def note_copy(self, r: Fields) -> None:

@@ -51,7 +51,8 @@ class UserRecords(Thread):
             for piece in authorship.judge(text, r, self.agent is not None, alone, typed_ahead)
         ]
         if typed := [piece for piece in pieces if piece.kind == "prompt"]:
-            self.open_turn(typed[0]._replace(text="\n".join(piece.text for piece in typed)), r)
+            whole = typed[0] if len(typed) == 1 else typed[0]._replace(text="\n".join(piece.text for piece in typed))
+            self.open_turn(whole, r)
         for piece in pieces:
             if piece.kind == "summary":
                 self._turns.note_copy(r)

@@ -74,7 +74,7 @@ def print_json(value: dict[str, Any]) -> None:
     is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
     encode = json.JSONEncoder(ensure_ascii=not is_utf8, check_circular=False).encode
     for text in _json_pieces(value, encode):
-        sys.stdout.write(text if text.isascii() else re.sub(_UNSAFE_IN_JSON, _json_escape, text))
+        sys.stdout.write(text if text.isascii() or text.isprintable() else re.sub(_UNSAFE_IN_JSON, _json_escape, text))
 
 
 def _json_pieces(value: dict[str, Any], encode: Callable[[Any], str]) -> Iterator[str]:
