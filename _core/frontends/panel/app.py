@@ -39,6 +39,7 @@ PAGES: dict[str, Callable[[Visit], Shown | Redirect | Download]] = {
     "overview": session.overview,
     "prompts": session.prompts,
     "handoff": session.handing_off,
+    "export": session.export,
     "record": session.record,
     "go": session.go,
 }
@@ -66,7 +67,7 @@ class Reply(NamedTuple):
 @cache
 def content_policy() -> str:
     inline = pages.policy(pages.asset(*_STYLE), pages.asset(*_SCRIPT))
-    return f"{inline}; img-src data:; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
+    return f"{inline}; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
 
 
 class Panel:

@@ -1,5 +1,6 @@
 """The pages of one session."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
@@ -10,17 +11,19 @@ from ...engines.search.matcher import Matcher
 from ...model.answer import Answer, Row
 from ...model.rows import shortened
 from ...model.scope import Page
+from ...questions.conversation import Conversations, conversations
 from ...questions.handoff import Continuing, handoff
 from ...questions.prompts import Selection, extract_prompts
 from ...questions.read_session import View
 from ...questions.redaction import redacted
 from ...questions.resume import Reopening, resume_command
+from ...render import conversation
 from ...render.handoff import HEADINGS, digest
 from .hits import Sought, locate, terms_of
 from .records import raw_record
 from .shelf import Entry
 from .timelines import Timeline
-from .visit import Redirect, Shown, Visit, link
+from .visit import Download, Redirect, Shown, Visit, link
 
 PAGE = 100
 GRACE = 0.04
@@ -34,6 +37,7 @@ SHOWS = {
 _WIDTH, _WHOLE, _AROUND_A_HIT = 6000, 2_000_000, 20_000
 _PROMPTS = 25
 _BUDGET = 2500
+_EXPORTS = {"html": ("text/html", conversation.html), "md": ("text/markdown", conversation.markdown)}
 
 
 class Opened:
@@ -167,3 +171,10 @@ def handing_off(visit: Visit) -> Shown:
     opened = Opened(visit)
     answer = handoff(opened.scope, Continuing(opened.ref, _BUDGET))
     return opened.shown("handoff", answer, headings=HEADINGS, text="\n".join(digest(answer)))
+
+
+def export(visit: Visit) -> Download:
+    ending, (catalog, session) = visit.choice("format", _EXPORTS) or "html", visit.session()
+    media, render = _EXPORTS[ending]
+    name = re.sub(r"[^A-Za-z0-9_-]+", "-", session.ref)[:100]
+    return Download(f"{name}.{ending}", media, render(conversations(catalog.scope, Conversations([session.ref]))))

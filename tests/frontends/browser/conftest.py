@@ -1,4 +1,7 @@
-"""Real Chromium, driven by Playwright. A console error or a request off loopback fails the test that caused it."""
+"""Real Chromium and Firefox, driven by Playwright.
+
+A console error or a request off loopback fails the test that caused it.
+"""
 
 import os
 import shutil
@@ -8,7 +11,7 @@ import pytest
 
 from support import OUTER_ENVIRONMENT
 
-NAMES = ("chromium", "chromium-browser", "google-chrome")
+PROGRAMS = {"chromium": ("chromium", "chromium-browser", "google-chrome"), "firefox": ("firefox", "firefox-esr")}
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -33,13 +36,17 @@ def is_remote(url):
 
 
 # One a module: Playwright keeps an event loop running in this thread, which would break later asyncio tests.
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
+@pytest.fixture(scope="module", params=PROGRAMS)
+def browser(request, tmp_path_factory):
     try:
         from playwright.sync_api import sync_playwright
     except ImportError:
         missing("Playwright")
-    executable = next(filter(None, map(shutil.which, NAMES)), None) or missing("Chromium")
+    executable = next(filter(None, map(shutil.which, PROGRAMS[request.param])), None)
+    if not executable:
+        if request.param == "firefox":
+            pytest.skip("Firefox is missing")
+        missing("Chromium")
     scratch = str(tmp_path_factory.mktemp("browser"))
     with pytest.MonkeyPatch.context() as patch:
         for name in set(os.environ) - {"PATH", "SYSTEMROOT"}:
@@ -48,7 +55,10 @@ def browser(tmp_path_factory):
             patch.setenv(name, value)
         playwright = sync_playwright().start()
     try:
-        yield playwright.chromium.launch(executable_path=executable, args=FLAGS)
+        if request.param == "firefox":  # this channel drives an ordinary Firefox, through WebDriver BiDi
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=executable)
+        else:
+            yield playwright.chromium.launch(executable_path=executable, args=FLAGS)
     finally:
         playwright.stop()
 
@@ -81,6 +91,10 @@ def new_page(browser, browser_faults):
     def open_page(phone=False, **options):
         viewport = PHONE if phone else {"width": 1280, "height": 800}
         defaults = {"viewport": viewport, "locale": "en-US", "timezone_id": "UTC", "color_scheme": "light"}
+        if browser.browser_type.name == "firefox":
+            if options.get("color_scheme") == "dark" or "permissions" in options:
+                pytest.skip("Firefox cannot be given a colour scheme or the clipboard through BiDi")
+            options |= dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
         context = browser.new_context(**defaults | options)
         contexts.append(context)
         context.set_default_timeout(30_000)

@@ -1,4 +1,4 @@
-"""The execution map in real Chromium."""
+"""The execution map in a real browser."""
 
 import pytest
 
@@ -40,7 +40,7 @@ def test_bars_are_to_scale_and_a_click_shows_the_detail(home, page, show):
     assert (read[0] < failed[0] < read[1], failed[2] >= read[3]) == (True, True)
     assert page.locator(".gap b").inner_text().split() == ["8", "h"]
     step(page, "Bash (error)").click()
-    detail = page.locator("#detail").inner_text()
+    detail = page.locator("#detail").inner_text() + page.locator("#output").inner_text()
     for words in ("command: pytest", "2026-03-01 09:00:08.000", "12.0 s", "2 failed", "s1.jsonl:5", "sha256"):
         assert words in detail
     step(page, "Main agent").click()
@@ -89,6 +89,24 @@ def test_the_keyboard_reaches_every_lane_and_problem(home, page, show):
         page.locator("#next-problem").press("Enter")
         seen.append(title.inner_text())
     assert seen == ["Bash (error)", "Request failed", "Retry 1 failed", "Bash (no result)"]
+
+
+@pytest.mark.parametrize("phone", [False, True])
+def test_the_next_problem_shows_its_whole_traceback_as_code(home, new_page, show, phone):
+    frames = [
+        f'  File "/home/dev/shop/checkout/step_{n}.py", line {n}0, in run\n    return step_{n + 1}(cart)'
+        for n in (1, 2, 3)
+    ]
+    traceback = "\n".join(["Traceback (most recent call last):", *frames, "ZeroDivisionError: division by zero"])
+    Timed(home).prompt("Run it").call("Bash", {"command": "python run.py"}).result(traceback, error=True).save()
+    page = show(new_page(phone=phone))
+    page.click("#next-problem")
+    code = page.locator("#output pre")
+    left, right, top, _ = edges(code)
+    assert code.inner_text() == traceback
+    assert right - left > 0.6 * page.viewport_size["width"] and top < page.viewport_size["height"]
+    step(page, "Main agent").dispatch_event("click")
+    assert not code.is_visible()
 
 
 def test_every_state_but_work_has_a_glyph(home, page, show):
