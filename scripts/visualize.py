@@ -7,6 +7,7 @@
 
 import _bootstrap
 from _core.frontends import cli
+from _core.frontends.cli import exporting
 from _core.questions.execution_map import execution_map
 from _core.render.maps import mermaid, page
 
@@ -18,10 +19,10 @@ def main() -> int:
     args = parser.parse_intermixed_args()
     if args.out is None and not args.mermaid and not args.json or args.out is not None and args.mermaid:
         parser.error("give --out FILE, --mermaid or --json")
-    path = None if args.out is None else page.target(args.out, cli.scope(args), args.force)
+    paths = None if args.out is None else exporting.page_target(args.out, cli.scope(args), args.force)
     answer = cli.ask(execution_map, args)
-    if path:
-        return cli.show(page.write(answer, path, args.force), args, page.written)
+    if paths:
+        return cli.show(exporting.write(answer, paths, [page.html], args.force), args, page.written)
     if args.mermaid:
         answer.extra["mermaid"] = "\n".join(mermaid.diagram(answer))
     return cli.show(answer, args, mermaid.diagram, table=True)

@@ -47,7 +47,8 @@ def one_by_one(scope: Scope, request: Conversations) -> Iterator[Answer[Row]]:
     """
     request = checked(request)
     with Catalog(scope) as catalog:
-        selected, rows = catalog.select(request.refs), []
+        selected = catalog.select(request.refs)
+        rows: list[Row] = []
         catalog.summarise(selected)
         for session in catalog.listed(selected):
             catalog.selected = [session]

@@ -121,7 +121,7 @@ class Entries:
 
 def _changes(op: FileOp) -> Iterator[Row]:
     """Whole texts and not diffs, so that masking sees each secret as it was written. `old` is None if unknown."""
-    change = {"path": op.path, "op": op.op}
+    change = {"path": op.path, "kind": op.op}
     if op.op == "edit":
         yield from (change | {"old": edit.old, "new": edit.new} for edit in op.edits)
     elif op.op in ("write", "append", "patch") and isinstance(op.content, str):

@@ -108,6 +108,11 @@ def markdown_html(text: str) -> "Markup":
 
 
 def _disarm(root: "Element") -> None:
+    for element in root.iter():  # the parser escapes code, but elsewhere lets "&lt;" pass as an entity
+        if element.text and element.tag != "code":
+            element.text = element.text.replace("&", "&amp;")
+        if element.tail:
+            element.tail = element.tail.replace("&", "&amp;")
     for link in root.iter("a"):
         target = link.get("href", "")
         link.attrib.clear()

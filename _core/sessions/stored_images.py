@@ -24,7 +24,8 @@ _ENCODED = re.compile(rf"(?:data:[\w/+.-]*;base64,)?(?={'|'.join(_STARTS)})")
 
 
 class Image(NamedTuple):
-    type: str
+    kind: str
+    """Its media type."""
     data: bytes
 
 

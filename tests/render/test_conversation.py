@@ -10,6 +10,7 @@ from html.parser import HTMLParser
 import markdown
 import pytest
 
+import opencode_store
 from _core.base.errors import Refusal
 from _core.frontends.cli import exporting
 from _core.model.scope import Scope
@@ -117,6 +118,26 @@ def test_an_image_in_a_mirror_of_the_prompt_shows_once(home):
     path = home / ".codex/sessions/2026/03/01/rollout-2026-03-01T09-00-00-0199.jsonl"
     write_jsonl(path, [{"timestamp": "2026-03-01T09:00:00Z", "type": kind, "payload": body} for kind, body in records])
     assert [(entry["kind"], len(entry["images"])) for entry in entries()] == [("prompt", 1)]
+
+
+def test_an_image_in_a_database_row_shows_at_its_event(home):
+    address = "data:image/png;base64," + base64.b64encode(PNG).decode()
+    store = opencode_store.Store(home / ".local/share/opencode/opencode.db")
+    store.session("ses_1")
+    store.user(opencode_store.text("look"), {"type": "file", "mime": "image/png", "filename": "a.png", "url": address})
+    assert [(entry["kind"], len(entry["images"])) for entry in entries()] == [("prompt", 0), ("attachment", 1)]
+
+
+def test_a_subagent_without_a_call_id_goes_to_the_call_that_quotes_its_task_or_last(home):
+    session = rich_session(home)
+    folder = session.path.with_suffix("") / "subagents"
+    (folder / "agent-a1.meta.json").unlink()
+    write_jsonl(folder / "agent-a2.jsonl", ClaudeSession(home).prompt("Other", isSidechain=True, agentId="a2").records)
+    found = entries()
+    assert [(entry["agent"], entry["link"]) for entry in (found[5], found[-1])] == [
+        ("a1", "inferred"),
+        ("a2", "unknown"),
+    ]
 
 
 @pytest.mark.parametrize(

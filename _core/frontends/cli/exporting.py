@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from ...base.errors import Refusal
@@ -22,10 +22,25 @@ Form = Callable[[Answer], str]
 
 def targets(base: str, scope: Scope, replace: bool) -> list[str]:
     """BASE.md and BASE.html, checked before any session is read."""
-    if not os.path.basename(base) or os.path.isdir(os.path.expanduser(base)):
+    if _names_a_folder(base):
         raise Refusal(f"--out takes the files' name without its ending, such as {os.path.join(base, 'export')}")
-    base = os.path.abspath(os.path.expanduser(re.sub(r"(?i)\.(md|html)$", "", base)))
-    paths, stores = [f"{base}.md", f"{base}.html"], Discovery(scope).stores
+    base = re.sub(r"(?i)\.(md|html)$", "", base)
+    return _checked([f"{base}.md", f"{base}.html"], scope, replace)
+
+
+def page_target(out: str, scope: Scope, replace: bool) -> list[str]:
+    """As `targets`, for one page."""
+    if _names_a_folder(out):
+        raise Refusal(f"--out takes a file's name, such as {os.path.join(out, 'map.html')}")
+    return _checked([out], scope, replace)
+
+
+def _names_a_folder(out: str) -> bool:
+    return not os.path.basename(out) or os.path.isdir(os.path.expanduser(out))
+
+
+def _checked(names: list[str], scope: Scope, replace: bool) -> list[str]:
+    paths, stores = [os.path.abspath(os.path.expanduser(name)) for name in names], Discovery(scope).stores
     for path in paths:
         refuse_inside_stores(path, stores)
         if os.path.lexists(path) and not replace:
@@ -34,8 +49,8 @@ def targets(base: str, scope: Scope, replace: bool) -> list[str]:
     return paths
 
 
-def write(answer: Answer, paths: list[str], forms: tuple[Form, Form], replace: bool) -> Answer:
-    """Write the Markdown and the HTML, unless there is nothing to put in them. The answer gains `written`."""
+def write(answer: Answer, paths: list[str], forms: Sequence[Form], replace: bool) -> Answer:
+    """Write each form to its path, unless there is nothing to put in them. The answer gains `written`."""
     if not answer.results:
         return _with_written(answer, [], Counter())
     write_files({path: _encoded(form(answer)) for path, form in zip(paths, forms, strict=True)}, replace=replace)
@@ -109,7 +124,7 @@ def _strings(key: str, value: Any) -> Iterable[tuple[str, str]]:
     elif isinstance(value, dict) and key != "cite":
         for name, item in value.items():
             yield from _strings(name, item)
-    elif isinstance(value, list):
+    elif isinstance(value, list | tuple):
         for item in value:
             yield from _strings(key, item)
 

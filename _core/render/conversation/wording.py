@@ -93,18 +93,19 @@ def blocks(entry: Row, project: str | None) -> list[Block]:
     if changes and entry["action"] == "write":
         return changes
     if entry.get("action") == "shell" and len(entry["targets"]) == 1:
-        before, command, after = entry["text"].partition(f": {entry['targets'][0]}")
-        if command:
-            other_arguments = before.rpartition("\n")[0] + after
-            return [Block(other_arguments.strip(), entry["targets"][0], "bash"), *changes]
+        command = entry["targets"][0]
+        before, found, after = f"{entry['text']}\n".partition(f": {command}\n")
+        if found:
+            other_arguments = [*before.split("\n")[:-1], *after.splitlines()]
+            return [Block(" · ".join(other_arguments), command, "bash"), *changes]
     return [Block("", entry["text"], ""), *changes] if entry["text"] else changes
 
 
 def _change(change: Row, project: str | None, done: bool) -> Block:
     caption = exported.relative(change["path"], project) + ("" if done else " (as asked for; not recorded as done)")
-    if change["op"] == "patch":
+    if change["kind"] == "patch":
         return Block(caption, change["new"], "diff")
-    if change["op"] == "write" and change["old"] is None:
+    if change["kind"] == "write" and change["old"] is None:
         return Block(caption, change["new"], os.path.splitext(change["path"])[1].lstrip("."))
     lines = list(_diff(change["old"] or "", change["new"]))
     return Block(caption, "\n".join(lines) or "(the texts are the same, or differ only in what is masked)", "diff")
@@ -125,7 +126,7 @@ def diff_class(line: str) -> str:
 
 
 def address(image: Row) -> str:
-    return f"data:{image['type']};base64,{base64.b64encode(image['data']).decode()}"
+    return f"data:{image['kind']};base64,{base64.b64encode(image['data']).decode()}"
 
 
 def turns(entries: Sequence[Row]) -> list[list[Row]]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from _core.frontends.cli import exporting
 from _core.model.scope import Scope
 from _core.questions.execution_map import Drawing, execution_map
 from _core.render.maps import page as map_page
@@ -15,7 +16,8 @@ FRAME = "() => new Promise((done) => requestAnimationFrame(() => requestAnimatio
 def show(tmp_path):
     def open_map(page, *refs, **scope):
         path = tmp_path / "map.html"
-        map_page.write(execution_map(Scope(redact=True, **scope), Drawing(refs or ["s1"])), str(path), True)
+        answer = execution_map(Scope(redact=True, **scope), Drawing(refs or ["s1"]))
+        exporting.write(answer, [str(path)], [map_page.html], True)
         page.goto(path.as_uri())
         page.evaluate(FRAME)
         return page
