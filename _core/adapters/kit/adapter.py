@@ -134,7 +134,7 @@ class Adapter:
         """Files that an archive needs beyond those of the sessions: indexes and logs. Never one with credentials."""
         return ()
 
-    def without(self, session: Session, content: bytes) -> bytes:
+    def without(self, session: Session, path: str, content: bytes) -> bytes:
         """A shared file less a session that an archive must leave out. Entries in JSON are removed without this."""
         return content
 

@@ -28,10 +28,10 @@ class Exclusion:
     def keeps_row(self, table: str, row: Values) -> bool:
         return not self._owns(row)
 
-    def without_entries(self, content: bytes) -> bytes:
+    def without_entries(self, path: str, content: bytes) -> bytes:
         """A shared log or index. A log's lines are blanked, so that citations of its other lines still hold."""
         for session in self._excluded:
-            content = adapter_of(session.store.harness).without(session, content)
+            content = adapter_of(session.store.harness).without(session, path, content)
         document = _parsed(content)
         if document is None or self._is_entry(document):
             return re.sub(rb"[^\n]+", lambda line: self._line(line[0]), content)

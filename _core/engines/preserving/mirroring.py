@@ -18,7 +18,7 @@ from ...containers import fs, sqlite_snapshots
 from ...containers.archive_layout import Mirror
 from ...model.answer import Row
 from ...model.evidence import Problem
-from ...model.stores import Store
+from ...model.stores import Session, Store
 from . import databases, generations
 from .excluding import Exclusion
 from .holdings import Holdings
@@ -40,11 +40,14 @@ def mirror_root(store: Store) -> str:
 
 
 class Mirroring:
-    def __init__(self, writer: Writer, store: Store, excluded_ids: Collection[str] = ()) -> None:
+    def __init__(self, writer: Writer, store: Store, excluded: Collection[Session] = ()) -> None:
+        """An excluded session of another store can still have prompts in this one's input log."""
         self._writer, self._manifest, self._store = writer, writer.manifest, store
         self._live = Holdings(store)
-        self._excluded, self._needed = self._live.leave_out(excluded_ids)
-        self._exclusion = Exclusion(self._excluded, self._live.sessions) if self._excluded else None
+        self._excluded, self._needed = self._live.leave_out([session.id for session in excluded])
+        here = {session.id for session in self._excluded}
+        everywhere = [*self._excluded, *(session for session in excluded if session.id not in here)]
+        self._exclusion = Exclusion(everywhere, self._live.sessions) if everywhere else None
         root = mirror_root(store)
         self._folder = root if self._live.folder == store.root else root.rpartition("/")[0]
         name = store.harness.name
@@ -146,7 +149,7 @@ class Mirroring:
         self, key: str, path: str, modified: int, old: Entry | None, exclusion: Exclusion | None
     ) -> tuple[Entry, bool]:
         with open(fs.open_regular(path), "rb") as file:
-            stream = io.BytesIO(exclusion.without_entries(file.read())) if exclusion else file
+            stream = io.BytesIO(exclusion.without_entries(path, file.read())) if exclusion else file
             entry, beginning = self._writer.stage(key, stream, modified, old.size if old else 0)
         return entry, old is not None and beginning == old.sha256
 

@@ -47,7 +47,7 @@ def preserve(scope: Scope, archive: str, *, register: bool = False, wait: float 
                 generations.trim(writer, mirror)
                 writer.recover()
         for store in found.stores:
-            mirroring = Mirroring(writer, store, [s.id for s in excluded if s.store.harness == store.harness])
+            mirroring = Mirroring(writer, store, [s for s in excluded if s.store.harness == store.harness])
             rows.append(mirroring.run())
             problems += mirroring.problems
             writer.recover()
