@@ -33,6 +33,7 @@ FAMILIES = (
     "crush",
     "zed",
     "continue_dev",
+    "goose",
     "vscode_copilot",
     "amp",
     "kiro",

@@ -78,6 +78,7 @@ class Continue(FileAdapter):
         if session.id != unfiled.ID:
             return super().events(session, context)
         others = [other for other in super().sessions(session.store, Reader()) if not other.gone]
+        others.sort(key=_created, reverse=True)
         return unfiled.not_held(_logged(History(session, context)), self, others)
 
     def main_events(self, main: Thread) -> Iterator[Event]:
@@ -105,7 +106,10 @@ class Continue(FileAdapter):
             lost = list(takewhile(lambda event: event.text.strip() not in kept, during))
             held: set[str] = set()
             for other in super().sessions(session.store, Reader()) if lost else ():
-                if not other.gone and (status := fs.status(other.path)) and status.st_mtime >= created:
+                status = (
+                    None if other.gone or _created(other) > (lost[-1].time or 0) + _SLACK else fs.status(other.path)
+                )
+                if status and status.st_mtime >= created:
                     held |= _prompts(History(other, Context()).document(other.path))
             for event in lost:
                 if event.text.strip() not in held:
@@ -122,6 +126,10 @@ class Continue(FileAdapter):
     def resume(self, session: Session) -> Resume | None:
         resume = super().resume(session)
         return resume and resume._replace(note="this opens a copy, because cn --resume takes only the latest session")
+
+
+def _created(session: Session) -> float:
+    return float(next((mention.keys[0] for mention in session.data.mentions), 0))
 
 
 def _listed(store: Store, name: str, reader: Reader) -> list[Record]:
