@@ -61,6 +61,10 @@ def cases(truth, ref, scratch):
     yield "prompts, warm", ["extract_prompts", "--limit", "20"], "rg", truth["prompts"]
     yield "usage, warm", ["analyze", "usage"], "rg", truth["sessions"]
     yield "usage by month and model, warm", ["analyze", "usage", "--by", "month,model"], "rg", None
+    yield "search, no hit, warm", [*search, "no_such_word_9182"], "rg", 0
+    yield "timeline, cold", ["timeline"], "parse", None
+    yield "timeline of everything, cold", ["timeline", *everything], "parse", None
+    yield "audit, cold", ["audit"], "parse", None
     if truth["sessions"] == 1:
         for args in (["read_session", ref], ["handoff", ref], ["analyze", "tools"], ["analyze", "secrets"], ["doctor"]):
             yield f"{' '.join(args).removesuffix(' ' + ref)}, cold", args, "parse", None

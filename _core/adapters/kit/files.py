@@ -200,7 +200,7 @@ class FileAdapter(Adapter):
         return [path for path in dict.fromkeys(path for path, _, _ in found) if path not in own]
 
     def side_files(self, session: Session, reader: Reader) -> Iterable[str]:
-        return self.find(session, (*self.spills, *self.others), reader)
+        return self.find(session, (*self.spills, *self.others), reader) if session.data.places else ()
 
     def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
         finder = Finder(reader)

@@ -39,11 +39,10 @@ class Prefilter:
         self._sources: dict[str, list[sources.Scan]] = defaultdict(list)
         self._join_markers: set[bytes] = set()
         self._meanwhile: Callable[[], None] | None = None
-        self.size = 0
         for session in self._sessions:
             if (files := self._list(session)) is not None:
                 self._files[session.ref] = files
-                self.size += sum(map(_SIZE, files))
+        self.size = sum(size for files in self._files.values() for _, size in files)
         self.size += sum({s.name: s.size for scans in self._sources.values() for s, _ in scans}.values())
 
     def _list(self, session: Session) -> list[_File] | None:
