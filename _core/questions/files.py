@@ -182,6 +182,7 @@ def _undone(ledger: Ledger) -> Row:
     return {
         "created": [history.path for history, _ in undone.created],
         "created_inferred": [history.path for history, crossing in undone.created if not crossing.before.absent],
+        "transient": [history.path for history in undone.transient[:_ASIDES_SHOWN]],
         "unrecoverable": lost,
         "unrecoverable_total": len(undone.unrestorable),
         "changed_since": [history.path for history, crossing in changed if has_changed_since(history, crossing)],

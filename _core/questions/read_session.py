@@ -126,7 +126,7 @@ class _Picker:
         self._after: int | None = None
         self._total = 0
         self.number = 0
-        path, _, line = (view.around or "").rpartition(":")
+        path, _, line = (view.around or "").removeprefix("line ").rpartition(":")
         self._path, self._line = path or main_path, int(line) if line.isascii() and line.isdigit() else None
 
     def see(self, event: Event, other_copy: bool) -> None:
@@ -149,7 +149,8 @@ class _Picker:
         """Any event of the cited record, or if that line has none, the first one after it."""
         cite = event.cite
         if not cite.line:
-            return str(getattr(cite, "key", None)) == self._view.around
+            around, key = str(self._view.around), getattr(cite, "key", None)
+            return around == str(key) or f" {around}".endswith(f" {getattr(cite, 'table', '')}[{key}]")
         if self._line is None or cite.path != self._path and not cite.path.endswith(os.sep + self._path):
             return False
         return cite.line == self._line or self._after is None and cite.line > self._line
@@ -189,7 +190,7 @@ class _Picker:
             raise Refusal(f"there is no event {view.event}; this session's are numbered 1 to {self.number}")
         if view.around is not None and self._after is None:
             raise Refusal(
-                f"no event is at or after {view.around}; give LINE, PATH:LINE or a row's key, from a citation"
+                f"no event is at or after {view.around}; give LINE, PATH:LINE or TABLE[KEY], from a citation"
             )
         self._take_before(only_if=bool(view.last))
         marked = ({"ref": ref, **row, "inherited": m.inherited, "abandoned": m.abandoned} for row, m in self._rows)

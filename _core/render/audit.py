@@ -27,6 +27,8 @@ def findings(answer: Answer) -> Iterator[str]:
         kinds = ", ".join(f"{number:,} {risk}" for risk, number in extra["counts"].items())
         yield f"{answer.total:,} of {count(extra['calls'], 'call')} look risky: {kinds}."
         yield f"Worst first; times in {zone()}."
+    elif extra["calls"]:
+        yield f"No finding in {count(extra['calls'], 'call')}."
     for row in answer.results:
         yield from ("", unbroken(f"{row['severity'].upper()} {', '.join(row['risks'])}: {_heading(row)}"))
         yield from quoted(row["evidence"])

@@ -19,7 +19,7 @@ def lines(answer: Answer[LineRow]) -> Iterator[str]:
         yield from map(unbroken, asides(answer.extra))
         return
     state = "as on disk" if answer.extra["state"] == "disk" else "not on disk; its last recorded state"
-    known = f"{answer.extra['attributed']:,} of {count(answer.total, 'line')} have a session"
+    known = f"a session wrote {answer.extra['attributed']:,} of {count(answer.total, 'line')}"
     yield f"{unbroken(answer.extra['path'])} ({state}): {known}. Times are {zone()}."
     seen: list[object] = []
     for cite, group in groupby(answer.results, lambda row: row["cite"]):

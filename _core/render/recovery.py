@@ -9,20 +9,25 @@ from ..model.answer import Answer, Row
 from .table import place
 
 _SECONDS = "%Y-%m-%d %H:%M:%S"
+_OTHERS_SHOWN = 5
 _DISK = {"same": "same as on disk", "different": "differs from disk", "gone": "not on disk"}
 
 
 def report(answer: Answer) -> Iterator[str]:
     extra = answer.extra
-    if earlier := extra.get("history"):
-        yield "History (earlier versions: the history command)" if earlier[0]["version"] > 1 else "History"
-        yield from _files(earlier)
-        if answer.results:
-            yield from ("", "To recover")
     yield from history(answer)
     if extra["partial_withheld"]:
         yield f"Not in the plan: {count(extra['partial_withheld'], 'partial version')}. --partial adds them."
     yield from _plan(answer)
+    yield from _other_versions(answer)
+
+
+def _other_versions(answer: Answer) -> Iterator[str]:
+    chosen = {row["version"] for row in answer.results}
+    others = [row for row in answer.extra.get("history", ()) if row["version"] not in chosen]
+    if others:
+        yield f"\nOther versions of {_name(others[0]['path'])}, for --version N (the history command gives them all):"
+        yield from (unbroken(_facts(row)) for row in others[-_OTHERS_SHOWN:])
 
 
 def session_files(answer: Answer) -> Iterator[str]:
@@ -76,6 +81,8 @@ def asides(extra: Row) -> Iterator[str]:
     for path in extra.get("created", ()):
         how = "Probably created, by a move" if path in inferred else "Created"
         yield f"{how}, so delete it to undo: {_name(path)}"
+    for path in extra.get("transient", ()):
+        yield f"Created and removed again, so nothing to undo (--path recovers it): {_name(path)}"
     lost = extra.get("unrecoverable", ())
     for row in lost:
         yield f"Changed, but cannot be restored: {_name(row['path'])}: {row['why']} ({place(row['cite'])})"
@@ -144,7 +151,7 @@ def _deletion(deletion: Row | None) -> str:
     return "  [deleted, inferred from a command]" if deletion["inferred"] else "  [deleted]"
 
 
-def _version(row: Row) -> Iterator[str]:
+def _facts(row: Row) -> str:
     who = f"{row['how']} in {row['ref']}"
     if row["agent"]:
         who += f" (sub-agent {row['agent']})"
@@ -154,7 +161,11 @@ def _version(row: Row) -> Iterator[str]:
         f"v{row['version']} of {row['versions']}", row["fidelity"], f"{row['size']:,} B", row["sha256"][:12],
         local(row["time"], _SECONDS), who, _DISK.get(row["on_disk"]),
     )  # fmt: skip
-    yield "  " + "  ".join(filter(None, facts))
+    return "  " + "  ".join(filter(None, facts))
+
+
+def _version(row: Row) -> Iterator[str]:
+    yield _facts(row)
     if "destination" in row:
         yield f"    to {row['destination']}" if row["destination"] else "    not written without --partial"
     yield f"    from {row['source']} {place(row['cite'])}" + (f", on v{row['base']['version']}" if row["base"] else "")

@@ -7,6 +7,8 @@ from ..base.errors import Refusal
 from ..containers import fs
 from ..model.stores import Session
 
+CURRENT = "current"
+"""Stands for the session that runs the script, which its harness names in the environment."""
 _CANDIDATES_SHOWN = 20
 
 
@@ -18,6 +20,8 @@ def matching(text: str, sessions: Mapping[str, Session]) -> list[Session]:
         return []
     if exact := [session for session in sessions.values() if session.id == text]:
         return exact
+    if text == CURRENT:
+        return [s for s in sessions.values() if s.id in map(os.environ.get, s.store.harness.asking)]
     if looks_like_path(text):
         return _by_path(os.path.expanduser(text), sessions)
     return [s for s in sessions.values() if s.id.startswith(text) or ":" in text and s.ref.startswith(text)]
@@ -42,6 +46,11 @@ def resolve(text: str, sessions: Mapping[str, Session], unread: int = 0) -> Sess
     found = matching(text, sessions)
     if len(found) == 1:
         return found[0]
+    if not found and text == CURRENT:
+        raise Refusal(
+            "the environment names no session in scope as the current one; give its ref, which is usually the first "
+            "of list_history.py --cwd ."
+        )
     if not found:
         way_out = "give its store's root with --home" if looks_like_path(text) else "list_history.py shows the refs"
         caveat = f" ({unread} places could not be read: see doctor.py)" if unread else ""

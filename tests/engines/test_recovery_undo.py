@@ -204,3 +204,16 @@ def test_what_is_called_exact_was_on_disk_and_undo_gives_the_start(home, tmp_pat
     assert all(row["bytes"] == start.get(path) for path, row in restored.items() if row["fidelity"] == "exact")
     extra = report(before="s1").extra
     assert start.keys().isdisjoint(set(extra["created"]) - set(extra["created_inferred"]))
+
+
+def test_a_file_that_came_and_went_is_named(home, run):
+    FileSession(home, id="s1").backup("note", None).write("note", "n").shell("rm note").save()
+    extra = report(before="s1").extra
+    assert (extra["transient"], extra["created"]) == ([f"{SHOP}/note"], [])
+    assert "so nothing to undo" in run("recover_content", "report", "--before", "s1").out
+
+
+def test_a_report_gives_the_chosen_version_first_and_once(home, run):
+    FileSession(home, id="s1").write("a", "1").write("a", "2").write("a", "3").save()
+    lines = run("recover_content", "report", "--path", "a").out.splitlines()
+    assert [line.split()[0] for line in lines if " of 3 " in line] == ["v3", "v1", "v2"]

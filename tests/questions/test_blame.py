@@ -40,7 +40,7 @@ def test_each_line_has_its_session_call_and_prompt(session, project, run):
         (4, "Edit", "Make it loud."), (5, "Bash", "Thanks."),
     ]  # fmt: skip
     shown = run("blame", project / "a")
-    assert "3 of 5 lines have a session" in shown.out
+    assert "a session wrote 3 of 5 lines" in shown.out
     assert "asked: Make it loud." in shown.out
 
 

@@ -167,3 +167,19 @@ def test_a_handoff_marks_what_a_fork_copied(full_home):
         Scope(), Continuing(next(row["ref"] for row in list_sessions(Scope()).results if row["inherited_prompts"]))
     ).results[0]
     assert (goal["kind"], goal["label"]) == ("goal", "copied from the parent")
+
+
+def test_a_database_citation_can_be_pasted_as_it_is_printed(full_home, run):
+    session = run("list_history", "--harness", "opencode", "--json").json["results"][0]["ref"]
+    event = read_session(Scope(), View(session, kinds=["prompt"])).results[0]
+    row = f"{event['cite']['table']}[{event['cite']['key']}]"
+    for around in (str(event["cite"]["key"]), row, f"{event['cite']['path']} {row}"):
+        assert event in read_session(Scope(), View(session, around=around, context=0)).results
+
+
+def test_current_is_the_session_that_runs_the_script(session, home, run, monkeypatch):
+    ClaudeSession(home, "s2").prompt("another").save()
+    refused = run("read_session", "current")
+    assert (refused.code, "list_history.py --cwd ." in refused.err) == (2, True)
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "s2")
+    assert {row["ref"] for row in read_session(Scope(), View("current")).results} == {"claude-code:s2"}

@@ -58,10 +58,12 @@ class Undone(NamedTuple):
     restored: list[tuple[History, Crossing, Version]]
     created: list[tuple[History, Crossing]]
     unrestorable: list[tuple[History, Crossing, Obstacle]]
+    transient: list[History]
+    """Made and then removed, so there is nothing to undo."""
 
 
 def sort_out(histories: list[History]) -> Undone:
-    undone = Undone([], [], [])
+    undone = Undone([], [], [], [])
     folders = folders_of(history for history in histories if history.crossing)
     for history in histories:
         if not (crossing := history.crossing) or not crossing.certain and not _may_differ(crossing):
@@ -75,6 +77,8 @@ def sort_out(histories: list[History]) -> Undone:
         elif before.absent or _is_new_name(history, crossing):
             if not crossing.after.absent:
                 undone.created.append((history, crossing))
+            elif history.versions:
+                undone.transient.append(history)
         else:
             undone.unrestorable.append((history, crossing, _obstacle(history, crossing)))
     return undone
