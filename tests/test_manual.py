@@ -32,7 +32,9 @@ EXAMPLES = {
 def test_every_command_in_the_skill_runs(full_home, run, tmp_path):
     """In order, as an agent would: a later command may use what an earlier one gave."""
     (full_home / ".claude/file-history/3dd11f71-1e24-41bd-8756-ae2040bca02a/key@v1").write_text("sk-" + "a1B2" * 10)
-    values = EXAMPLES | {name: str(tmp_path / name.lower()) for name in ("BASE", "DIR", "ARCHIVE", "SAVED", "BUNDLE")}
+    values = EXAMPLES | {
+        name: str(tmp_path / name.lower()) for name in ("BASE", "SHARED", "DIR", "ARCHIVE", "SAVED", "BUNDLE")
+    }
     values["MAP.html"] = str(tmp_path / "map.html")
     commands = re.findall(r"`python3 scripts/(\w+)\.py([^`]*)`", SKILL)
     assert len(commands) > 25

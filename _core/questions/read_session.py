@@ -189,9 +189,7 @@ class _Picker:
         if view.event is not None and not self._total:
             raise Refusal(f"there is no event {view.event}; this session's are numbered 1 to {self.number}")
         if view.around is not None and self._after is None:
-            raise Refusal(
-                f"no event is at or after {view.around}; give LINE, PATH:LINE or TABLE[KEY], from a citation"
-            )
+            raise Refusal(f"no event is at or after {view.around}; give LINE, PATH:LINE or TABLE[KEY], from a citation")
         self._take_before(only_if=bool(view.last))
         marked = ({"ref": ref, **row, "inherited": m.inherited, "abandoned": m.abandoned} for row, m in self._rows)
         return list(marked), self._total
