@@ -35,6 +35,18 @@ def is_remote(url):
     return parts.scheme not in ("file", "data", "blob", "about") and parts.hostname not in LOOPBACK
 
 
+def firefox(playwright, executable):
+    """An ordinary Firefox, through WebDriver BiDi. A newer Playwright can send commands that it lacks."""
+    from playwright.sync_api import Error
+
+    try:
+        launched = playwright.firefox.launch(channel="moz-firefox", executable_path=executable)
+        launched.new_context().close()
+    except Error as error:
+        pytest.skip(f"this Playwright cannot drive this Firefox: {error.message.splitlines()[0]}")
+    return launched
+
+
 # One a module: Playwright keeps an event loop running in this thread, which would break later asyncio tests.
 @pytest.fixture(scope="module", params=PROGRAMS)
 def browser(request, tmp_path_factory):
@@ -55,8 +67,8 @@ def browser(request, tmp_path_factory):
             patch.setenv(name, value)
         playwright = sync_playwright().start()
     try:
-        if request.param == "firefox":  # this channel drives an ordinary Firefox, through WebDriver BiDi
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=executable)
+        if request.param == "firefox":
+            yield firefox(playwright, executable)
         else:
             yield playwright.chromium.launch(executable_path=executable, args=FLAGS)
     finally:
@@ -94,7 +106,7 @@ def new_page(browser, browser_faults):
         if browser.browser_type.name == "firefox":
             if options.get("color_scheme") == "dark" or "permissions" in options:
                 pytest.skip("Firefox cannot be given a colour scheme or the clipboard through BiDi")
-            options |= dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
+            options["color_scheme"] = None
         context = browser.new_context(**defaults | options)
         contexts.append(context)
         context.set_default_timeout(30_000)
