@@ -8,6 +8,8 @@ import pytest
 from _core.base.errors import Refusal
 from _core.engines.verifying.verdicts import verify
 from _core.model.scope import Scope
+from _core.questions.audit import Inspection, audit
+from _core.questions.blame import Lines, blame
 from _core.questions.prompts import extract_prompts
 from _core.questions.read_session import View, read_session
 from _core.questions.tools import tools
@@ -15,6 +17,7 @@ from _core.questions.triage import triage
 from _core.questions.usage import usage
 from archive_support import failures, verified
 from claude_store import ClaudeSession
+from recovery_support import SHOP, FileSession
 from support import ROOT
 
 REFUSAL = "The user doesn't want to proceed with this tool use. The tool use was rejected."
@@ -55,6 +58,29 @@ def test_a_forged_call_fails(session, tmp_path, command, key, value):
     at = next(at for at, row in enumerate(saved["results"]) if command in row["input"])
     saved["results"][at][key] = value
     assert denied(saved, tmp_path) == [(f"results[{at}].cite", key)]
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("severity", "low"), ("risks", []), ("risks", ["upload"]), ("rules", ["made up"])]
+)
+def test_a_forged_finding_fails(home, tmp_path, key, value):
+    ClaudeSession(home).prompt("go").call("Bash", {"command": "git push --force; sudo true"}).result().save()
+    assert denied(audit(Scope(), Inspection(severity="high")).as_json(), tmp_path) == []
+    saved = audit(Scope()).as_json()
+    assert denied(saved, tmp_path) == []
+    saved["results"][0][key] = value
+    assert denied(saved, tmp_path) == [("results[0].cite", key)]
+
+
+@pytest.mark.parametrize("at", range(4))
+def test_a_forged_line_of_a_blame_fails(home, tmp_path, at):
+    made = FileSession(home).write("a", "one\nrate = 1\n").edit("a", "= 1", "= 2\nmore")
+    made.shell("printf '%s-%s\\n' the end >> a").save()
+    saved = blame(Scope(), Lines(f"{SHOP}/a")).as_json()
+    assert [row["text"] for row in saved["results"]] == ["one", "rate = 2", "more", "the-end"]
+    assert denied(saved, tmp_path) == []
+    saved["results"][at]["text"] = "forged"
+    assert denied(saved, tmp_path) == [(f"results[{at}].cite", "text")]
 
 
 @pytest.mark.parametrize("ending", ["done", "unknown", "quota", "interrupted"])

@@ -14,6 +14,7 @@ from ...model.events import Event
 from ...model.rows import WHERE_OF_KIND, where
 from ..recovery.touched import named_files
 from .claims import QUOTES, Claim
+from .judgements import line_answers, risk_answers
 from .quotes import is_quoted, is_same
 from .stored import texts_in
 
@@ -109,6 +110,10 @@ def _answers(claim: Claim, event: Event, cwd: str | None, known: Known) -> Itera
         yield "kind", event.kind in _KINDS_OF_ROLE.get(kind, (kind,))
     if event.call:
         yield from _call_answers(row, event.text, event.call.targets, known)
+    if "risks" in row or "severity" in row:
+        yield from risk_answers(row, event, cwd)
+    if _is_blame(row):
+        yield from line_answers(str(row.get("text", "")), event, cwd, known)
     if row.get("where") is not None:
         yield "where", row["where"] in (where(event), WHERE_OF_KIND.get(event.kind))
     for key, value in (("author", event.author), ("form", event.form)):
