@@ -1,10 +1,12 @@
 """What newer releases of Claude Code, and Claude Desktop, store: records, side files, roots and settings."""
 
 import json
+import os
 
 import pytest
 
 from _core.adapters import adapter_of
+from _core.adapters.claude_code import policy
 from _core.containers.reader import Reader
 from _core.engines.installing import skill_folders
 from _core.model.events import FileOp, Todo
@@ -214,6 +216,22 @@ def test_retention(home, file, settings, want):
     (store,) = Catalog(Scope()).found.stores
     retention = adapter_of(store.harness).retention(store, Reader())
     assert (retention.days, list(retention.exempt), retention.longer) == want
+
+
+def test_the_systems_policy_holds_only_for_this_machines_roots(home, tmp_path, monkeypatch):
+    def days(scope):
+        (store,) = Catalog(scope).found.stores
+        return adapter_of(store.harness).retention(store, Reader()).days
+
+    assert os.name == "nt" or policy.system_folder() is None
+    monkeypatch.setattr(policy, "system_folder", lambda: str(tmp_path / "etc"))
+    write(ClaudeSession(home).prompt("go").save().root / "settings.json", {"cleanupPeriodDays": 999})
+    ClaudeSession(tmp_path / "laptop").prompt("go").save()
+    (tmp_path / "etc/managed-settings.d").mkdir(parents=True)
+    write(tmp_path / "etc/managed-settings.json", {"cleanupPeriodDays": 14})
+    assert (days(Scope()), days(Scope(homes=(str(tmp_path / "laptop"),)))) == (14, 30)
+    write(tmp_path / "etc/managed-settings.d/20-legal.json", {"cleanupPeriodDays": 3})
+    assert days(Scope()) == 3
 
 
 def test_the_skills_folder_moves_with_the_root(home, monkeypatch):

@@ -18,7 +18,7 @@ from ..kit.files import NO_PARTS, Mention
 from ..kit.heads import first_records
 from ..kit.patterns import Finder
 from ..kit.values import integer, number, string
-from . import indexes, prompt_log
+from . import indexes, policy, prompt_log
 from .folders import ProjectFolders, first_value
 from .housekeeping import BOILERPLATE, COPIES, STATE, is_warm_up
 
@@ -187,9 +187,9 @@ class ClaudeCode(ProjectFolders):
         """An organisation's policy holds for all sessions. Otherwise Claude Desktop's have a setting of their own."""
         if _is_desktop(store):
             return None
-        policy = os.path.join(store.root, "remote-settings.json")
-        if (days := number(reader.settings(policy).get("cleanupPeriodDays"))) is not None:
-            return Retention(days, f"cleanupPeriodDays in {policy}, an organisation's policy")
+        for path in policy.files(store.root, reader):
+            if (days := number(reader.settings(path).get("cleanupPeriodDays"))) is not None:
+                return Retention(days, f"cleanupPeriodDays in {path}, an organisation's policy")
         usual = self.retention_setting(store, reader)
         settings = reader.settings(os.path.join(store.root, "settings.json"))
         stored = self.stored(store.root, Finder(reader))
