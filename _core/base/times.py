@@ -37,7 +37,7 @@ def local_epoch(text: str) -> float | None:
 def iso(seconds: float | None) -> str | None:
     if seconds is None:
         return None
-    return datetime.fromtimestamp(round(seconds, 3), UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+    return datetime.fromtimestamp(round(seconds, 3), UTC).isoformat("T", "milliseconds")[:-6] + "Z"
 
 
 def local(value: str | float | None, pattern: str = "%Y-%m-%d %H:%M") -> str:

@@ -24,8 +24,12 @@ class UserRecords(Thread):
     @handles("user")
     def on_user(self, r: Fields) -> None:
         self.mode = r.name("permissionMode") or self.mode
+        message = r.at("message")
+        if type(content := message.get("content")) is str:
+            self._texts([content], r)
+            return
         texts, results = [], []
-        for block in r.blocks("message.content") or r.blocks("content"):
+        for block in message.each("content") or r.blocks("content"):
             kind = block.get("type")
             if kind == "tool_result":
                 results.append(block)

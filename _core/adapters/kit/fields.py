@@ -59,7 +59,7 @@ class Fields(dict[str, Any]):
 
     def each(self, path: str) -> list[Fields]:
         """The objects in a list."""
-        return _objects(self.value(path))
+        return _objects(self.value(path) if "." in path else self.get(path))
 
     def blocks(self, path: str) -> list[Fields]:
         """A message's content as blocks. A bare string is one block of type "text"."""

@@ -64,7 +64,7 @@ def skimmed(
         else:
             records = parse(turn.number + len(held), end - len(raw), raw)
             if (held or too_long) and records and thread.opens_turn(Fields(records[0].data)):
-                yield from turn.release(turn.matching())
+                yield from turn.release(turn.matching(), end - len(raw))
                 too_long = False
             if held:
                 held.append(raw)
@@ -74,9 +74,9 @@ def skimmed(
                 yield from records
         if end > limit:  # whether this turn is wanted is not known yet, so it is read if it may be
             too_long = turn.may_end or thread.context.depth == "full"
-            yield from turn.release(range(len(held)) if too_long else ())
+            yield from turn.release(range(len(held)) if too_long else (), end)
             limit = end + _MOST_HELD
-    yield from turn.release(turn.last())
+    yield from turn.release(turn.last(), end)
     for time in turn.span:
         thread.saw(epoch(time.decode()))
 
@@ -110,8 +110,8 @@ class _Turn:
         routine = [at for at, found in enumerate(self.found) if isinstance(found, tuple)]
         return {routine[at] for at in self._thread.ending_lines([self.lines[at] for at in routine])}
 
-    def release(self, wanted: Collection[int]) -> Iterator[Record]:
-        """The records of the lines that are `wanted`, and of those that are not routine."""
+    def release(self, wanted: Collection[int], end: int) -> Iterator[Record]:
+        """The records of the lines that are `wanted`, and of those that are not routine. `end` is their end offset."""
         thread, times = self._thread, list(self.span)
         if wanted or self._with_usage or not thread.may_skip or list in map(type, self.found):
             yield from self._records(wanted, times)
@@ -119,7 +119,7 @@ class _Turn:
             times += map(itemgetter(0), self.found)
         if times := sorted(filter(None, times)):
             self.span = times[0], times[-1]
-        self.number, self.offset = self.number + len(self.lines), self.offset + sum(map(len, self.lines))
+        self.number, self.offset = self.number + len(self.lines), end
         self.lines.clear()
         self.found.clear()
 

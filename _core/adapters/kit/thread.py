@@ -299,10 +299,12 @@ class Thread:
         self.out.append(event)
         return event
 
-    def give(self, piece: Piece, **details: Any) -> Event:
+    def give(self, piece: Piece, id: str | None = None) -> Event:
         """A part of a text under the user's label, once it is known who wrote it."""
         kind, text, why, form, status, skill = piece
-        return self.emit(kind, text, why=why or None, form=form, status=status, skill=skill, **details)
+        event = self.emit(kind, text)
+        event.why, event.form, event.status, event.skill, event.id = why or None, form, status, skill, id
+        return event
 
     def prompt(self, text: str, why: str, form: Form = "prompt", **details: Any) -> Event:
         """What a person typed. `why` is the evidence for that. Give an `id` if forks copy it."""
