@@ -589,3 +589,15 @@ def test_a_skimmed_turn_does_not_lose_the_result_of_its_first_call(home):
     work = [record for id in "abc" for record in (call("shell", {}, id), result("x", id))]
     rollout(home, [meta(), *typed("go"), *work, message("Done.", role="assistant")])
     assert ending(list(Reading(Catalog(Scope()).resolve(ID), "outline", True))) == "done"
+
+
+def test_a_prompt_that_waits_in_the_queue(home, run):
+    rollout(home, [meta(), *turn("first")])
+    payload = json.dumps({"UserInput": {"content": [{"type": "text", "text": "then the quince"}]}})
+    row = {"id": "q", "thread_id": ID, "payload_json": payload, "created_at_ms": 1772359260000}
+    table(home / ".codex/queue_1.sqlite", "queued_items", row)
+    events, _ = read(f"codex:{ID}")
+    assert of(events, "prompt", "text", "form", "status")[1:] == [("then the quince", "queued", "undelivered")]
+    assert ending(events) == "done"
+    hits = run("analyze", "search", "quince", "--json").json["results"]
+    assert [(hit["where"], hit["time"][:16]) for hit in hits] == [("prompt", "2026-03-01T10:01")]

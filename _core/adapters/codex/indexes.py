@@ -15,6 +15,7 @@ from ..kit.fields import Fields, fields
 from ..kit.files import Mention
 from ..kit.overrides import pointing_at
 from ..kit.prompt_logs import JsonlLog
+from . import queue
 
 if TYPE_CHECKING:
     from ..kit.thread import Thread
@@ -55,6 +56,8 @@ def _sqlite_home(root: str) -> str | None:
 
 def mentions(root: str, reader: Reader) -> Iterator[tuple[str, Mention]]:
     yield from threads(root, reader)
+    if waiting := databases(root, reader).get("queue"):
+        yield from queue.mentions(waiting, reader)
     yield from JsonlLog("id", "thread_name", "updated_at").mentions(os.path.join(root, NAMES), reader)
     yield from JsonlLog("(?:session|conversation)_id", "text", "ts").mentions(os.path.join(root, LOG), reader)
 
@@ -93,7 +96,9 @@ def _rows(path: str, reader: Reader) -> Iterator[Fields]:
 
 
 def _in_databases(session: Session) -> list[Mention]:
-    return [mention for mention in session.data.mentions if mention.path.endswith(".sqlite")]
+    return [
+        mention for mention in session.data.mentions if mention.path.endswith(".sqlite") and not queue.holds(mention)
+    ]
 
 
 def parent(session: Session) -> str | None:
@@ -106,6 +111,9 @@ def thread_ids(session: Session) -> set[str]:
 
 def recall(thread: Thread, mention: Mention) -> None:
     session = thread.session
+    if queue.holds(mention):
+        queue.recall(thread, mention)
+        return
     if mention.path.endswith(".sqlite"):
         id, _, row, column, title = mention.keys
         if title and id == session.id:
