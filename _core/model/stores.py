@@ -4,6 +4,9 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+INPUT_LOG = "prompt-history"
+"""The id under which the logged prompts that no session holds are listed. With none, it is no session at all."""
+
 
 class Harness(NamedTuple):
     """All that is known of a harness without loading its adapter, which happens only where one of its places exists."""

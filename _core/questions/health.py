@@ -13,7 +13,7 @@ from ..containers.reader import Reader
 from ..model.answer import Answer, Row
 from ..model.evidence import Problem
 from ..model.scope import Page
-from ..model.stores import Harness, Session, Store
+from ..model.stores import INPUT_LOG, Harness, Session, Store
 from ..sessions.catalog import Catalog
 from ..sessions.discovery import without_harmless_links
 from ..sessions.reading import Reading
@@ -96,7 +96,7 @@ def _harness(
         "looked": places,
         "stores": stores,
         "sessions": len(catalog.listed(sessions)),
-        "empty_launches": len(sessions) - len(catalog.listed(sessions)),
+        "empty_launches": sum(catalog.summaries[s.ref].empty and s.id != INPUT_LOG for s in sessions),
         "transcripts_gone": sum(session.gone for session in catalog.listed(sessions)),
         "unreadable": [problem.as_json() for problem in gaps[:_LISTED]],
         "unreadable_total": len(gaps),

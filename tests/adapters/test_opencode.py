@@ -519,3 +519,10 @@ def test_a_key_that_only_a_result_names_is_masked_in_the_prompt(store):
     store.user(f"is {key} still valid?")
     store.reply(tool("bash", "c1", {"command": "cat .env"}, output=f"API_KEY={key}\n"))
     assert key not in json.dumps(extract_prompts(Scope(), Selection()).as_json())
+
+
+def test_an_input_log_with_nothing_lost_is_no_session(full_home, run):
+    before = run("list_history", "--harness", "opencode", "--json").json["coverage"]
+    write_jsonl(full_home / ".local/state/opencode/prompt-history.jsonl", [{"input": "/exit", "parts": []}])
+    after = run("list_history", "--harness", "opencode", "--json").json["coverage"]
+    assert (after["sessions"], after["notes"]) == (before["sessions"], before["notes"])

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 
 from ...containers import fs
 from ...model.events import Event
-from ...model.stores import Session, Store
+from ...model.stores import INPUT_LOG, Session, Store
 from .adapter import Adapter
 from .commands import is_slash_command
 from .context import Context
 
-ID = "prompt-history"
+ID = INPUT_LOG
 
 
 def sessions(store: Store, logs: Iterable[str], watched: Iterable[str]) -> list[Session]:
