@@ -10,10 +10,11 @@ from ..base.clues import around
 from ..base.detection.private_keys import content
 from ..base.secrets import Known, Span, masked, masked_forms, spans, values
 from ..base.times import iso
+from ..containers.reader import Reader
 from ..containers.strings import leaves
 from ..model.answer import Row
 from ..model.events import Event
-from ..model.evidence import Problem
+from ..model.evidence import Cite, Problem
 from ..model.rows import shortened, where
 from ..model.scope import Scope
 from ..sessions.discovery import Discovery
@@ -52,6 +53,10 @@ def shared_entries(found: Discovery) -> Entries:
             for text in masked_forms(texts):
                 if exclusion(adapter, texts[text]) not in (CREDENTIAL, MEDIA):
                     entries[ref].append(Event("unknown", text, None, stored.cite))
+        for path, cell in adapter.unowned_cells(store, Reader(adapter.tables)):
+            inside = leaves(cell.decode("utf-8", "replace"), "", adapter.type_keys)
+            for text in masked_forms(leaf.text for leaf in inside):
+                entries[None].append(Event("unknown", text, None, Cite(path, 0, 0, b"")))
     return dict(entries)
 
 

@@ -96,9 +96,18 @@ class _Run:
             self._collect(catalog.each(job, sessions))
         if not (self._found or self.stopped):
             absence.check_unknown(catalog, matcher, self._options.every_term)
-        narrowed = self._options.places or scope.since is not None or scope.until is not None
-        if not (self._found or self._left_out or self.stopped or narrowed):
-            absence.check_logs(catalog, logs, matcher, self._options.every_term)
+        places = self._options.places
+        if not (self._found or self._left_out or self.stopped) and (not places or "prompt" in places):
+            logged = absence.in_logs(catalog, logs, matcher, self._options.every_term)
+            narrowed = places or scope.since is not None or scope.until is not None
+            if logged and not (narrowed and self._is_out_of_view(sessions)):
+                catalog.report(logged)
+
+    def _is_out_of_view(self, sessions: list[Session]) -> bool:
+        """Whether the text is in another place or time than was asked for, which accounts for a log's holding it."""
+        scope = self._catalog.scope._replace(since=None, until=None)
+        job = SessionSearch(self._matcher, self._options._replace(places=(), keep=0), scope, None)
+        return sum(found.total + found.left_out.total() for _, found in self._catalog.each(job, sessions)) > 0
 
     def _collect(self, outcomes: Iterable[tuple[Session, Found]]) -> None:
         for session, found in outcomes:

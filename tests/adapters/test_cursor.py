@@ -217,3 +217,27 @@ def test_a_title_in_the_index_and_a_stored_diff_are_searched(home):
     editor(home, {**composer("c", [ASKED]), "codeBlockDiff:c:1": {"newModelDiffWrtV0": [{"modified": ["quince"]}]}})
     database(home / EDITOR / "globalStorage/conversation-search.db", conversations=["id, title", ("c", "Medlar")])
     assert [search(SCOPE, Query([word])).results[0]["where"] for word in ("medlar", "quince")] == ["title", "unknown"]
+
+
+@pytest.mark.parametrize("where", [(), ("prompt",)])
+def test_text_that_no_chat_shows_is_not_called_absent(home, where):
+    blob = json.dumps({"role": "user", "content": "梨 quince"}).encode()
+    blobs = {"agentKv:blob:1": blob, "agentKv:blob:2": b"\n\x05mango".hex(), "agentKv:blob:3": b"Done."}
+    editor(home, composer("c", [ASKED, ANSWERED]) | blobs, {"cursorAuth/accessToken": "papaya"})
+    log = ["key, value", ("aiService.prompts", [{"text": "a medlar"}])]
+    database(home / EDITOR / "workspaceStorage/w/state.vscdb", ItemTable=log)
+    transcript(home, "t", [line("user", query("go"))])
+    (home / ".cursor/prompt_history.json").write_text('["a damson"]')
+
+    def is_complete(term):
+        return search(SCOPE, Query([term], where=where)).coverage.complete
+
+    assert [term for term in ("梨 quince", "mango", "medlar", "damson") if is_complete(term)] == []
+    assert not search(SCOPE._replace(since=0), Query(["mango"], where=where)).coverage.complete
+    assert is_complete("papaya")
+    assert is_complete("Done.")
+
+
+def test_a_key_that_no_chat_shows_gets_no_all_clear(home, run):
+    editor(home, composer("c", [ASKED]) | {"agentKv:blob:1": {"role": "tool", "content": "sk-" + "a1B2" * 10}})
+    assert run("analyze", "secrets").code == 3

@@ -51,6 +51,11 @@ def keys(prefix: str) -> str:
     return f"(key > '{prefix}:' AND key < '{prefix};')"
 
 
+_UNOWNED = {
+    "cursorDiskKV": keys("agentKv"),
+    "ItemTable": "key IN ('aiService.prompts', 'aiService.generations', 'workbench.panel.aichat.view.aichat.chatdata')",
+}
+"""The model's messages by their hashes; a workspace's log of prompts, and the chat tabs that preceded composers."""
 _COUNTS = f"""
     SELECT substr(key, 10, instr(substr(key, 10), ':') - 1), count(*) FROM cursorDiskKV
     WHERE {keys("bubbleId")} GROUP BY 1
@@ -180,6 +185,19 @@ def uri_path(uri: str) -> str:
 
     path = unquote(re.sub(r"^[\w+-]+://[^/]*", "", uri))
     return path[1:].replace("/", "\\") if re.match(r"/[A-Za-z]:", path) else path
+
+
+def unowned(root: str, reader: Reader) -> Iterator[tuple[str, bytes]]:
+    """The cells that hold conversation and name no chat. Some builds store the model's messages in hexadecimal."""
+    hashes = reader.listing(os.path.join(root, "workspaceStorage")).folders
+    for path in filter(fs.exists, (_state(root), *(_in_workspace(root, hash, "state.vscdb") for hash in hashes))):
+        if (database := reader.database(path)) is None:
+            continue
+        for table in sorted(database.tables & _UNOWNED.keys()):
+            for (cell,) in database.rows(f"SELECT CAST(value AS BLOB) FROM {table} WHERE {_UNOWNED[table]}"):
+                if cell:
+                    is_hex = len(cell) % 2 == 0 and re.fullmatch(rb"[0-9a-f]+", cell)
+                    yield path, bytes.fromhex(cell.decode()) if is_hex else cell
 
 
 def shared_files(root: str, reader: Reader) -> Iterator[str]:

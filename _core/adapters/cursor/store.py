@@ -22,7 +22,7 @@ _ROWS_OF_A_CHAT = ("bubbleId", "checkpointId", "codeBlockDiff", "messageRequestC
 
 
 class Cursor(Adapter):
-    # state.vscdb holds the account's tokens in ItemTable, so rows are only ever selected by these keys.
+    # state.vscdb holds the account's tokens in ItemTable, so rows are only ever selected by their keys.
     tables = {
         "cursorDiskKV": " OR ".join(map(editor_index.keys, ("composerData", *_ROWS_OF_A_CHAT))),
         "ItemTable": f"key IN ('{editor_index.HEADERS}', '{editor_index.WORKSPACE_CHATS}')",
@@ -96,6 +96,9 @@ class Cursor(Adapter):
     def sources(self, session: Session, reader: Reader) -> list[Source] | None:
         """The CLI's database is always parsed, since its title is stored in hexadecimal."""
         return None if session.data.cli else []
+
+    def unowned_cells(self, store: Store, reader: Reader) -> Iterable[tuple[str, bytes]]:
+        return editor_index.unowned(store.root, reader)
 
     def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
         return filter(fs.exists, [*editor_index.shared_files(store.root, reader), *layout.trusts(store.root, reader)])

@@ -130,6 +130,10 @@ class Adapter:
         """The session's database rows, its sub-agents' too, whether or not events come from them. All are searched."""
         return ()
 
+    def unowned_cells(self, store: Store, reader: Reader) -> Iterable[tuple[str, bytes]]:
+        """Conversation that names no session, with each cell's database. It is scanned before absence is claimed."""
+        return ()
+
     def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
         """Files that an archive needs beyond those of the sessions: indexes and logs. Never one with credentials."""
         return ()

@@ -1,8 +1,9 @@
-"""What is checked before a search says that a text is not there. Each finding goes to the catalog's coverage."""
+"""What is checked before a search says that a text is not there."""
 
 from collections.abc import Sequence
 from itertools import islice
 
+from ...model.evidence import Problem
 from ...model.stores import Session
 from ...sessions.catalog import Catalog
 from ...sessions.unknown_text import check_unknown_files
@@ -30,7 +31,7 @@ def check_unknown(catalog: Catalog, matcher: Matcher, every_term: bool) -> None:
         check_unknown_files(catalog, matcher.find, is_enough, RecordFilter(required(matcher)), matcher.ascii_only)
 
 
-def check_logs(catalog: Catalog, logs: Logs, matcher: Matcher, every_term: bool) -> None:
+def in_logs(catalog: Catalog, logs: Logs, matcher: Matcher, every_term: bool) -> list[Problem]:
     """A log, an index, a plan or a paste can outlive its session."""
 
     def holds(texts: list[str]) -> bool:
@@ -41,4 +42,4 @@ def check_logs(catalog: Catalog, logs: Logs, matcher: Matcher, every_term: bool)
     left_out = {entry["ref"] for entry in catalog.coverage().excluded}
     with matcher.guarded():
         problems = logs.unaccounted(holds, RecordFilter(required(matcher)), searched, left_out)
-        catalog.report(list(islice(problems, _PLACES_NAMED)))
+        return list(islice(problems, _PLACES_NAMED))

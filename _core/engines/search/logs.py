@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ...adapters import adapter_of
@@ -21,6 +22,7 @@ from ...sessions.stored_text import exclusion
 from .probes import Choice, RecordFilter, words
 
 _MOST_NAMES = 20
+_NO_EVENT = "the text is here, but in no session's events"
 _GIT_OBJECTS = f"{os.sep}objects{os.sep}"
 
 
@@ -85,7 +87,9 @@ class Logs:
             for entry in self._entries(store, may_match) if not own.isdisjoint(searched) else ():
                 in_scope = not entry.refs.isdisjoint(searched) if entry.refs else whole_store
                 if in_scope and holds(_texts(store, entry)):
-                    yield Problem(entry.path, "the text is here, but in no session's events", entry.line, code="index")
+                    yield Problem(entry.path, _NO_EVENT, entry.line, code="index")
+            if whole_store and not own.isdisjoint(searched):
+                yield from islice(_unowned(store, holds, may_match), 1)
 
     def _entries(self, store: Store, may_match: MayMatch) -> Iterator[_Entry]:
         """Git objects, and the text files of sessions that are not verbatim, are left to the adapter's `sources`."""
@@ -123,6 +127,13 @@ class Logs:
         copies = self._copies[store]
         fields = value.values() if isinstance(value, dict) else ()
         return {copies[field].ref for field in fields if isinstance(field, str) and field in copies}
+
+
+def _unowned(store: Store, holds: Callable[[list[str]], bool], may_match: MayMatch) -> Iterator[Problem]:
+    adapter = adapter_of(store.harness)
+    for path, cell in adapter.unowned_cells(store, Reader(adapter.tables)):
+        if may_match(cell) and holds(_texts(store, _Entry(cell.decode("utf-8", "replace"), "", path, None, set()))):
+            yield Problem(path, _NO_EVENT, code="index")
 
 
 def _name_in_records(store: Store, path: str) -> str | None:
