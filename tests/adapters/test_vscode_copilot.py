@@ -41,6 +41,7 @@ def test_a_log_gives_each_thing_once_and_cites_the_change_that_brought_it(full_h
         ("ok", None, None), ("error", 2, (True, "person")), ("ok", None, None), ("ok", 0, (True, "mode")),
     ]  # fmt: skip
     assert of(events, "task", "text", "agent") == [("Find where stamps are priced.", "call_3")]
+    assert of(events, "turn_end", "status", "agent")[0] == ("done", "call_3")
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ class Transcript(Thread):
         """Until one is generated, the title is the start of the first prompt."""
         self._header = r
         self.describe(cwd=r.name("cwd"))
-        named = r.flag("isSessionTitleManuallySet") or r.name("sessionTitleAutoStage")
+        named = r.flag("isSessionTitleManuallySet") or r.name("sessionTitleAutoStage") or r.name("parent")
         self.title(r.name("sessionTitle") or (r.name("title") if named else None))
         if self.agent:
             self.launched(self.agent, r.name("callingToolUseId"), r.name("title"))

@@ -39,6 +39,8 @@ class Chat(Thread):
     def begin(self) -> None:
         self._removed: set[str | None] = set()
         self._queue: list[Fields] = []
+        self._handed_in: dict[str, tuple[bool, Cite]] = {}
+        """For each sub-agent of the current request, whether its result is stored, and where."""
 
     def of_file(self, path: str) -> Iterator[Event]:
         if path.endswith(".json"):
@@ -90,6 +92,7 @@ class Chat(Thread):
         self._cut = "the request did not finish" if self._stopped or error or self._state == _PENDING else None
         self._waits = self._state == _NEEDS_INPUT
         self._reply(r)
+        self._end_agents()
         self.time = ended or self.time
         result = self._enter(r.at("result"))
         for summary in result.each("metadata.summaries") or filter(None, [result.at("metadata.summary")]):
@@ -184,6 +187,14 @@ class Chat(Thread):
         own, self.agent = self.agent, id
         self.emit("task", details.string("prompt"))
         self.agent = own
+        self._handed_in[id] = details.name("result") is not None, self.cite
+
+    def _end_agents(self) -> None:
+        """A sub-agent's replies are not stored, so its last event would otherwise look unanswered."""
+        for agent, (finished, cite) in self._handed_in.items():
+            self.agent, self.cite = agent, cite
+            self.emit("turn_end", status="done" if finished else "unknown")
+        self.agent, self._handed_in = None, {}
 
     def _show(self, parts: list[Fields]) -> None:
         """The editor splits a reply wherever it shows a link to a file or a symbol."""
