@@ -34,6 +34,7 @@ FAMILIES = (
     "zed",
     "continue_dev",
     "goose",
+    "aider",
     "vscode_copilot",
     "amp",
     "kiro",

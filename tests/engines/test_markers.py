@@ -28,7 +28,8 @@ from archive_support import verified
 from stored_strings import catalog_of, files_of, records_of, rows_of
 from support import unpacked
 
-each_harness = pytest.mark.parametrize("name", harnesses())
+each_harness = pytest.mark.parametrize("name", [name for name in harnesses() if name != "aider"])
+"""Aider's sessions have no files or rows of their own. Its own tests mark every line of its history."""
 MARKER = re.compile(r"zq\d+x\d+q")
 
 
