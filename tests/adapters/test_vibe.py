@@ -100,3 +100,11 @@ def test_the_input_log_gives_the_prompts_that_no_session_has(store, home):
         "".join(json.dumps(t) + "\n" for t in ("Hello Vibe!", "kept", "a\nlost one"))
     )
     assert prompts(read("vibe:prompt-history")[0]) == [("prompt", "a\nlost one")]
+
+
+def test_sessions_that_a_setting_has_moved(home, store, run, tmp_path):
+    store("s", said("the quince"))
+    (home / ".vibe/logs/session").rename(home / "moved")
+    (home / ".vibe/config.toml").write_text('[session_logging]\nsave_dir = "~/moved"\n')
+    assert prompts(read("vibe:s")[0]) == [("prompt", "the quince")]
+    assert run("preserve", tmp_path / "archive").code == 3

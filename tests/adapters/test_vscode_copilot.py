@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from cursor_store import database
 from support import decisions, ending, of, prompts, read, write_jsonl
 
 LOGGED = "vscode-copilot:6b1f7c52-3d0e-4a19-9c11-0a5e7d2b8f01"
@@ -98,3 +99,10 @@ def test_a_change_that_does_not_fit_is_a_gap_and_the_rest_is_read(home):
     _, reading = chat(home, request("paint it"), changes=changes, folder="vscode-remote://ssh-remote%2Bbox/srv/a%20b")
     assert [(problem.code, problem.line) for problem in reading.problems] == [("damaged", 2)]
     assert (reading.facts.title, reading.facts.cwd) == ("Paint", "/srv/a b")
+
+
+def test_text_in_a_chat_from_before_the_files_is_not_called_absent(home, run):
+    chat(home, request("go"))
+    rows = [("interactive.sessions", [{"requests": [request("the quince")]}]), ("secret://x", "medlar")]
+    database(home / ".vscode-server/data/User/workspaceStorage/a/state.vscdb", ItemTable=["key, value", *rows])
+    assert [run("analyze", "search", word).code for word in ("quince", "medlar")] == [3, 1]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from ...containers import fs
 from ...containers.reader import Reader
 from ...model.stores import Session, Store
+from ..kit import editor_state
 from ..kit.values import decoded, items, name, obj, objects, string
 
 HEADERS, WORKSPACE_CHATS = "composer.composerHeaders", "composer.composerData"
@@ -189,15 +190,9 @@ def uri_path(uri: str) -> str:
 
 def unowned(root: str, reader: Reader) -> Iterator[tuple[str, bytes]]:
     """The cells that hold conversation and name no chat. Some builds store the model's messages in hexadecimal."""
-    hashes = reader.listing(os.path.join(root, "workspaceStorage")).folders
-    for path in filter(fs.exists, (_state(root), *(_in_workspace(root, hash, "state.vscdb") for hash in hashes))):
-        if (database := reader.database(path)) is None:
-            continue
-        for table in sorted(database.tables & _UNOWNED.keys()):
-            for (cell,) in database.rows(f"SELECT CAST(value AS BLOB) FROM {table} WHERE {_UNOWNED[table]}"):
-                if cell:
-                    is_hex = len(cell) % 2 == 0 and re.fullmatch(rb"[0-9a-f]+", cell)
-                    yield path, bytes.fromhex(cell.decode()) if is_hex else cell
+    for path, cell in editor_state.cells(root, _UNOWNED, reader):
+        is_hex = len(cell) % 2 == 0 and re.fullmatch(rb"[0-9a-f]+", cell)
+        yield path, bytes.fromhex(cell.decode()) if is_hex else cell
 
 
 def shared_files(root: str, reader: Reader) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 
 from ...containers import fs
@@ -16,6 +17,7 @@ from ..kit.exclusions import BUILTIN, CREDENTIAL, METADATA, MIRROR, SHARED
 from ..kit.fields import Fields
 from ..kit.files import NO_PARTS, FileAdapter
 from ..kit.nesting import nested
+from ..kit.overrides import pointing_at
 from ..kit.patterns import Finder
 from ..kit.thread import Thread
 from ..kit.values import decoded, items, string
@@ -53,7 +55,8 @@ class Vibe(FileAdapter):
     }
 
     def bases(self, root: str) -> Iterable[str]:
-        return (os.path.join(root, "logs", "session"),)
+        usual, moved = os.path.join(root, "logs", "session"), _save_dir(root)
+        return (usual, moved) if moved and os.path.realpath(moved) != os.path.realpath(usual) else (usual,)
 
     def recognises(self, root: str) -> bool:
         return any(self.stored(root, Finder(Reader())))
@@ -103,6 +106,16 @@ class Vibe(FileAdapter):
 
     def shared_files(self, store: Store, reader: Reader) -> Iterable[str]:
         return filter(fs.exists, [os.path.join(store.root, _LOG)])
+
+
+def _save_dir(root: str) -> str | None:
+    """A setting can move the sessions. It speaks only of the root that Vibe uses on this machine."""
+    if pointing_at(root, "VIBE_HOME", os.environ.get("VIBE_HOME") or "~/.vibe"):
+        return None
+    settings = Reader().blob(os.path.join(root, "config.toml"), required=False)
+    named = settings and re.search(rb"""(?m)^\s*save_dir\s*=\s*["']([^"'\n]+)""", settings[0])
+    folder = os.path.expanduser(os.fsdecode(named[1])) if named else ""
+    return os.path.normpath(folder) if os.path.isabs(folder) else None
 
 
 def _parent(child: Session, reader: Reader) -> str:

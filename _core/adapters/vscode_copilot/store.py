@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from ...base import paths
 from ...containers.reader import Reader
-from ...model.stores import Session
+from ...model.stores import Session, Store
+from ..kit import editor_state
 from ..kit.exclusions import BUILTIN, MEDIA, METADATA, MIRROR
 from ..kit.files import FileAdapter
 from ..kit.values import obj, string
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _EXTENSION = "workspaceStorage/*/GitHub.copilot-chat"
 _COPIES = "workspaceStorage/*/chatEditingSessions/{id}/contents/*"
+_OLDER_CHATS = {"ItemTable": "key = 'interactive.sessions'"}
 _SETTINGS = (
     "agent", "selectedModel", "mode", "modeInfo", "source", "uris", "uri", "baseUri", "cwd", "icon", "terminalTheme",
     "terminalCommandUri", "promptTokenDetails", "inlineReference", "contentReferences", "responderAvatarIconUri",
@@ -48,6 +50,7 @@ class VscodeCopilot(FileAdapter):
         "*.*", "{History,snippets,profiles,prompts,sync,mcp,caches,systemExtensionsCache}", "globalStorage/*.*",
         "workspaceStorage/*/*.*",
     )  # fmt: skip
+    tables = _OLDER_CHATS
     lists_blanks = False
     type_keys = ("type", "kind")
     excluded = {
@@ -64,6 +67,9 @@ class VscodeCopilot(FileAdapter):
     def trace(self, session: Session, reader: Reader) -> str | None:
         """An empty chat leaves an editing state too, so that proves nothing."""
         return next((path for path in self.side_files(session, reader) if not path.endswith("state.json")), None)
+
+    def unowned_cells(self, store: Store, reader: Reader) -> Iterator[tuple[str, bytes]]:
+        return editor_state.cells(store.root, _OLDER_CHATS, reader)
 
     def verbatim(self, session: Session) -> bool:
         """A tool's result is stored as a tree of fragments."""
