@@ -73,6 +73,8 @@ def history(answer: Answer) -> Iterator[str]:
         yield f"\nTimes are {zone()}. These are the files as they were before."
     elif answer.results:
         yield f"\nTimes are {zone()}. A file's last version is its last recorded state, not necessarily its last."
+    elif not answer.total and (answer.extra.get("created") or answer.extra.get("transient")):
+        yield "There is no earlier file to restore, but the session made new ones."
     yield from map(unbroken, asides(answer.extra))
 
 

@@ -120,7 +120,10 @@ class Catalog:
                 flag = "--cwd" if self.scope.cwd else "--project"
                 self.notes.append(f"{flag} left out {count(len(unplaced), 'session')} whose project is not recorded")
         self.notes += self._filters.advice()
-        return [session for session in sessions if self._filters.passes(session, summaries[session.ref])]
+        passing = [session for session in sessions if self._filters.passes(session, summaries[session.ref])]
+        if not passing:
+            self.notes += self._filters.latest((session, summaries[session.ref]) for session in sessions)
+        return passing
 
     @cached_property
     def skims(self) -> bool:

@@ -55,6 +55,14 @@ class Filters:
         near = get_close_matches(name, sorted(set(map(paths.base_name, projects))))
         return [f"no project is named {name!r}" + (f"; the nearest are: {', '.join(near)}" if near else "")]
 
+    def latest(self, sessions: Iterable[tuple[Session, Summary]]) -> list[str]:
+        """When --since has left nothing, how far back it would have to go."""
+        if self._scope.since is None:
+            return []
+        wider = Filters(self._scope._replace(since=None), self._projects)
+        ends = [summary.reach[1] for session, summary in sessions if summary.reach and wider.passes(session, summary)]
+        return [f"the last activity before that was at {times.local(max(ends))} {times.zone()}"] if ends else []
+
     def described(self) -> list[str]:
         scope = self._scope
         bounds = (("since", scope.since), ("until", scope.until))

@@ -151,3 +151,9 @@ def test_the_last_test_run_and_what_changed_after_it(home):
         ("/home/dev/shop/b.py", False),
         ("/home/dev/shop/a.py", True),
     ]
+
+
+def test_an_empty_window_says_when_the_last_activity_was(home, run):
+    ClaudeSession(home).prompt("go").save()
+    shown = run("timeline", "--since", "2026-04-01")
+    assert "the last activity before that was at 2026-03-01 09:00 UTC" in shown.out + shown.err
