@@ -76,7 +76,8 @@ class Discovery:
                     if there:
                         problem = f"{harness.product} keeps its history in each project, and the disk is not crawled"
                         advice = f"name the project with --cwd or --home, or find its {harness.in_projects}"
-                        yield harness.product, Problem(path, f"{problem}; {advice}", code="unsupported")
+                        gap = Problem(path, f"{problem}; {advice}", code="unsupported")
+                        yield f"{harness.product}'s other projects", gap
 
     def _add_home(self, home: str, *, own: bool) -> bool:
         """Try every place under a user's home. The environment speaks only for the user's own."""

@@ -51,7 +51,7 @@ def test_the_outline_shows_shapes_and_no_content(home):
 def test_the_outline_of_every_harness_holds_no_prompt_path_or_id(full_home):
     answer = fingerprint(Scope())
     outline = json.dumps(answer.as_json(), ensure_ascii=False)
-    assert {row["harness"] for row in answer.results} == set(harnesses())
+    assert {row["harness"] for row in answer.results} == set(harnesses()) - {"aider"}  # Markdown has no keys
     assert [
         row for row in extract_prompts(Scope(), Selection()).results if len(row["text"]) > 12 and row["text"] in outline
     ] == []
