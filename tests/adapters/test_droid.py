@@ -63,3 +63,9 @@ def test_a_compressed_session_does_not_count_its_parents_tokens_again(home):
     summary = {"type": "compaction_state", "timestamp": "2026-03-02T08:06:00Z", "summaryText": "So far."}
     events = session(home, "two", summary, message("user", "go on"), tokens=9408, parent="one")
     assert (of(events, "summary"), [event.usage.input for event in events if event.usage]) == (["So far."], [2873])
+
+
+def test_each_edit_has_a_copy_of_the_file_from_before_it(full_home):
+    events, _ = read("droid:26c9033a-6cc1-4100-a31d-07e27c21d3e6")
+    copies = [(event.why, event.text.splitlines()[2]) for event in events if event.kind == "snapshot"]
+    assert copies == [("/home/dev/shop/loyalty.py", f"POINTS_PER_EURO = {points}") for points in (1, 2)]

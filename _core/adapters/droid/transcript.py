@@ -12,6 +12,7 @@ from ..kit.failures import failure_ending
 from ..kit.fields import Fields, fields
 from ..kit.thread import Thread, handles
 from ..kit.tools import Ask, Delegate, Patch, Read, Replace, Search, Shell, Skill, Todos, Use, Web, Write
+from ..kit.values import flatten
 
 OUTPUTS = "artifacts/tool-outputs"
 _COUNTS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheCreationTokens")
@@ -192,7 +193,8 @@ class Transcript(Thread):
     def on_result(self, block: Fields) -> None:
         id, text = block.name("tool_use_id"), block.text("content")
         tool, arguments, files = self.asked(id)
-        failed = block.flag("is_error") or bool(files and tool != "Execute" and fields(text).get("success") is False)
+        report = fields(text) if files and tool != "Execute" else Fields()  # a tool that changes a file answers in JSON
+        failed, text = block.flag("is_error") or report.get("success") is False, flatten(report) or text
         exited = re.search(_EXITED, text[-80:]) if tool == "Execute" else None
         status = "interrupted" if re.match(_TOOL_STOPPED, text) else None
         self.result(id, text, failed=failed, status=status, exit_code=int(exited[1]) if exited else None)
