@@ -19,6 +19,7 @@ FAMILIES = (
     "hermes",
     "vibe",
     "openhands",
+    "openclaw",
     "cline",
     "cline_vscode",
     "deepseek",

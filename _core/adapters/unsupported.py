@@ -57,5 +57,4 @@ UNSUPPORTED = (
     Unsupported("prime-agent", "Prime Agent", ("~/.prime/agent/sessions",)),
     Unsupported("zencoder", "Zencoder", ("~/.zencoder/sessions",)),
     Unsupported("kiro-ide", "Kiro IDE", _under(_APP_DATA, "Kiro/User/globalStorage/kiro.kiroagent")),
-    Unsupported("openclaw", "OpenClaw", ("~/.openclaw/agents",)),
 )
