@@ -1,6 +1,6 @@
 """The page of what was spent."""
 
-from ...model.answer import Row
+from ...model.answer import Answer, Row
 from ...questions.usage import PERIODS, TOKENS, Spending, usage
 from . import charts
 from .visit import Shown, Visit
@@ -14,8 +14,9 @@ def spending(visit: Visit) -> Shown:
     """Every row is sorted and scaled before the page is cut, so that a bar means the same on each page."""
     by, measure = visit.choice("by", GROUPS) or "day", visit.choice("measure", charts.MEASURES) or "tokens"
     order = visit.choice("sort", COLUMNS)
-    answer, page, amounts = usage(visit.scope(), Spending([by])), visit.page(_PAGE), charts.MEASURES[measure]
-    rows = [_with_total(dict(row)) for row in answer.results]
+    answer: Answer = usage(visit.scope(), Spending([by]))
+    page, amounts = visit.page(_PAGE), charts.MEASURES[measure]
+    rows = [_with_total(row) for row in answer.results]
     if order:
         rows = _sorted(rows, order, rising=bool(visit.text("rising")))
     most = max((charts.total(row, amounts) for row in rows), default=0)
