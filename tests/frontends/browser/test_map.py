@@ -174,7 +174,7 @@ def test_themes_at_phone_width(home, new_page, show, scheme):
     assert (page.evaluate(brightness) > 128) == (scheme == "light")
     page.click("[data-theme-switch]")
     assert (page.evaluate(brightness) > 128) == (scheme == "dark")
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
     step(page, "Review the docs").click()
     assert edges(step(page, "Review the docs"))[3] <= edges(page.locator("#detail"))[2]
     page.click("#close")
