@@ -79,6 +79,8 @@ class _Watching(Context):
                 self._note("item", item.data)
         if record and lists:
             self._note("document", {key: [] if key in lists else value for key, value in record.data.items()})
+        elif record and any(isinstance(record.data.get(key), str) for key in _TYPE_KEYS):
+            self._note("document", record.data)
         return record
 
     def database(self, path: str) -> Database | None:

@@ -287,4 +287,4 @@ def test_a_throwaway_transcript_and_its_warm_ups_are_no_session(home):
     warm_up = ClaudeSession(home, "throwaway").prompt("Warmup", isSidechain=True).reply("ready", isSidechain=True)
     write_jsonl(throwaway.path.with_name("agent-1a2b3c4d.jsonl"), warm_up.records)
     answer = list_sessions(Scope())
-    assert (answer.total, answer.coverage.sessions, answer.coverage.complete) == (0, 0, True)
+    assert (answer.total, answer.coverage.sessions, answer.coverage.problems) == (0, 0, [])

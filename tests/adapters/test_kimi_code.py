@@ -170,7 +170,10 @@ APPROVAL = {
         ([said("half"), CANCEL], "interrupted"),
         ([said("all"), loop("step.end", finishReason="end_turn"), CANCEL], "done"),
         ([APPROVAL], "awaiting_user"),
-        ([APPROVAL, {"type": "interaction.resolved", "id": "i"}, call("Bash")], "stuck_on_tool"),
+        (
+            [APPROVAL, {"type": "interaction.resolved", "id": "i", "response": {"decision": "approved"}}, call("Bash")],
+            "stuck_on_tool",
+        ),
         ([APPROVAL, *turn("resumed")], "done"),
         ([{"type": "turn.step.retrying", "errorMessage": "no", "statusCode": 429}], "quota"),
         ([{"type": "turn.step.retrying", "errorMessage": "no", "statusCode": 503}, said("ok"), DONE], "done"),

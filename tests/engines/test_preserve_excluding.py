@@ -14,7 +14,8 @@ from support import unpacked
 
 def said(**scope):
     sessions = Discovery(Scope(**scope)).sessions
-    return {ref: [(e.kind, e.text) for e in Reading(session) if e.text] for ref, session in sessions.items()}
+    texts = {ref: [(e.kind, e.text) for e in Reading(session) if e.text] for ref, session in sessions.items()}
+    return {ref: events for ref, events in texts.items() if events}  # an input log that lost nothing holds none
 
 
 @pytest.mark.parametrize("harness", harnesses())

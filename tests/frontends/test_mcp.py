@@ -111,7 +111,7 @@ EFFECTS = {
     "find_sessions": (
         {"words": "", "around": "2026-03-05", "limit": 20, "max_chars": 200_000},
         SCOPED | {
-            "words": "cart", "deep": ({"words": "cart"}, True), "around": "2026-03-01",
+            "words": "cart", "deep": ({"words": "shop cart"}, True), "around": "2026-03-01",
             "project": ({"words": ""}, "/home/dev/shop"),
         },
     ),

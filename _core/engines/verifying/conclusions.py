@@ -89,7 +89,7 @@ class Conclusions:
             return  # a candidate cites its match, not its ending; a file version cites its content, not its change
         if isinstance(row.get("ending"), str):
             yield from self._ending(row, event)
-        elif row.get("count", 1) == 1:  # a map's step can stand for several
+        elif row.get("count", 1) == 1 and row.get("kind") != "wait":  # a map's step can stand for several, or none
             yield from self._marks(row, event)
             yield from self._call(claim, event) if event.kind == "tool_call" else _stated(row, event)
 

@@ -3,7 +3,7 @@
 import argparse
 import re
 import sys
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from ...model.answer import Answer
@@ -24,7 +24,7 @@ class _Help(argparse.RawDescriptionHelpFormatter):
 
 
 class _Parser(argparse.ArgumentParser):
-    def parse_intermixed_args(self, args: Sequence[str] | None = None, namespace: Any = None) -> Any:
+    def parse_intermixed_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Before Python 3.13, the intermixed form takes a term after `--` for a flag."""
         if "--" in (sys.argv[1:] if args is None else args):
             return self.parse_args(args, namespace)
