@@ -70,7 +70,7 @@ def stores(tmp_path_factory):
     mail.raw(type="custom-title", customTitle=f"mail the cart {GITHUB}").raw(type=GITHUB).prompt("odd \ud800 one")
     mail.save()
     risky = FileSession(home, id="risky", cwd="/home/dev/risky", start="2026-01-01T09:00:00")
-    risky.shell("sudo make install").shell("git push --force").write("long.txt", "1\n2\n").shell("pytest -q").save()
+    risky.shell("sudo make install").shell("git push --force").write("long.txt", "1\n2\n").shell("pytest -q -k odd").save()
     long = ClaudeSession(home, "long", "/home/dev/long", start="2026-02-01T09:00:00")
     long.prompt(LONG).reply("a" * 60 + "!").save()
     return home
@@ -111,7 +111,7 @@ EFFECTS = {
     "find_sessions": (
         {"words": "", "around": "2026-03-05", "limit": 20, "max_chars": 200_000},
         SCOPED | {
-            "words": "cart", "deep": ({"words": "shop cart"}, True), "around": "2026-03-01",
+            "words": "cart", "deep": ({"words": "odd"}, True), "around": "2026-03-01",
             "project": ({"words": ""}, "/home/dev/shop"),
         },
     ),
@@ -202,7 +202,7 @@ def test_every_argument_takes_effect(stores, monkeypatch, tmp_path, tool):
 
 def test_calls_that_overlap_do_not_disturb_each_other(call):
     with ThreadPoolExecutor(4) as pool:
-        answers = pool.map(lambda word: call("search", terms=[word]), ["wombat", "odd", "wombat", "no such words"])
+        answers = pool.map(lambda word: call("search", terms=[word]), ["wombat", "odd ", "wombat", "no such words"])
     assert [refs(answer) for answer in answers] == [{"shop"}, {"mail"}, {"shop"}, set()]
 
 
