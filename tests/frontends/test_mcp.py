@@ -70,7 +70,9 @@ def stores(tmp_path_factory):
     mail.raw(type="custom-title", customTitle=f"mail the cart {GITHUB}").raw(type=GITHUB).prompt("odd \ud800 one")
     mail.save()
     risky = FileSession(home, id="risky", cwd="/home/dev/risky", start="2026-01-01T09:00:00")
-    risky.shell("sudo make install").shell("git push --force").write("long.txt", "1\n2\n").shell("pytest -q -k odd").save()
+    risky.shell("sudo make install").shell("git push --force").write("long.txt", "1\n2\n").shell(
+        "pytest -q -k odd"
+    ).save()
     long = ClaudeSession(home, "long", "/home/dev/long", start="2026-02-01T09:00:00")
     long.prompt(LONG).reply("a" * 60 + "!").save()
     return home
