@@ -94,6 +94,19 @@ def test_a_message_log_gives_its_exit_code_and_keeps_the_harness_apart(full_home
     assert (decisions(events), len(of(events, "injected")), ending(events)) == ([("error", 5, None)], 1, "done")
 
 
+def test_a_session_with_only_its_metadata_left_keeps_its_title(home, store):
+    store("s", said("kept"))
+    write_jsonl(home / ".vibe/logs/session/unified/g/meta.json", [{"title": "Lost plans"}])
+    _, reading = read("vibe:g")
+    assert (reading.session.gone, reading.summary.title) == (True, "Lost plans")
+
+
+def test_a_tool_of_another_group_is_not_taken_for_a_built_in_one(store):
+    remote = {"toolName": "drive.write_file", "input": {"path": "a", "content": "b"}}
+    store("s", said("go"), effect("a", detail=remote, status="completed"))
+    assert of(read("vibe:s")[0], "tool_call", "files") == [((),)]
+
+
 def test_the_input_log_gives_the_prompts_that_no_session_has(store, home):
     store("s", said("kept"))
     (home / ".vibe/vibehistory").write_text(

@@ -20,10 +20,11 @@ _SPILLED = r"saved to the file system under .*[\\/]tool-results[\\/]([^\\/\n]+)\
 class Entries(Thread):
     time_key = "createdAt"
     tools = {
-        "bash": Shell(), "start": Shell(), "read_file": Read("path"), "write_file": Write("path"),
-        "search_replace": Replace("file_path", "old_str", "new_str", steps="content"), "spawn": Delegate(),
-        "send_message": Delegate(), "ask_user_question": Ask(), "todo": Todos(), "read": Skill("name"),
-        "web_fetch": Web("url"), "web_search": Web("query"),
+        "file_system.bash": Shell(), "process.start": Shell(), "file_system.read_file": Read("path"),
+        "file_system.write_file": Write("path"), "skill.read": Skill("name"), "agents.spawn": Delegate(),
+        "file_system.search_replace": Replace("file_path", "old_str", "new_str", steps="content"),
+        "agents.send_message": Delegate(), "ask_user_question": Ask(), "todo": Todos(), "web_fetch": Web("url"),
+        "web_search": Web("query"),
     }  # fmt: skip
 
     def begin(self) -> None:
@@ -159,7 +160,8 @@ class Entries(Thread):
             self.emit("file", files=(FileOp("shell", "", command),))
             self.injected(state.string("outputText"), "it is the output of the person's command")
             return
-        self.call(id, tool, r.value("detail.input"), use=self.use(tool.rpartition(".")[2], r.at("detail.input")))
+        known = tool if tool in self.tools else tool.rpartition(".")[2]  # the application's own tools are in groups
+        self.call(id, tool, r.value("detail.input"), use=self.use(known, r.at("detail.input")))
         if child := r.name("detail.childSessionId"):
             self.launched(child, id, r.name("detail.agentName"), r.name("detail.input.agent"))
         if state.name("decision"):

@@ -87,8 +87,7 @@ class Vibe(FileAdapter):
 
     def _threads(self, main: Entries | Messages) -> Iterator[Event]:
         session = main.session
-        if not session.gone:
-            yield from main.whole(session.path)
+        yield from self.main_events(main) if session.gone else main.whole(session.path)
         for path, agent in session.data.agents.items():
             yield from main.child(agent).whole(path)
         yield from main.context.side(self._spills(session, main.context))
