@@ -8,15 +8,21 @@ from typing import get_args, get_type_hints, is_typeddict
 
 ROOT = Path(__file__).resolve().parent.parent
 NOTE = "<!-- Made by tests/generate_references.py. Change the code, and run that. -->"
-KNOWN = {"recorded": "Recorded from {}", "sample": "Public sample: {}", "reported": "Reported only"}
+KNOWN = {
+    "recorded": "Recorded from {}",
+    "sample": "Public sample: {}",
+    "source": "Not recorded: vendor's code",
+    "reported": "Reported only",
+}
 LEGEND = """\
 Every harness gives sessions, prompts, search, endings and citations. The columns say what else its store records and
 is read; where it does not, the answer is `null` or `unknown`. `files` means that content can be recovered from tool
 calls, `backups` that the store holds copies of files, and `remains` that a session outlives its transcript.
 
 A recorded format was checked against what the real harness wrote while known conversations were played to it. A public
-sample was read against its raw files, with no known conversation behind it. A reported format was built from other
-people's descriptions, and has never met a real store here. Each format's page says which parts are only reported."""
+sample was read against its raw files, with no known conversation behind it. The rest were built from the vendor's source
+or published package, or only from other people's reports, and have never met a real store here.
+Each format's page says which parts are only reported."""
 
 
 def harnesses_page():

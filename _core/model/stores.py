@@ -17,8 +17,8 @@ class Harness(NamedTuple):
     """module:Class. The module is under _core.adapters, or for a plugin has its full name."""
     places: tuple[str, ...]
     """Store roots on any system. Each starts with ~/ or $VARIABLE, and its last part may hold a *. All are tried."""
-    evidence: Literal["recorded", "sample", "reported"]
-    """How the format is known: from a recording of the real harness, from a public sample, or from reports only."""
+    evidence: Literal["recorded", "sample", "source", "reported"]
+    """How the format is known: from a recording of the real harness, a public sample, the vendor's code, or reports."""
     versions: str = ""
     """The releases that were recorded or sampled."""
     supports: tuple[str, ...] = ()

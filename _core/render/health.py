@@ -13,7 +13,12 @@ _SHOWN = 5
 _NAMED = 3
 _DETAILED = 3
 """With more harnesses than this in scope, each gets one line."""
-_KNOWN_FROM = {"recorded": "recordings", "sample": "public samples", "reported": "reports only"}
+_KNOWN_FROM = {
+    "recorded": "recordings",
+    "sample": "public samples",
+    "source": "the vendor's code",
+    "reported": "reports only",
+}
 
 
 def health(answer: Answer) -> Iterator[str]:

@@ -8,7 +8,7 @@ HARNESSES = (
         "Amp",
         "amp.store:Amp",
         places=("$XDG_DATA_HOME/amp", "~/.local/share/amp"),
-        evidence="reported",
+        evidence="source",
         supports=("titles", "archive", "subagents", "forks", "usage", "files", "remains", "resume"),
         skills="~/.config/agents/skills",
     ),

@@ -17,7 +17,7 @@ HARNESSES = (
         "Copilot Chat in VS Code",
         "vscode_copilot.store:VscodeCopilot",
         places=_PLACES,
-        evidence="reported",
+        evidence="source",
         supports=("titles", "subagents", "forks", "usage", "files", "remains"),
         skills="~/.copilot/skills",
     ),

@@ -15,7 +15,7 @@ HARNESSES = (
             "$LOCALAPPDATA/Zed/threads",
             "~/AppData/Local/Zed/threads",
         ),
-        evidence="reported",
+        evidence="source",
         supports=("titles", "subagents", "usage", "files"),
     ),
 )
