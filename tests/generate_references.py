@@ -20,9 +20,9 @@ is read; where it does not, the answer is `null` or `unknown`. `files` means tha
 calls, `backups` that the store holds copies of files, and `remains` that a session outlives its transcript.
 
 A recorded format was checked against what the real harness wrote while known conversations were played to it. A public
-sample was read against its raw files, with no known conversation behind it. The rest were built from the vendor's source
-or published package, or only from other people's reports, and have never met a real store here.
-Each format's page says which parts are only reported."""
+sample was read against its raw files, with no known conversation behind it. The rest were built from the vendor's code,
+or only from other people's reports, and have never met a real store here. Each format's page says which parts are
+only reported."""
 
 
 def harnesses_page():
