@@ -432,7 +432,8 @@ def test_all_of_one_ending_keep_their_reasons_and_records(page, home, visit):
 def test_a_session_is_downloaded_in_both_forms(page, shop, visit):
     visit(page, link("session", ref=shop.ref))
     for form, ending, words in (("HTML", "html", "<strong>twice</strong>"), ("Markdown", "md", "It rounds **twice**.")):
+        button = page.get_by_role("link", name=f"Export {form}")
         with page.expect_download() as waited:
-            page.get_by_role("link", name=f"Export {form}").click()
+            button.click()
         assert waited.value.suggested_filename == f"claude-code-shop.{ending}"
-        assert words in waited.value.path().read_text("utf-8")
+        assert words in button.evaluate("async (link) => (await fetch(link.href)).text()")
