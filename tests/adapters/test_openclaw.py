@@ -72,6 +72,14 @@ def test_a_deferred_tool_has_its_own_action_and_a_failed_command_its_code(add):
     ]
 
 
+def test_the_stock_reply_after_a_failure_does_not_make_the_turn_done(add):
+    failure = message([], "assistant", stopReason="error", errorMessage="503 Service Unavailable", model="m")
+    stock = {"provider": "openclaw", "model": "delivery-mirror", "idempotencyKey": "r:settled-finalization-fallback"}
+    add("s", "agent:main:main", message("go"), failure, message("No summary.", "assistant", stopReason="stop", **stock))
+    events, reading = read("openclaw:s")
+    assert (ending(events), of(events, "notice"), reading.facts.model) == ("net_error", ["No summary."], "m")
+
+
 def test_a_sub_agent_belongs_to_the_session_that_its_parents_chat_then_had(add):
     add("old", "agent:main:main", message("one"), created_at=1_790_000_000_000)
     add("new", "agent:main:main", message("two"), created_at=1_790_000_900_000)

@@ -66,7 +66,7 @@ class OpenClaw(Adapter):
         **dict.fromkeys((f"{NODES}.label", f"{NODES}.display_name", f"{RUNS}.event_json.data.promptError"), MIRROR),
         **dict.fromkeys((WINDOWS, NODES, RUNS, f"{EVENTS}.navigation_json"), METADATA),
         **dict.fromkeys(("*.__openclaw", "*.idempotencyKey$", "*.provenance", "*.textSignature"), METADATA),
-        "*.errorBody": MIRROR,
+        **dict.fromkeys(("*.errorBody", "*[assistant].diagnostics"), MIRROR),
         "*.errorCode$": METADATA,
         **Family.excluded,
         **{_in_a_row(path): why for path, why in Family.excluded.items() if not path.startswith("*")},

@@ -88,7 +88,7 @@ class Claw(Transcript):
             return
         if r.get("type") == "leaf":  # it moves the end of the conversation to an earlier entry
             r["parentId"] = r.get("targetId")
-        elif r.get("type") == "message":
+        elif r.get("type") == "message" and not _is_fallback(r.at("message")):
             self._open = r.value("message.stopReason") in (None, "toolUse")
         super().take(r)
 
@@ -115,6 +115,13 @@ class Claw(Transcript):
     def on_marker(self, r: Fields) -> None:
         """Neither has anything to show."""
 
+    @handles("message/assistant")
+    def on_reply(self, m: Fields) -> None:
+        if _is_fallback(m):
+            self.notice(m.text("content"), "the harness wrote it in place of a reply")
+        else:  # its copy of a message that it delivered names no real model
+            super().on_reply(Fields(m, model=None) if m.get("provider") == "openclaw" else m)
+
     @handles("message/user")
     def on_user(self, m: Fields) -> None:
         text, origin = m.text("content"), m.name("provenance.kind")
@@ -130,6 +137,10 @@ class Claw(Transcript):
                 self.injected(context[0].strip(), "the harness put it before the message")
             if said or not context:
                 super().on_user(Fields(m, content=said))
+
+
+def _is_fallback(message: Fields) -> bool:
+    return message.string("idempotencyKey").endswith(":settled-finalization-fallback")
 
 
 def _written(record: Record) -> float:
