@@ -393,7 +393,7 @@ def test_shortcuts_parse_less_and_change_nothing(home, monkeypatch, depth, tail)
     parsed, parse = Counter(), Reader.parse
 
     def outcome(shortcuts):
-        monkeypatch.setattr(Reader, "parse", lambda *given: parsed.update([shortcuts]) or parse(*given))
+        monkeypatch.setattr(Reader, "parse", lambda *a, **k: parsed.update([shortcuts]) or parse(*a, **k))
         reading = Reading(Catalog(Scope()).resolve(ID), depth, shortcuts)
         events = list(reading)
         asked = ending(events) if depth == "outline" else of(events, "usage", "usage", "time")
