@@ -48,7 +48,7 @@ class Droid(FileAdapter):
     }
 
     def is_own(self, first: dict[str, Any]) -> bool:
-        return first.get("type") == "session_start" and {"id", "title", "owner"} <= first.keys()
+        return {"type", "id", "title", "owner"} <= first.keys()
 
     def sessions(self, store: Store, reader: Reader) -> Iterable[Session]:
         found = self._stored_sessions(store, reader)

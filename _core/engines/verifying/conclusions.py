@@ -148,7 +148,7 @@ class Conclusions:
     def _ending(self, row: Row, event: Event) -> Iterator[tuple[str, Truth]]:
         """Whether a process was running, or the end of a file was readable, cannot be told afterwards."""
         claimed, final = row["ending"], self._tracker.final
-        if (final.ending, final.event) == (claimed, event):
+        if final.ending == claimed and self._is_last(event):
             yield "ending", "true"
         elif (id(event), claimed) in self._this_turn:
             yield "ending", "overtaken"
