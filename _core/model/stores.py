@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 INPUT_LOG = "prompt-history"
-"""The id under which the logged prompts that no session holds are listed. With none, it is no session at all."""
+"""The id under which the logged prompts that no session holds are listed. Coverage counts it as no session."""
 
 
 class Harness(NamedTuple):

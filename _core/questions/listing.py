@@ -22,5 +22,4 @@ def list_sessions(catalog: Catalog, request: Nothing, page: Page) -> Answer[Sess
     if empty := len(selected) - len(sessions) - empty_logs:
         catalog.notes.append(f"not listed: {count(empty, 'session')} with no conversation")
     rows = rows_of(lambda session: session_row(session, summaries[session.ref]), page.cut(sessions))
-    coverage = catalog.coverage()._replace(sessions=len(selected) - empty_logs)
-    return Answer(rows, len(sessions), coverage, page, from_digests=True)
+    return Answer(rows, len(sessions), catalog.coverage(), page, from_digests=True)

@@ -16,7 +16,7 @@ from ..base.text import count
 from ..model.answer import Coverage
 from ..model.evidence import Problem
 from ..model.scope import Scope
-from ..model.stores import Session
+from ..model.stores import INPUT_LOG, Session
 from ..model.summary import Summary, newest_first
 from . import refs
 from .cache import Part
@@ -256,7 +256,7 @@ class Catalog:
             named = ", ".join(inferred[:_FORKS_NAMED])
             notes.append(f"which session is the fork was inferred from shared records for: {named}")
         return Coverage(
-            sessions=len(self.selected),
+            sessions=sum(session.id != INPUT_LOG for session in self.selected),
             sources=sources,
             problems=sorted(problems, key=lambda p: (not p.gap, p.path, p.line or 0, p.offset or 0, p.problem)),
             filtered_out=self._filtered_out,

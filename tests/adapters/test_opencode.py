@@ -526,3 +526,4 @@ def test_an_input_log_with_nothing_lost_is_no_session(full_home, run):
     write_jsonl(full_home / ".local/state/opencode/prompt-history.jsonl", [{"input": "/exit", "parts": []}])
     after = run("list_history", "--harness", "opencode", "--json").json["coverage"]
     assert (after["sessions"], after["notes"]) == (before["sessions"], before["notes"])
+    assert run("triage", "--harness", "opencode", "--json").json["coverage"]["sessions"] == before["sessions"]

@@ -328,7 +328,8 @@ def test_start_up_flags_bound_every_call(stores, home):
         assert "no session in scope" in call.error("read_session", ref="01a2ac77")
         assert call("find_sessions", words="invoice numbers gapless")["results"] == []
         assert GITHUB not in call.error("read_session", ref=GITHUB)
-        for tool, (arguments, _) in EFFECTS.items():
+        assert "outside the folders" in call.error("blame", **EFFECTS["blame"][0])
+        for tool, (arguments, _) in (item for item in EFFECTS.items() if item[0] != "blame"):
             shown = call(tool, **arguments, redact=False)
             assert GITHUB[4:] not in json.dumps(shown) and "codex" not in json.dumps(shown)
 

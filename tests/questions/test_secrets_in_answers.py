@@ -101,6 +101,8 @@ def test_a_key_in_an_indexs_title_is_found_even_after_a_renaming(full_home):
     assert [(row["ref"], row["what"]) for row in secrets(scope).results] == [(f"codex:{id}", "GitHub token")]
     assert secrets(scope, Wanted(secret=1)).results[0]["cite"]["path"] == str(index)
     write_jsonl(index, [{"id": "deleted", "thread_name": f"rotate {GITHUB}"}])
+    assert [row["ref"] for row in secrets(scope).results] == ["codex:deleted"]
+    write_jsonl(index, [{"thread_name": f"rotate {GITHUB}"}])
     answer = secrets(scope)
     assert answer.exit_code == 3 and "holds a likely secret (token)" in answer.coverage.problems[0].problem
 
