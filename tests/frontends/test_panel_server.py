@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
@@ -113,7 +114,10 @@ def test_the_script_serves_with_worker_processes_and_stops_quietly(home):
         ClaudeSession(home, id).prompt(f"needle {id}").reply("word " * (limits.SHORTCUT_BYTES // 9)).save()
     before = tree(home)
     command = [sys.executable, ROOT / "scripts" / "serve_panel.py", "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a run in the background ignores it
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed
+    ) as process:
         try:
             body = ask(process.stdout.readline().strip())[2]
         finally:
