@@ -63,7 +63,7 @@ def recall(catalog: Catalog, request: Recollection, page: Page) -> Answer[Card]:
         ranker = _Ranker(index, trouble, query, mode)
         answer = candidates.answer(ranker, catalog, page, *hints)
         notice = " ".join(filter(None, (trouble and f"{trouble[0].upper()}{trouble[1:]}.", answer.extra["notice"])))
-        totals = ranker.totals[answer.coverage.sessions]
+        totals = ranker.totals[len(answer.coverage.sources)]
         return answer._replace(extra={"notice": notice or None, "mode": ranker.mode, "index": totals})
 
     return _with_index(ask)
@@ -83,7 +83,7 @@ class _Ranker:
         self._index, self._trouble, self._query, self.mode = index, trouble, query, mode
         self._why_no_vectors = "that was asked for"
         self.totals: dict[int, Row] = {}
-        """By the number of sessions in scope, since a scope that names harnesses may be widened."""
+        """By the number of stores in scope, since a scope that names harnesses may be widened."""
 
     def __call__(self, catalog: Catalog, sessions: Sequence[Session]) -> list[Candidate]:
         index, model = self._index, self._model
@@ -91,7 +91,7 @@ class _Ranker:
         if index:
             index.hold()
         state = Freshness(index, catalog, sessions)
-        self.totals[len(sessions)] = _report(state, catalog, self._trouble)
+        self.totals[len(catalog.found.stores)] = _report(state, catalog, self._trouble)
         wanted = {state.entries[s.ref].id: s for s in sessions if s.ref in state.entries}
         found = self._rank(index, model, wanted) if index else []
         if index and not model:
