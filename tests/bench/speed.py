@@ -29,6 +29,8 @@ for path in pathlib.Path.home().glob(".claude/projects/*/*.jsonl"):
 def measure(command, env, runs, cold=True):
     """Median seconds, peak MB, and the last run's `total`."""
     seconds, peak = [], 0
+    if not cold:
+        subprocess.run(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     for _ in range(runs):
         if cold:
             shutil.rmtree(env["XDG_CACHE_HOME"], ignore_errors=True)
