@@ -262,6 +262,8 @@ class Facts:
         self.titles_for: dict[str, str] = {}
         """Titles stored here that belong to whichever session has the key among its `anchors`."""
         self.anchors: list[str] = []
+        self.misfiled: dict[str, list[int]] = {}
+        """The offsets of the transcript's records that belong to other sessions, by the id of each."""
         self.extra: dict[str, Any] = {}
         """Anything else worth showing in a briefing, as plain JSON values."""
 

@@ -56,12 +56,21 @@ class Store(NamedTuple):
         return self.origin or (folder if name == self.harness.in_projects else None)
 
 
+class Misfiled(NamedTuple):
+    """Records that a harness wrote to the wrong transcript, by their offsets."""
+
+    of_others: set[int]
+    """Those in the session's own transcript that belong to other sessions."""
+    elsewhere: dict[str, frozenset[int]]
+    """Its own, by the path of the transcript that holds them."""
+
+
 class Session:
     """One stored copy of a top-level session, as discovery finds it: cheaply, and without reading its transcript."""
 
     __slots__ = (
-        "archived", "copies", "data", "files", "gone", "id", "known_status", "path", "ref", "size", "stamp",
-        "store",
+        "archived", "copies", "data", "files", "gone", "id", "known_status", "misfiled", "path", "ref", "size",
+        "stamp", "store",
     )  # fmt: skip
 
     def __init__(
@@ -97,6 +106,13 @@ class Session:
         """The main transcript's, while it is worth keeping."""
         self.copies: Sequence[Session] = ()
         """The same session in other stores. Set by discovery, not by adapters."""
+        self.misfiled: Misfiled | None = None
+        """Set by a Catalog, once it has looked at the session's neighbours."""
+
+    @property
+    def hosts(self) -> list[str]:
+        """The other sessions' transcripts that hold records of this one."""
+        return list(self.misfiled.elsewhere) if self.misfiled else []
 
 
 class Resume(NamedTuple):

@@ -111,7 +111,7 @@ def _links(ledger: Ledger, commit: Commit, path: str, change: Change) -> Iterato
 
 def _committers(catalog: Catalog, commit: Commit) -> Iterator[tuple[str, tuple[str | None, Row]]]:
     short = commit.id[:_SHORT_ID]
-    sessions = Prefilter(catalog.selected).candidates([[[Probe(short)]]])
+    sessions = Prefilter(catalog, catalog.selected).candidates([[[Probe(short)]]])
     for session, found in catalog.each(partial(_announcement, short), sessions):
         if found:
             yield session.ref, found

@@ -87,7 +87,7 @@ class _Run:
         may_match = None if scope.thorough else RecordFilter(terms)
         job = SessionSearch(matcher, self._options, scope, may_match)
         if catalog.skims:
-            prefilter = Prefilter(sessions, logs, matcher.ascii_only)
+            prefilter = Prefilter(catalog, sessions, logs, matcher.ascii_only)
             candidates = prefilter.candidates(terms, self._options.every_term, meanwhile=catalog.prepare)
             self._collect(catalog.each(job, candidates, "full", may_match))
             if not self._found and not self.stopped:

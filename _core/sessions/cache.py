@@ -18,8 +18,9 @@ from ..containers import fs
 from ..model.stores import Session
 from .stamps import code_version
 
-Part = Literal["root", "outline", "prompts", "requests", "event_ids"]
+Part = Literal["root", "misfiled", "outline", "prompts", "requests", "event_ids"]
 """root       the id of the first record or prompt, by which forks are found
+misfiled   the records that belong to other sessions; it is stored with the root, since every question needs both
 outline    the summary and the ending
 prompts    the summary, and each prompt and title
 requests   the summary, and each model request's tokens
@@ -36,6 +37,8 @@ _DAMAGE = (OSError, ValueError, EOFError, TypeError, OverflowError, MemoryError)
 
 Place = tuple[str, str]
 """A harness's name, and a store's root."""
+Owners = dict[str, tuple[str, list[int]]]
+"""For each session whose records a transcript holds, by id: that transcript's path, and their offsets."""
 Entries = dict[str, tuple[bytes, Any]]
 """By ref, a stamp and a value."""
 

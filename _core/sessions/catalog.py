@@ -23,6 +23,7 @@ from .cache import Part
 from .digests import Digests
 from .discovery import Discovery
 from .lineage import Lineage
+from .neighbours import Neighbours
 from .selection import Filters, has_filters
 from .stamps import Fingerprint
 
@@ -61,6 +62,7 @@ class Catalog:
         self.may_cache = self._digests.may_cache
         """False with --no-cache, and where the cache folder lies inside a store."""
         self._lineage = Lineage(self.found.sessions, self._digests)
+        self._neighbours = Neighbours(self.found.sessions, self._digests)
         self._unfiltered: Iterable[Session] = self.found.sessions.values()
         self._problems: dict[str, set[Problem]] = {}
         self._general = list(self.found.problems)
@@ -169,12 +171,24 @@ class Catalog:
 
     def _part(self, part: Part, sessions: Sequence[Session]) -> dict[str, tuple[Any, ...]]:
         digests = self._digests.get(part, sessions, self.skims)
-        self._lineage.trace(sessions, self.skims)
+        self.link(sessions)
+        digests |= self._digests.get(part, [session for session in sessions if session.misfiled], self.skims)
         fields = {}
         for session in sessions:
             _, summary, problems, fields[session.ref] = digests[session.ref]
             self._keep(session, summary, problems)
         return fields
+
+    def link(self, sessions: Sequence[Session]) -> None:
+        """Work out what other sessions' files say of these. Each way of asking does."""
+        self._neighbours.settle(sessions)
+        self._lineage.trace(sessions, self.skims)
+        self._digests.save()
+
+    def with_misfiled(self, passed: Sequence[Session], scanned: Sequence[Session]) -> list[Session]:
+        """The sessions that a scan of their own files cannot rule out, since a neighbour's has records of theirs."""
+        self._neighbours.settle([*passed, *self._neighbours.beside_others(scanned)])
+        return [session for session in scanned if session.hosts]
 
     def prepare(self) -> None:
         """Do now, while another program is at work, what the first reading of any session would begin with."""
@@ -199,7 +213,7 @@ class Catalog:
         """
         from ..base.workers import spread
 
-        self._lineage.trace(sessions, self.skims)
+        self.link(sessions)
         copied = {ref: fork.copied for ref, fork in self._lineage.forks.items()}
         skim = may_match is not None or self.skims and depth != "full"
         work = partial(_work, job, depth, skim, may_match, copied)
@@ -214,7 +228,7 @@ class Catalog:
         """A full reading in this process. Its problems are for the caller to `report`."""
         from .reading import Reading
 
-        self._lineage.trace([session], self.skims)
+        self.link([session])
         self._read_whole.add(session.ref)
         return Reading(session, copied=self.copied(session))
 
@@ -224,7 +238,7 @@ class Catalog:
 
     def inferred_parents(self, sessions: Sequence[Session]) -> dict[str, str]:
         """By ref, the parent's id for each fork that only other sessions show to be one."""
-        self._lineage.trace(sessions, self.skims)
+        self.link(sessions)
         return {ref: fork.parent for ref, fork in self._lineage.forks.items()}
 
     def _keep(self, session: Session, summary: Summary, problems: list[Problem]) -> None:

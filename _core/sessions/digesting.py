@@ -2,21 +2,25 @@
 
 import marshal
 from array import array
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..adapters import adapter_of
 from ..adapters.kit.context import Depth
+from ..base import limits
+from ..base.bytescan import contains
 from ..base.secrets import spans
+from ..containers import fs
+from ..containers.streams import open_stream
 from ..model.answer import Row
 from ..model.events import NOT_SENT, OTHER_SESSION, UNMARKED, Event, Marks, Usage
 from ..model.evidence import Problem
 from ..model.rows import where
 from ..model.stores import Session
 from ..model.summary import Summary
-from .cache import Part
+from .cache import Owners, Part
 from .masking import mask_texts
 from .parts import Prompt, Step, Tally, id_checksum, pack, tokens_sent, total
 from .reading import Reading, is_typed, read_steadily
@@ -24,9 +28,14 @@ from .verdicts import SessionEnding
 
 Hide = Callable[[str], str]
 
+_SCANNED = 1 << 18
+
 
 class Made(NamedTuple):
     root: str | None
+    """Not looked for by the part "misfiled"."""
+    misfiled: Owners | None
+    """None if it was not looked for."""
     value: bytes
     """Packed: whether anything in it was masked, the summary, the problems, and the fields of the part itself."""
     storable: bool
@@ -36,13 +45,39 @@ class Made(NamedTuple):
 def make(part: Part, skim: bool, redact: bool, session: Session) -> Made:
     if part == "root":
         return read_steadily(_root, lambda: Reading(session, "outline", True))[0]
+    if part == "misfiled":
+        return _misfiled(Reading(session, "outline", True))
     depth: Depth = "outline" if part in ("outline", "prompts") else "requests"
     return read_steadily(lambda reading: _digest(part, redact, reading), lambda: Reading(session, depth, skim))[0]
 
 
 def _root(reading: Reading) -> Made:
     root = next((event.id for event in reading if event.kind == "prompt" and event.id), None)
-    return Made(root, b"", not reading.met_passing_fault())
+    return Made(root, None, b"", not reading.met_passing_fault())
+
+
+def _misfiled(reading: Reading) -> Made:
+    if any(map(_may_name_others, (reading.session, *reading.session.copies))):
+        deque(reading, maxlen=0)
+    return Made(None, _owners(reading), b"", not reading.met_passing_fault())
+
+
+def _may_name_others(copy: Session) -> bool:
+    key, problems = adapter_of(copy.store.harness).misfiles_by, list[Problem]()
+    own, any_other = f'"{key}":"{copy.id}"'.encode("utf-8", "replace"), f'{key}"'[-5:].encode()
+    try:
+        with open_stream(fs.stored(copy.path), problems) as stream:
+            while lines := stream.read(_SCANNED) + stream.readline(limits.RECORD_BYTES):
+                if contains(lines.replace(own, b""), any_other):
+                    return True
+    except OSError:
+        return True
+    return bool(problems)
+
+
+def _owners(reading: Reading) -> Owners:
+    misfiled = reading.facts.misfiled if adapter_of(reading.session.store.harness).misfiles_by else {}
+    return {id: (reading.summary.path, offsets) for id, offsets in misfiled.items()}
 
 
 class _Gathered:
@@ -97,7 +132,7 @@ def _digest(part: Part, redact: bool, reading: Reading) -> Made:
     models = {usage.model for usage, *_ in gathered.requests.values()} | reading.facts.model_costs.keys()
     in_the_clear = bool(masks) and not redact or _has_secret_in_a_name(summary, models)
     root = adapter_of(reading.session.store.harness).root(reading.session) or summary.root
-    return Made(root, value, not in_the_clear and not reading.met_passing_fault())
+    return Made(root, _owners(reading), value, not in_the_clear and not reading.met_passing_fault())
 
 
 def _texts(summary: Summary, problems: list[Problem], ending: Row | None, said: list[Event]) -> Iterator[str | None]:

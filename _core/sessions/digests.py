@@ -11,7 +11,7 @@ from ..model.evidence import Problem
 from ..model.scope import Scope
 from ..model.stores import Session
 from ..model.summary import Summary
-from .cache import ROOT, Cache, Part, cache_folder
+from .cache import ROOT, Cache, Owners, Part, cache_folder
 from .discovery import Discovery
 from .stamps import Fingerprint, fingerprint
 
@@ -36,6 +36,9 @@ class Digests:
         self._scope = scope
         self._prints: dict[Session, Fingerprint] = {}
         self._roots: dict[str, str | None] = {}
+        self.misfiled: dict[str, Owners] = {}
+        """By ref, for the sessions of which it is known."""
+        self._unsaved: dict[Session, dict[str, Any]] = {}
         self._outlines: dict[str, Digest] = {}
         self._cache: Cache | None = None
         self.may_cache = scope.cache and not any(paths.really_within(cache_folder(), s.root) for s in found.stores)
@@ -43,7 +46,9 @@ class Digests:
             self._prints = {session: fingerprint(session) for session in found.sessions.values()}
             self._cache = Cache({session: stamp for session, (stamp, _) in self._prints.items()})
             searched = [*found.looked, *((store.harness.name, store.root) for store in found.stores)]
-            self._roots = self._cache.sweep(searched)
+            links = self._cache.sweep(searched)
+            self._roots = {ref: root for ref, (root, _) in links.items()}
+            self.misfiled = {ref: owners for ref, (_, owners) in links.items() if owners is not None}
 
     def fingerprint(self, session: Session) -> Fingerprint:
         """As it was when first asked for, which is before the session is read."""
@@ -59,42 +64,59 @@ class Digests:
         missing = [session for session in sessions if session.ref not in self._roots]
         told = {session: root for session in missing if (root := adapter_of(session.store.harness).root(session))}
         self._roots.update((session.ref, root) for session, root in told.items())
-        if self._cache:
-            self._cache.put({session: {ROOT: root} for session, root in told.items()})
+        self._unsaved.update((session, {}) for session in told)
         return [session for session in missing if session not in told]
+
+    def look_for_misfiled(self, sessions: Sequence[Session]) -> None:
+        self.roots(sessions)
+        self._make("misfiled", sessions, skim=True)
+
+    def save(self) -> None:
+        """Store what has been learnt since the last time."""
+        unsaved, self._unsaved = self._unsaved, {}
+        if self._cache:
+            links = {s: {ROOT: (self._roots[s.ref], self.misfiled.get(s.ref))} for s in unsaved}
+            self._cache.put({session: links[session] | parts for session, parts in unsaved.items()})
 
     def get(self, part: Part, sessions: Sequence[Session], skim: bool) -> dict[str, Digest]:
         """One part of each of these sessions' digests, and perhaps of others, by ref."""
         digests = self._outlines if part == "outline" else {}
-        wanted = [session for session in sessions if session.ref not in digests]
+        wanted = [session for session in sessions if session.ref not in digests or session.misfiled]
         stored = self._cache.get(_stored_name(part, skim), wanted) if wanted and self._cache else {}
         for session in wanted:
-            if value := stored.pop(session.ref, None):
+            if session.misfiled:  # its digest then depends on other sessions' files, so none is kept
+                digests.pop(session.ref, None)
+            elif value := stored.pop(session.ref, None):
                 digest = _digest(value)
                 if self._scope.redact or not digest.masked:
                     digests[session.ref] = digest
         made = self._make(part, [session for session in wanted if session.ref not in digests], skim)
         for ref in list(made):
             digests[ref] = _digest(made.pop(ref))
+        self.save()
         return digests
 
     def _make(self, part: Part, sessions: Sequence[Session], skim: bool) -> dict[str, bytes]:
-        """Read the sessions, and store and give one part of each. Every part tells the root too."""
+        """Read the sessions, and give one part of each. A whole reading tells the root and what is misfiled too."""
         if not sessions:
             return {}
         from ..base.workers import spread
         from .digesting import make
 
         sizes = [_ROOT_BYTES if part == "root" else self.fingerprint(session).size for session in sessions]
-        values, storable = {}, {}
+        values = {}
         for session, made in spread(partial(make, part, skim, self._scope.redact), sessions, sizes, "reading sessions"):
-            self._roots[session.ref] = made.root
             values[session.ref] = made.value
-            if made.storable:
-                own = {_stored_name(part, skim): made.value} if made.value else {}
-                storable[session] = {ROOT: made.root, **own}
-        if self._cache:
-            self._cache.put(storable)
+            if part != "misfiled":
+                self._roots[session.ref] = made.root
+            if made.misfiled is not None and not session.misfiled:
+                self.misfiled[session.ref] = made.misfiled
+            if made.storable and not session.misfiled:
+                self._unsaved.setdefault(session, {}).update(
+                    {_stored_name(part, skim): made.value} if made.value else {}
+                )
+            else:
+                self._unsaved.pop(session, None)
         return values
 
 

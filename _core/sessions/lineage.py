@@ -3,7 +3,6 @@
 They are worked out from all the sessions that were found, so they are the same whichever of them a question is about.
 """
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..model.stores import Session
 from ..model.summary import Summary
 from .digests import Digests
+from .neighbours import folder_of
 
 if TYPE_CHECKING:
     from .parts import EventIds
@@ -75,17 +75,13 @@ class Lineage:
 
     def _titles_beside(self, session: Session, skim: bool) -> dict[str, str]:
         """The titles that the sessions of one project folder, in any store, hold for each other."""
-        folder = _folder(session)
+        folder = folder_of(session)
         if folder not in self._titles:
-            beside = [other for other in self._sessions.values() if _folder(other) == folder]
+            beside = [other for other in self._sessions.values() if folder_of(other) == folder]
             outlines = self._digests.get("outline", beside, skim)
             offers = (outlines[other.ref].summary.titles_for for other in beside)
             self._titles[folder] = {key: title for offer in offers for key, title in offer.items()}
         return self._titles[folder]
-
-
-def _folder(session: Session) -> tuple[str, str]:
-    return session.store.harness.name, session.path.rpartition(os.sep)[0].rpartition(os.sep)[2]
 
 
 def _forks(family: Mapping[Session, tuple[Summary, "EventIds"]]) -> dict[str, Fork]:

@@ -99,7 +99,7 @@ def _stored_bytes(copy: Session) -> Iterator[bytes]:
     sources = () if adapter.verbatim(copy) else adapter.sources(copy, reader)
     if sources is None:
         raise _NotVerbatim
-    for path in (*copy.files, *adapter.side_files(copy, reader)):
+    for path in (*copy.files, *copy.hosts, *adapter.side_files(copy, reader)):
         if format_of(path) != "database":
             yield from _chunks(path)
     yield from cells(list(adapter.rows(copy, reader)), reader)

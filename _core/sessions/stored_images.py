@@ -34,7 +34,7 @@ def stored_images(session: Session) -> Iterator[tuple[Cite, list[Image]]]:
     for copy in (session, *session.copies):
         records = Records(copy.store, lambda raw: any(probe in raw for probe in _PROBES))
         paths = own_files(copy, records.reader, SharedFiles()[copy.store])
-        sources = [records.of_file(path) for path in paths if format_of(path) != "other"]
+        sources = [records.of_files(copy, (path for path in paths if format_of(path) != "other"))]
         sources += map(records.of_rows, adapter_of(copy.store.harness).rows(copy, records.reader))
         for stored in (stored for source in sources for stored in source):
             if images := _images_in(stored.value):

@@ -3,7 +3,7 @@
 import codecs
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, Literal, NamedTuple
 
@@ -16,7 +16,7 @@ from ..containers.reader import Reader
 from ..containers.streams import plain_cell
 from ..containers.strings import type_of
 from ..model.evidence import Cite, Record
-from ..model.stores import Session, Store
+from ..model.stores import Misfiled, Session, Store
 
 Format = Literal["jsonl", "json", "database", "other"]
 MayMatch = Callable[[bytes], bool]
@@ -110,6 +110,14 @@ class Records:
         self._settled = settled
         """Whether nothing more is wanted of a file's bytes from one offset to another."""
         self._ascii_only = ascii_only
+
+    def of_files(self, copy: Session, paths: Iterable[str]) -> Iterator[Stored]:
+        """Of these files of a session, with its misfiled records put right."""
+        of_others, elsewhere = copy.misfiled or Misfiled(set(), {})
+        for path in paths:
+            yield from (each for each in self.of_file(path) if path != copy.path or each.cite.offset not in of_others)
+        for path, offsets in elsewhere.items():
+            yield from (each for each in self.of_file(path) if each.cite.offset in offsets)
 
     def of_file(self, path: str) -> Iterator[Stored]:
         if fs.exists(path):

@@ -111,7 +111,7 @@ class _Accounts(Generic[K, V]):
         accepts, shared = self._wanted.accepts, self._wanted.shared
         copies = {copy: self._records(copy) for copy in (session, *session.copies)}
         files = {copy: own_files(copy, records.reader, shared[copy.store]) for copy, records in copies.items()}
-        own = {fs.stored(path) for paths in files.values() for path in paths}
+        own = {fs.stored(path) for paths in (*files.values(), session.hosts) for path in paths}
         elsewhere: dict[Place, Cite] = {}
         for event in self._reading:
             if watch:
@@ -192,8 +192,7 @@ class _Accounts(Generic[K, V]):
         return thing not in (self._shown if repeat.event.kind == "snapshot" else self._given)
 
     def _stored(self, copy: Session, records: Records, files: list[str], cites: Collection[Cite]) -> Iterator[Stored]:
-        for path in files:
-            yield from records.of_file(path)
+        yield from records.of_files(copy, files)
         for rows in self._adapter.rows(copy, records.reader):
             yield from records.of_rows(rows)
         for cite in cites:

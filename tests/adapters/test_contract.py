@@ -155,11 +155,12 @@ def test_a_skimmed_reading_agrees_with_a_full_one(name, depth, extra):
 @each_harness
 def test_no_word_of_an_event_is_lost_to_the_prefilter(name):
     """An adapter that adds words of its own, or joins deltas, must say that it is not verbatim."""
-    for reading in readings(name):
-        session = reading.session
+    catalog = Catalog(scope(name, FIXTURE_HOME))
+    for session in catalog.select():
+        reading = Reading(session)
         found = {word for event in reading for word in words(event.text)}
         assert reading.summary.path
-        if Prefilter([session]).candidates([[[Probe("no-such-word")]]]):
+        if Prefilter(catalog, [session]).candidates([[[Probe("no-such-word")]]]):
             continue
         adapter, stored = adapter_of(session.store.harness), []
         reader = Reader(adapter.tables)

@@ -98,7 +98,8 @@ def test_only_the_session_that_holds_a_word_is_parsed(place, store, monkeypatch)
         store.user("start")
         plant(store, place, words)
     force_shortcuts(monkeypatch)
-    candidates = Prefilter(Catalog(Scope()).select()).candidates([[[Probe("needle")]]])
+    catalog = Catalog(Scope())
+    candidates = Prefilter(catalog, catalog.select()).candidates([[[Probe("needle")]]])
     assert sorted(session.id for session in candidates) == ["holds", *["lacks"] * (place == "damaged")]
     assert {row["ref"] for row in search(Scope(), Query(["needle"])).as_json()["results"]} == {"opencode:holds"}
 

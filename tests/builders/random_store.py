@@ -58,8 +58,17 @@ def add_subagent(home, session, start):
     write_jsonl(session.path.with_suffix("") / "subagents" / "agent-a1.jsonl", records)
 
 
+def misfile(session, host, rng):
+    """Move some of a session's later records to the end of another's transcript."""
+    start = rng.randint(2, len(session.records))
+    end = rng.randint(start, len(session.records))
+    host.records += session.records[start:end]
+    del session.records[start:end]
+    session.save(), host.save()
+
+
 def random_store(home, rng, number):
-    """Sessions of several projects, some of them forks and some with a sub-agent that works on after them."""
+    """Sessions of several projects. Some are forks, and some have a late sub-agent or records in a neighbour's file."""
     sessions = []
     for id in (f"s{n:02}" for n in range(number)):
         if sessions and rng.random() < 0.3:
@@ -69,4 +78,7 @@ def random_store(home, rng, number):
             sessions.append(random_session(home, id, rng))
         if rng.random() < 0.2:
             add_subagent(home, sessions[-1], "2026-05-01T09:00:00")
+        beside = [other for other in sessions[:-1] if other.cwd == sessions[-1].cwd]
+        if beside and rng.random() < 0.2:
+            misfile(sessions[-1], rng.choice(beside), rng)
     return sessions

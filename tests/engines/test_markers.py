@@ -129,14 +129,15 @@ def found_in(session, may_match):
 @pytest.mark.parametrize("in_every_string", [False, True])
 def test_every_marker_is_found(name, in_every_string, full_home):
     markers = planted(name, full_home, in_every_string)
-    sessions, checked = catalog_of(name, full_home).select(), 0
+    catalog = catalog_of(name, full_home)
+    sessions, checked = catalog.select(), 0
     for session in sessions:
         own = [markers[place] for place in places_of(session) if markers.get(place)]
         wanted = {marker for each in own for marker in each} - never_shown(session)
         assert wanted - found_in(session, None) == set(), session.ref
         assert wanted - found_in(session, RecordFilter([[[Probe("zq")]]])) == set(), session.ref
         for first, *_ in own:
-            assert Prefilter([session]).candidates([[[Probe(first.removesuffix("0q"))]]]) == [session]
+            assert Prefilter(catalog, [session]).candidates([[[Probe(first.removesuffix("0q"))]]]) == [session]
         checked += len(wanted)
     assert checked or in_every_string and not sessions
 
@@ -160,7 +161,7 @@ def test_the_prefilter_passes_a_session_for_an_event_from_any_place(name):
     catalog = catalog_of(name)
     logs = Logs(catalog.found.sessions.values())
     for session in catalog.select():
-        prefilter = Prefilter([session], logs)
+        prefilter = Prefilter(catalog, [session], logs)
         texts = {(event.cite.path, event.kind): event.text for event in Reading(session) if words(event.text)}
         for place, text in texts.items():
             assert prefilter.candidates([[[Probe(max(words(text), key=len))]]]) == [session], place

@@ -200,8 +200,10 @@ def test_a_plan_is_found_without_parsing_the_sessions_that_do_not_name_it(home, 
     plan.write_text("ring the ibis")
     ClaudeSession(home, "other").prompt("hello").save()
     assert [(hit["ref"], hit["where"]) for hit in ask("ibis").results] == [("claude-code:s1", "snapshot")]
-    sessions = Catalog(Scope()).select()
-    assert [session.id for session in Prefilter(sessions, Logs(sessions)).candidates([[[Probe("ibis")]]])] == ["s1"]
+    sessions = (catalog := Catalog(Scope())).select()
+    assert [session.id for session in Prefilter(catalog, sessions, Logs(sessions)).candidates([[[Probe("ibis")]]])] == [
+        "s1"
+    ]
 
 
 def test_a_hit_in_a_result_names_its_tool_though_other_lines_go_unparsed(home, each_path):

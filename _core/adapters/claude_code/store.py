@@ -24,6 +24,7 @@ from .housekeeping import BOILERPLATE, COPIES, STATE, is_warm_up
 
 if TYPE_CHECKING:
     from ...model.events import Event
+    from ...model.evidence import Record
     from ..kit.context import Context
     from ..kit.thread import Thread
 
@@ -40,6 +41,7 @@ _DESKTOP_ENTRYPOINTS = ("claude-desktop", "claude-desktop-3p", "local-agent")
 class ClaudeCode(ProjectFolders):
     shared_layout = True
     lists_blanks = False  # release 2.0 leaves one at each resume
+    misfiles_by = "sessionId"
     join_markers = (b"<pasted_content id=",)
     transcripts = (*ProjectFolders.transcripts, "projects/*/{id}.jsonl.superseded-*")
     subagents = (
@@ -133,7 +135,9 @@ class ClaudeCode(ProjectFolders):
         first, *others = stored
         mentions = [mention for copy in (first, *records) for mention in copy.data.mentions]
         parts = first.data._replace(mentions=mentions)
-        return [Session(first.store, first.id, first.path, first.files, gone=first.gone, data=parts), *others]
+        whole = Session(first.store, first.id, first.path, first.files, gone=first.gone, data=parts)
+        whole.misfiled = first.misfiled
+        return [whole, *others]
 
     def loose(self, store: Store, path: str) -> Session | None:
         first = (record.data for record in islice(Reader().jsonl(path), 50))
@@ -153,6 +157,13 @@ class ClaudeCode(ProjectFolders):
         from .transcript import Transcript
 
         return Transcript(session, context)
+
+    def records(self, thread: Thread, path: str) -> Iterable[Record]:
+        if thread.session.misfiled is None:
+            return thread.jsonl(path)
+        from .misfiled import sorted_out
+
+        return sorted_out(thread, path, thread.session.misfiled)
 
     def threads(self, main: Thread) -> Iterator[Event]:
         from .session import threads

@@ -11,7 +11,7 @@ from ..kit.context import Context
 from ..kit.fields import Fields
 from ..kit.file_history import Backups
 from ..kit.skimming import Classifier
-from ..kit.thread import handles
+from ..kit.thread import Thread, handles
 from ..kit.values import flatten, integer, name
 from . import authorship, skim, tools
 from .housekeeping import BOILERPLATE, COPIES, STATE
@@ -65,10 +65,10 @@ class Transcript(UserRecords):
 
     def take(self, r: Fields) -> None:
         kind, uuid = r.get("type") or r.get("role"), r.get("uuid")
+        if r.get("sessionId") != self.session.id and self._is_a_neighbours(r):
+            self._pass_on(r)
+            return
         if uuid and type(uuid) is str:
-            if r.get("sessionId") != self.session.id and self._is_a_neighbours(r):
-                self._pass_on(r)
-                return
             if kind != "assistant":
                 if uuid in self._seen:
                     return
@@ -89,8 +89,9 @@ class Transcript(UserRecords):
         )
 
     def _pass_on(self, r: Fields) -> None:
-        """Its events are a thread apart, named after their session. They neither date this one nor end it."""
+        """It is read here only if its session is not there to take it: as a thread apart, which does not end this."""
         owner = r["sessionId"]
+        self.facts.misfiled.setdefault(owner, []).append(self.cite.offset)
         if owner not in self._neighbours:
             self._neighbours[owner] = Transcript(Session(self.session.store, owner, self.session.path), Context())
             ref = self._neighbours[owner].session.ref
@@ -99,11 +100,14 @@ class Transcript(UserRecords):
         neighbour.time, neighbour.cite = self.time, self.cite
         neighbour.take(r)
         neighbour.release_text(Fields(type="assistant"))
-        for event in neighbour.drain():
-            event.agent = owner
-            self.out.append(event)
+        self._show(neighbour)
         self.facts.reached(self.time)
         self.time = None
+
+    def _show(self, neighbour: Thread) -> None:
+        for event in neighbour.drain():
+            event.agent = neighbour.session.id
+            self.out.append(event)
 
     def _enter(self, r: Fields, uuid: str) -> None:
         """Take in what every chained record of the main file says: its thread and its session."""
@@ -126,6 +130,9 @@ class Transcript(UserRecords):
     def end(self) -> None:
         self.release_text(Fields())
         self.out += self._queue.flush()
+        for neighbour in self._neighbours.values():
+            neighbour.out += neighbour._queue.flush()
+            self._show(neighbour)
         if self.parent is None:
             self.agent = None
             for (title, rank), (time, cite, why) in self._named.items():

@@ -89,6 +89,10 @@ class Adapter:
     join_markers: tuple[bytes, ...] = ()
     """Stored bytes that mark where an adapter joins two texts with nothing between. Search never skips them."""
 
+    misfiles_by: str | None = None
+    """If the harness can write a record to a neighbour's transcript, the key by which each record names its session.
+    The adapter then fills `facts.misfiled`, and heeds `session.misfiled`."""
+
     shared_layout = False
     """Other harnesses use this family's layout too, so a bare root is its own only if none of them recognises it."""
 

@@ -18,7 +18,7 @@ from .context import Context
 from .failures import failure_ending
 from .fields import Fields, fields
 from .pieces import Piece
-from .skimming import Classifier, Parse, Routine, skimmed
+from .skimming import Classifier, Routine, skimmed
 from .tools import Describer, Use
 from .values import flatten
 
@@ -189,12 +189,6 @@ class Thread:
         if routine is None or self.rollback and _holds(path, self.rollback):
             return context.jsonl(path, is_record)
         return skimmed(self, routine, context.lines(path), partial(context.parse, path, is_record=is_record), path)
-
-    def lines(self, lines: Iterable[bytes], parse: Parse) -> Iterator[Record]:
-        """Records for `read`, from bytes that are not a file's lines: rows, say, which `parse` finds by number."""
-        if routine := self._skimmer():
-            return skimmed(self, routine, lines, parse)
-        return (record for number, raw in enumerate(lines, 1) for record in parse(number, 0, raw))
 
     def document(self, path: str) -> Iterator[Record]:
         """The records of a JSON document, for `read`. The rest of it goes to `metadata` first."""

@@ -63,7 +63,7 @@ def _worth_reading(
     sessions = [each.session for each in clues]
     if not catalog.skims or len(matcher.terms) > _MOST_SCANS:
         return sessions, None
-    prefilter = Prefilter(sessions, Logs(catalog.found.sessions.values()), matcher.ascii_only)
+    prefilter = Prefilter(catalog, sessions, Logs(catalog.found.sessions.values()), matcher.ascii_only)
     probes = required(matcher)
     holders = {
         needle: {session.ref for session in prefilter.candidates([choices])}

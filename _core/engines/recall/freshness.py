@@ -34,7 +34,8 @@ def key(session: Session) -> bytes:
 def stamp(catalog: Catalog, session: Session) -> str | None:
     """An entry is current only for the same files and the same code. Its vectors outlive it, by their digests."""
     parts = catalog.fingerprint(session)[0]
-    return None if parts is None else ascii((_code_checksum(), parts))
+    misfiled = sorted(sorted(offsets) for offsets in session.misfiled.elsewhere.values()) if session.misfiled else []
+    return None if parts is None else ascii((_code_checksum(), parts, *misfiled))
 
 
 @cache
@@ -53,6 +54,7 @@ class Freshness:
 
     def __init__(self, index: Index | None, catalog: Catalog, sessions: Sequence[Session]) -> None:
         known = index.entries() if index else {}
+        catalog.link(sessions)
         self.sessions = sessions
         self.entries: dict[str, Entry] = {s.ref: entry for s in sessions if (entry := known.get(key(s)))}
         self.outdated = [s for s in sessions if s.ref not in self.entries or self._changed(catalog, s)]

@@ -84,7 +84,7 @@ class Collector:
         names = {_longest_word(name) for name in self._job.selector.names}
         if not names or not all(names) or len(names) > _MOST_NAMES_SCANNED:
             return self._sessions
-        self._scan = self._scan or Prefilter(self._sessions)
+        self._scan = self._scan or Prefilter(self._catalog, self._sessions)
         if not self._catalog.pays_for_shortcuts(self._scan.size):
             return self._sessions
         chosen = self._scan.candidates([[[Probe(word) for word in sorted(names)]]])
@@ -94,7 +94,8 @@ class Collector:
         placed = [session for session in chosen if adapter_of(session.store.harness).records_cwd]
         if not parts or not placed:
             return chosen
-        elsewhere = set(placed).difference(Prefilter(placed).candidates([[[Probe(word)] for word in parts]]))
+        here = Prefilter(self._catalog, placed).candidates([[[Probe(word)] for word in parts]])
+        elsewhere = set(placed).difference(here)
         return [session for session in chosen if session not in elsewhere]
 
     def _later(self) -> list[Session]:

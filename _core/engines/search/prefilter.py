@@ -16,10 +16,11 @@ from ...containers.reader import Reader
 from ...containers.streams import is_compressed, open_stream
 from ...model.evidence import Problem
 from ...model.stores import Session
+from ...sessions.catalog import Catalog
 from ...sessions.stored_records import format_of, own_files, unsearchable
 from . import ripgrep, sources
 from .logs import Logs
-from .probes import Choice, Probe
+from .probes import Choice, Probe, strength
 
 _CHUNK = 1 << 18
 _PATH, _SIZE = itemgetter(0), itemgetter(1)
@@ -30,8 +31,11 @@ _File = tuple[str, int]
 
 
 class Prefilter:
-    def __init__(self, sessions: Iterable[Session], logs: Logs | None = None, ascii_only: bool = True) -> None:
+    def __init__(
+        self, catalog: Catalog, sessions: Iterable[Session], logs: Logs | None = None, ascii_only: bool = True
+    ) -> None:
         """With `logs`, a session also passes for what its store's logs and indexes hold of it."""
+        self._catalog = catalog
         self._sessions, self._logs, self._ascii_only = list(sessions), logs, ascii_only
         self._shared = (logs or Logs(())).shared
         self._files: dict[str, list[_File]] = {}
@@ -75,12 +79,16 @@ class Prefilter:
     ) -> list[Session]:
         """The sessions whose bytes could match every term, or any. `meanwhile` is called if ripgrep is waited for."""
         self._meanwhile = meanwhile
-        if every_term:
-            passed = self._meeting([choice for choices in terms for choice in choices], set(self._files))
-        else:
-            passed = set()
-            for choices in terms:
-                passed |= self._meeting(choices, self._files.keys() - passed)
+        groups = sorted(terms, key=lambda choices: max(map(strength, choices), default=0), reverse=True)
+        passed = set[str]()
+        for choices in groups[:1] if every_term else groups:
+            passed |= self._meeting(choices, self._files.keys() - passed)
+        split = self._catalog.with_misfiled(self._among(passed), self._sessions)
+        for choices in groups[1:] if every_term else ():
+            passed = self._meeting(choices, passed)
+        return self._among(passed | {session.ref for session in split})
+
+    def _among(self, passed: set[str]) -> list[Session]:
         return [session for session in self._sessions if session.ref in passed or session.ref not in self._files]
 
     def _meeting(self, choices: list[Choice], refs: set[str]) -> set[str]:

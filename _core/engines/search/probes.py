@@ -143,6 +143,10 @@ Choice = list[Probe]
 """At least one of these must pass."""
 
 
+def strength(choice: Choice) -> float:
+    return min(probe.strength for probe in choice)
+
+
 class RecordFilter:
     """Whether some bytes could hold a match of any term. Each term is given as the choices that must all be met."""
 

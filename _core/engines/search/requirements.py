@@ -6,7 +6,7 @@ from itertools import chain, groupby
 from typing import Any
 
 from .matcher import Matcher, canonical
-from .probes import WORD_LENGTH, Choice, Probe, Shape, words
+from .probes import WORD_LENGTH, Choice, Probe, Shape, strength, words
 
 _CHOICES_TRIED = 3
 _REPEATS = ("MAX_REPEAT", "MIN_REPEAT", "POSSESSIVE_REPEAT")
@@ -18,11 +18,7 @@ def required(matcher: Matcher) -> list[list[Choice]]:
     """For each term, the choices that must all be met. A term with none cannot be ruled out anywhere."""
     terms = map(canonical, matcher.terms)
     found = (_in_regex(term) if matcher.regex else [[Probe(word)] for word in words(term)] for term in terms)
-    return [sorted(choices, key=_strength, reverse=True)[:_CHOICES_TRIED] for choices in found]
-
-
-def _strength(choice: Choice) -> float:
-    return min(probe.strength for probe in choice)
+    return [sorted(choices, key=strength, reverse=True)[:_CHOICES_TRIED] for choices in found]
 
 
 def _in_regex(pattern: str) -> list[Choice]:
@@ -43,7 +39,7 @@ def _in_nodes(nodes: Any) -> Iterator[Choice]:
         elif str(operator) in _REPEATS and value[0] > 0 and not any(_sets(operator, value)):
             yield from _in_nodes(value[2])
         elif str(operator) == "BRANCH":
-            branches = [max(_in_nodes(branch), key=_strength, default=[]) for branch in value[1]]
+            branches = [max(_in_nodes(branch), key=strength, default=[]) for branch in value[1]]
             if all(branches):
                 yield [probe for branch in branches for probe in branch]
 

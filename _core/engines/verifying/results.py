@@ -82,6 +82,7 @@ def _check_citations(found: list[Claim], catalog: Catalog) -> list[Verdict]:
             groups[session].append(at)
     marked = [session for session, group in groups.items() if any("inherited" in found[at].row for at in group)]
     catalog.summarise(marked)
+    catalog.link(list(groups))
     checks = [SessionCheck(s, [found[at] for at in group], catalog.copied(s)) for s, group in groups.items()]
     judged = set()
     for check, (results, problems) in spread(_run, checks, list(map(catalog.size, groups)), "verifying"):

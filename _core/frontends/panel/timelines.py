@@ -43,7 +43,7 @@ class Timeline:
         try:
             self._read(self.shelf)
             self._catalog.summarise([self._session])
-            if self._catalog.copied(self._session):  # an unmarked fork: what it inherited is known only now
+            if self._catalog.copied(self._session) or self._session.misfiled:  # only other sessions' files show these
                 self.shelf = self._read(Shelf())
             self._catalog.report(self._reading.problems)
             self._order = nested(self.shelf.entries, self.agents())

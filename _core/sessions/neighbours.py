@@ -1,0 +1,89 @@
+"""Giving records back to the session that they name, where a harness wrote them to a neighbour's transcript.
+
+Nothing in a session's own file shows that, so the transcripts beside it are looked at. That is a scan of their bytes,
+once: the result is cached, and any reading tells it too.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from ..adapters import adapter_of
+from ..base.times import epoch
+from ..containers import fs
+from ..model.stores import Misfiled, Session
+from .digests import Digests
+
+_CLOCK_SLACK = 86400
+
+
+def folder_of(session: Session) -> tuple[str, str]:
+    """What the sessions of one project share, in whichever store they are."""
+    return session.store.harness.name, session.path.rpartition(os.sep)[0].rpartition(os.sep)[2]
+
+
+class Neighbours:
+    def __init__(self, sessions: Mapping[str, Session], digests: Digests) -> None:
+        self._sessions, self._digests = sessions, digests
+
+    def settle(self, sessions: Sequence[Session]) -> None:
+        """Set `misfiled` on each of these that has any, and on the other sessions that are concerned."""
+        known = self._digests.misfiled
+        if len(known) < len(self._sessions):
+            self._digests.look_for_misfiled(self._unknown_beside(sessions))
+        for ref, owners in known.items() if any(known.values()) else ():
+            for id, (path, offsets) in (owners or {}).items():
+                host = self._sessions[ref]
+                owner = self._sessions.get(f"{host.store.harness.name}:{id}")
+                if owner and _takes_part(owner) and folder_of(owner) == folder_of(host):
+                    _misfiled(host).of_others.update(offsets)
+                    _misfiled(owner).elsewhere[path] = frozenset(offsets)
+
+    def beside_others(self, sessions: Collection[Session]) -> list[Session]:
+        """Those of these sessions that have a neighbour which is not among them."""
+        if len(sessions) == len(self._sessions):
+            return []
+        folders = set(map(folder_of, filter(_takes_part, set(self._sessions.values()).difference(sessions))))
+        return [session for session in sessions if folder_of(session) in folders]
+
+    def _unknown_beside(self, sessions: Sequence[Session]) -> list[Session]:
+        """The transcripts that have not been looked at, and could hold records of these sessions, or be theirs."""
+        asked, known = _by_folder(sessions), self._digests.misfiled
+        unknown = _by_folder(s for s in self._sessions.values() if s.ref not in known) if asked else {}
+        found: list[Session] = []
+        for folder in asked.keys() & unknown.keys():
+            others = set(unknown[folder]).difference(asked[folder])
+            since = min(map(_start, asked[folder])) - _CLOCK_SLACK if others else 0
+            found += (s for s in unknown[folder] if s not in others or _last_written(s) >= since)
+        return found
+
+
+def _takes_part(session: Session) -> bool:
+    return not session.gone and adapter_of(session.store.harness).misfiles_by is not None
+
+
+def _by_folder(sessions: Iterable[Session]) -> dict[tuple[str, str], list[Session]]:
+    folders = defaultdict(list)
+    for session in filter(_takes_part, sessions):
+        folders[folder_of(session)].append(session)
+    return folders
+
+
+def _start(session: Session) -> float:
+    """By its first record, unless the file's own times show that clock to be ahead of this one."""
+    from ..adapters.kit.heads import first_records
+
+    first = next(first_records(session.path, b'"timestamp"'), {})
+    return min(epoch(first.get("timestamp")) or 0, _last_written(session))
+
+
+def _last_written(session: Session) -> float:
+    status = fs.status(session.path)
+    return max(status.st_mtime, status.st_ctime) if status else 0
+
+
+def _misfiled(session: Session) -> Misfiled:
+    misfiled = session.misfiled or Misfiled(set(), {})
+    for copy in (session, *session.copies):
+        copy.misfiled = misfiled
+    return misfiled
