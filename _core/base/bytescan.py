@@ -1,43 +1,45 @@
-"""Substring tests for large buffers.
+"""Substring tests for bytes.
 
-Python's own is a byte-by-byte loop when the needle is short. The C library's strstr is vectorised on Linux, and there
-is several times faster.
+Python's own looks at one byte at a time. The C library's strstr is vectorised on Linux, and there is several times
+faster.
 """
 
 import sys
 from collections.abc import Callable
 from functools import cache
 
-_WORTH_A_CALL = 16384
-
-Find = Callable[[bytes, bytes, int], int]
+_WORTH_A_CALL = 600
 
 
 def contains(data: bytes, needle: bytes) -> bool:
     """`needle in data`, for a needle that is not empty and has no NUL."""
-    return finder(data)(data, needle, 0) >= 0
+    if len(data) < _WORTH_A_CALL or (strstr := _strstr()) is None:
+        return needle in data
+    return strstr(data, needle) is not None or 0 in data and needle in data
 
 
-def finder(data: bytes) -> Find:
+def finder(data: bytes) -> Callable[[bytes, bytes, int], int]:
     """The quickest equal of `bytes.find` for this data, such needles, and a start inside the data."""
-    return bytes.find if len(data) < _WORTH_A_CALL or 0 in data else _c_find()
+    return bytes.find if len(data) < 4 * _WORTH_A_CALL or 0 in data or _strstr() is None else _find
+
+
+def _find(data: bytes, needle: bytes, start: int) -> int:
+    strstr = _strstr()
+    assert strstr is not None
+    base = strstr(data, b"") or 0  # the empty string is found at the start; bytes objects always end in a NUL
+    found = strstr(base + start, needle)
+    return -1 if found is None else found - base
 
 
 @cache
-def _c_find() -> Find:
+def _strstr() -> Callable[[bytes | int, bytes], int | None] | None:
     if sys.platform != "linux":
-        return bytes.find
+        return None
     try:
         import ctypes
 
-        strstr = ctypes.CDLL(None).strstr
+        strstr = ctypes.PyDLL(None).strstr
     except (ImportError, OSError, AttributeError):
-        return bytes.find
+        return None
     strstr.argtypes, strstr.restype = (ctypes.c_void_p, ctypes.c_char_p), ctypes.c_void_p
-
-    def find(data: bytes, needle: bytes, start: int) -> int:
-        base: int = strstr(data, b"")  # the empty string is found at the start; bytes objects always end in a NUL
-        found: int | None = strstr(base + start, needle)
-        return -1 if found is None else found - base
-
-    return find
+    return strstr

@@ -4,6 +4,8 @@ import contextlib
 import json
 import os
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from ..base import limits
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 _scan = json.JSONDecoder().raw_decode
 _UTF16 = "it was saved as UTF-16; convert it with: iconv -f UTF-16 -t UTF-8"
 _MUCH_DAMAGE = "there is more damage in this range than can be listed"
-_PIECE, _TEXT_PIECE = 1 << 20, 16 << 20
+_BATCH, _PIECE, _TEXT_PIECE = 1 << 16, 1 << 20, 16 << 20
 
 
 class Line(NamedTuple):
@@ -86,27 +88,36 @@ class Reader:
 
     def lines(self, path: str, start: Line = FIRST_LINE) -> Iterator[bytes]:
         """The lines of the file really named `path`, split on LF alone. One over the limit comes as an Oversized."""
+        return chain.from_iterable(self.batches(path, start))
+
+    def batches(self, path: str, start: Line = FIRST_LINE) -> Iterator[list[bytes]]:
+        """The same lines, several at a time."""
         stream = self.open(path)
         if stream is None:
             return
-        limit = limits.RECORD_BYTES
+        limit, size = limits.RECORD_BYTES, 0
+        batch: list[bytes] = []
         with stream, self._guarded(path):
             skip_to(stream, start.offset)
-            readline = stream.readline
-            raw = readline(limit)
+            raw = stream.readline(limit)
             if not start.offset and _is_utf16(raw):
                 self.gap(path, _UTF16)
                 return
             if raw and stream.seekable() and os.fstat(stream.fileno()).st_size < limit:
-                yield raw
-                yield from stream  # no line of it can be over the limit
+                yield [raw]
+                yield from iter(partial(stream.readlines, _BATCH), [])  # no line of it can be over the limit
                 return
             while raw:
                 if len(raw) == limit and not raw.endswith(b"\n"):
                     raw = b""
                     raw = Oversized.skipping(stream, limit)
-                yield raw
-                raw = readline(limit)
+                batch.append(raw)
+                if (size := size + len(raw)) > _BATCH:
+                    yield batch
+                    batch, size = [], 0
+                raw = stream.readline(limit)
+        if batch:
+            yield batch
 
     def parse(
         self, path: str, number: int, offset: int, raw: bytes, is_record: "IsRecord | None" = None

@@ -18,10 +18,11 @@ from ..containers import fs
 from ..model.stores import Session
 from .stamps import code_version
 
-Part = Literal["root", "misfiled", "outline", "prompts", "requests", "event_ids"]
+Part = Literal["root", "misfiled", "outline", "ending", "prompts", "requests", "event_ids"]
 """root       the id of the first record or prompt, by which forks are found
 misfiled   the records that belong to other sessions; it is stored with the root, since every question needs both
-outline    the summary and the ending
+outline    the summary
+ending     the summary, and the ending with the last exchange
 prompts    the summary, and each prompt and title
 requests   the summary, and each model request's tokens
 event_ids  the summary, and the ids by which a fork's copies are told from its own events

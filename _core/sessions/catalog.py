@@ -155,7 +155,7 @@ class Catalog:
         """As the stored records give them. live.py adds what a live process shows."""
         from .parts import StoredEnding
 
-        return {ref: StoredEnding(*fields) for ref, fields in self._part("outline", sessions).items()}
+        return {ref: StoredEnding(*fields) for ref, fields in self._part("ending", sessions).items()}
 
     def prompts(self, sessions: Sequence[Session]) -> dict[str, Prompts]:
         from .parts import Prompts
@@ -209,7 +209,7 @@ class Catalog:
     ) -> Iterator[tuple[Session, T]]:
         """Each session with a job's result for it, in no fixed order.
 
-        The job must iterate its Reading to the end, and must pickle. It is run again if a database changed under it.
+        The job must iterate its Reading to the end, and must pickle. It may be run again on the same session.
         """
         from ..base.workers import spread
 

@@ -28,7 +28,8 @@ from .verdicts import SessionEnding
 
 Hide = Callable[[str], str]
 
-_SCANNED = 1 << 18
+_DEPTHS: dict[Part, Depth] = {"ending": "ending", "requests": "requests", "event_ids": "requests"}
+_SCANNED = 1 << 16
 
 
 class Made(NamedTuple):
@@ -47,7 +48,7 @@ def make(part: Part, skim: bool, redact: bool, session: Session) -> Made:
         return read_steadily(_root, lambda: Reading(session, "outline", True))[0]
     if part == "misfiled":
         return _misfiled(Reading(session, "outline", True))
-    depth: Depth = "outline" if part in ("outline", "prompts") else "requests"
+    depth = _DEPTHS.get(part, "outline")
     return read_steadily(lambda reading: _digest(part, redact, reading), lambda: Reading(session, depth, skim))[0]
 
 
@@ -91,7 +92,7 @@ class _Gathered:
         self.turns: dict[Marks, str] = {}
         self.ending = SessionEnding(reading)
         for position, event in enumerate(reading):
-            if part == "outline":
+            if part == "ending":
                 self.ending.see(event)
             if event.id and event.marks is not UNMARKED:
                 self.turns.setdefault(event.marks, event.id)
@@ -106,7 +107,7 @@ class _Gathered:
 def _digest(part: Part, redact: bool, reading: Reading) -> Made:
     gathered = _Gathered(reading, part)
     summary = reading.summary
-    ending = gathered.ending.verdict() if part == "outline" else None
+    ending = gathered.ending.verdict() if part == "ending" else None
     texts = [text for text in _texts(summary, reading.problems, ending, gathered.said) if text]
     masks = {
         text: masked for text, masked in zip(texts, mask_texts(reading.session, texts), strict=True) if masked != text
@@ -115,14 +116,14 @@ def _digest(part: Part, redact: bool, reading: Reading) -> Made:
     def hide(text: str) -> str:
         return masks.get(text, text) if redact else text
 
-    fields: tuple[Any, ...]
+    fields: tuple[Any, ...] = ()
     if ending:
         fields = ending["ending"], marshal.dumps(_hidden(ending, hide) if masks else ending)
     elif part == "prompts":
         fields = _prompts(gathered, hide)
     elif part == "requests":
         fields = _requests(gathered, reading.facts.model_costs)
-    else:
+    elif part == "event_ids":
         steps = [Step(id, time, marks.inherited, typed) for id, time, marks, typed in gathered.steps]
         fields = reading.facts.created, pack(steps)
     head: Any = tuple(summary), [tuple(problem) for problem in reading.problems]

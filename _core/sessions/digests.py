@@ -40,6 +40,7 @@ class Digests:
         """By ref, for the sessions of which it is known."""
         self._unsaved: dict[Session, dict[str, Any]] = {}
         self._outlines: dict[str, Digest] = {}
+        self._summaries: dict[str, Summary] = {}
         self._cache: Cache | None = None
         self.may_cache = scope.cache and not any(paths.really_within(cache_folder(), s.root) for s in found.stores)
         if self.may_cache:
@@ -94,7 +95,13 @@ class Digests:
         for ref in list(made):
             digests[ref] = _digest(made.pop(ref))
         self.save()
+        self._summaries.update((session.ref, digests[session.ref].summary) for session in wanted)
         return digests
+
+    def summaries(self, sessions: Sequence[Session], skim: bool) -> dict[str, Summary]:
+        """Of these sessions, and perhaps of others. Every part has the summary, so any that was got will do."""
+        self.get("outline", [s for s in sessions if s.ref not in self._summaries or s.misfiled], skim)
+        return self._summaries
 
     def _make(self, part: Part, sessions: Sequence[Session], skim: bool) -> dict[str, bytes]:
         """Read the sessions, and give one part of each. A whole reading tells the root and what is misfiled too."""

@@ -54,8 +54,8 @@ class Lineage:
         for session in others:
             kin[session.store.harness.name, roots[session.ref]].append(session)
         families = [kin[key] for key in wanted if len(kin[key]) > 1]
-        outlines = self._digests.get("outline", [session for family in families for session in family], skim)
-        families = [f for f in families if sum(not outlines[session.ref].summary.inherited for session in f) > 1]
+        summaries = self._digests.summaries([session for family in families for session in family], skim)
+        families = [f for f in families if sum(not summaries[session.ref].inherited for session in f) > 1]
         found = self._digests.get("event_ids", [session for family in families for session in family], skim)
         for family in families:
             self.forks.update(_forks({s: (found[s.ref].summary, EventIds(*found[s.ref].fields)) for s in family}))
@@ -78,8 +78,8 @@ class Lineage:
         folder = folder_of(session)
         if folder not in self._titles:
             beside = [other for other in self._sessions.values() if folder_of(other) == folder]
-            outlines = self._digests.get("outline", beside, skim)
-            offers = (outlines[other.ref].summary.titles_for for other in beside)
+            summaries = self._digests.summaries(beside, skim)
+            offers = (summaries[other.ref].titles_for for other in beside)
             self._titles[folder] = {key: title for offer in offers for key, title in offer.items()}
         return self._titles[folder]
 

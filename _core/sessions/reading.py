@@ -146,6 +146,17 @@ class Reading:
             return problem._replace(problem="the last record is still being written", gap=False)
         return problem
 
+    def lines_left_by(self, may_match: Callable[[bytes], bool] | None) -> dict[str, list[tuple[int, int, int]]]:
+        """`Context.may_hold`, if the reading has ended and it applied this very test."""
+        return self._context.may_hold if self._context and may_match is self._may_match else {}
+
+    @property
+    def skipped_too_much(self) -> bool:
+        return bool(self._context and self._context.skipped_too_much)
+
+    def unskimmed(self) -> "Reading":
+        return Reading(self.session, self.depth, copied=self._copied)
+
     def met_passing_fault(self) -> bool:
         """Whether another reading of the same files might go better. It can be asked of an unfinished reading."""
         problems = self.problems + (self._context.problems if self._context else [])
@@ -186,11 +197,13 @@ class Reading:
 
 
 def read_steadily(job: Callable[[Reading], T], begin: Callable[[], Reading]) -> tuple[T, Reading]:
-    """A job's result and its reading, begun again if the harness rewrote pages of a database that was being read."""
+    """A job's result and its reading, begun again if a database was rewritten under it, or too much was skipped."""
     for _ in range(_ATTEMPTS):
         reading = begin()
         value = job(reading)
-        if not any(problem.code == "changed" for problem in reading.problems):
+        if reading.skipped_too_much:
+            begin = reading.unskimmed
+        elif not any(problem.code == "changed" for problem in reading.problems):
             break
     return value, reading
 

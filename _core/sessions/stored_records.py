@@ -12,7 +12,7 @@ from ..adapters.kit.adapter import Rows
 from ..adapters.kit.values import decoded
 from ..base.media import is_media
 from ..containers import fs
-from ..containers.reader import Reader
+from ..containers.reader import Line, Reader
 from ..containers.streams import plain_cell
 from ..containers.strings import type_of
 from ..model.evidence import Cite, Record
@@ -110,6 +110,8 @@ class Records:
         self._settled = settled
         """Whether nothing more is wanted of a file's bytes from one offset to another."""
         self._ascii_only = ascii_only
+        self.may_hold: dict[str, list[tuple[int, int, int]]] = {}
+        """For files whose other lines are already known not to match: the number, start and end of each that may."""
 
     def of_files(self, copy: Session, paths: Iterable[str]) -> Iterator[Stored]:
         """Of these files of a session, with its misfiled records put right."""
@@ -150,6 +152,11 @@ class Records:
 
     def _lines(self, path: str) -> Iterator[Stored]:
         name = plain_name(path)
+        if (left := self.may_hold.get(path)) is not None:
+            starts = [Line(number, start) for number, start, end in left if not self._settled(path, start, end - 2)]
+            for record in self.reader.jsonl_at(path, starts) if starts else ():
+                yield self._stored(record, name)
+            return
         for lines in self._unsettled_lines(path):
             if self._may_match(b"".join([raw for _, _, raw in lines])):
                 for number, offset, raw in lines:

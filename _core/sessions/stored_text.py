@@ -128,6 +128,8 @@ class _Accounts(Generic[K, V]):
             if place.container not in own and self._is_record(event):
                 elsewhere[place] = event.cite
         spills = [path for path, first in self._origins.first.items() if first.kind == "spill" and path not in own]
+        for records in copies.values():
+            records.may_hold = self._reading.lines_left_by(self._wanted.may_match)
         main = next((copy for copy in copies if copy.path == self._reading.summary.path), session)
         files[main] += (path for path in spills if isinstance(path, str))
         for copy in sorted(copies, key=lambda copy: copy is not main):

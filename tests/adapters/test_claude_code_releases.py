@@ -252,7 +252,7 @@ def test_skimming_parses_few_lines_and_keeps_the_ending_and_the_span(home, monke
     del session.records[len(session.records) - ("reply", "result", "call").index(last) :]
     session.save()
     stored = Catalog(Scope()).resolve(session.ref)
-    full, skimmed = Reading(stored), Reading(stored, "outline", skim=True)
+    full, skimmed = Reading(stored), Reading(stored, "ending", skim=True)
     every, some = list(full), list(skimmed)
     assert (ending(some), skimmed.summary) == (ending(every), full.summary)
     assert len(some) < len(every) / 5 or held == 2000

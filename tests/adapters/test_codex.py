@@ -383,7 +383,7 @@ def test_damage_and_unknown_records_are_located(home):
     assert "findable" in of(events, "unknown")[0]
 
 
-@pytest.mark.parametrize("depth", ["outline", "requests"])
+@pytest.mark.parametrize("depth", ["ending", "requests"])
 @pytest.mark.parametrize("tail", [[], [call("shell", {}, "open")], [ui("thread_rolled_back", num_turns=1)]])
 def test_shortcuts_parse_less_and_change_nothing(home, monkeypatch, depth, tail):
     work = [record for n in range(30) for record in (call("shell", {}, f"c{n}"), result("x" * 99, f"c{n}"))]
@@ -396,7 +396,7 @@ def test_shortcuts_parse_less_and_change_nothing(home, monkeypatch, depth, tail)
         monkeypatch.setattr(Reader, "parse", lambda *a, **k: parsed.update([shortcuts]) or parse(*a, **k))
         reading = Reading(Catalog(Scope()).resolve(ID), depth, shortcuts)
         events = list(reading)
-        asked = ending(events) if depth == "outline" else of(events, "usage", "usage", "time")
+        asked = ending(events) if depth == "ending" else of(events, "usage", "usage", "time")
         return reading.summary, reading.problems, of(events, "prompt", "text", "form", "time"), asked
 
     assert outcome(True) == outcome(False)
@@ -588,7 +588,7 @@ def test_a_lost_thread_whose_last_prompt_was_taken_back(home):
 def test_a_skimmed_turn_does_not_lose_the_result_of_its_first_call(home):
     work = [record for id in "abc" for record in (call("shell", {}, id), result("x", id))]
     rollout(home, [meta(), *typed("go"), *work, message("Done.", role="assistant")])
-    assert ending(list(Reading(Catalog(Scope()).resolve(ID), "outline", True))) == "done"
+    assert ending(list(Reading(Catalog(Scope()).resolve(ID), "ending", True))) == "done"
 
 
 def test_a_prompt_that_waits_in_the_queue(home, run):

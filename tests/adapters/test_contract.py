@@ -143,7 +143,7 @@ def outline(reading, *kinds):
 
 
 @each_harness
-@pytest.mark.parametrize(("depth", "extra"), [("outline", "ending"), ("requests", "usage")])
+@pytest.mark.parametrize(("depth", "extra"), [("outline", "summary"), ("ending", "ending"), ("requests", "usage")])
 def test_a_skimmed_reading_agrees_with_a_full_one(name, depth, extra):
     for session in Catalog(scope(name)).select():
         readings = Reading(session), Reading(session, depth, skim=True)

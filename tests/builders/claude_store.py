@@ -13,7 +13,7 @@ class ClaudeSession:
         self.id, self.cwd, self.root = id, cwd, home / root
         self.ref = f"claude-code:{id}"
         self.path = self.root / "projects" / "".join(c if c.isalnum() else "-" for c in cwd) / f"{id}.jsonl"
-        self.records, self.parent = [], None
+        self.records, self.parent, self.last_call = [], None, None
         self.now = datetime.fromisoformat(start).replace(tzinfo=UTC)
 
     def tick(self):

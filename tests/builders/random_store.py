@@ -6,6 +6,9 @@ from support import write_jsonl
 REFUSAL = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nnot so"
 QUESTION = {"questions": [{"question": "Which?", "options": []}], "answers": {"Which?": "the needle one"}}
 DECOY = {"uuid": "x", "timestamp": "2031-01-01T00:00:00.000Z"}
+FILE = {"file_path": "/home/dev/a.py", "content": "needle"}
+EDIT = {"file_path": "/home/dev/a.py", "old_string": "a", "new_string": "b"}
+TWINS = (FILE, {"originalFile": "a needle"}, {"needleCount": 1}, {"stdout": "\needle"})
 KEY = "7c41e9a05bd2836f" + "19ce04b7a6d3f582"
 PROJECTS = ("/home/dev/shop", "/home/dev/shop/api", "/home/dev/blog")
 
@@ -23,6 +26,12 @@ def go_on(s, rng, most=25):
             [{"tool_use_id": s.last_call, "type": "tool_result"}, {"type": "text", "text": "and"}]
         ),
         lambda: s.call("Bash", {}),
+        lambda: s.result("a late NEEDLE"),
+        lambda: s.say({"type": "thinking", "thinking": rng.choice(["hm", "a needle?"]), "signature": "needle"}),
+        lambda: s.say({"type": "text", "text": "needle next"}, stop="tool_use"),
+        lambda: s.call("Write", FILE).result("made", toolUseResult=rng.choice(TWINS)),
+        lambda: s.call("Edit", EDIT).result(rng.choice(["done", "needle"]), toolUseResult=rng.choice(TWINS)),
+        lambda: s.records.append(rng.choice(s.records)),
         lambda: s.say({"type": "text", "text": "so"}, output=rng.randrange(99), requestId="r"),
         lambda: s.say({"type": "tool_use", "input": {"a": 1, "usage": {"output_tokens": 7}}}, requestId="r"),
         lambda: s.prompt("[Request interrupted by user]"),

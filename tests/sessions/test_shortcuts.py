@@ -12,7 +12,7 @@ from _core.base import limits, workers
 from _core.containers.reader import Reader
 from _core.frontends.cli import print_json
 from _core.model import streamed
-from _core.model.scope import Scope
+from _core.model.scope import Page, Scope
 from _core.questions.listing import list_sessions
 from _core.questions.prompts import Selection, extract_prompts
 from _core.questions.search import Query, search
@@ -54,6 +54,31 @@ def test_skimming_changes_no_answer(home, monkeypatch, seed):
         del plain[-1]["coverage"], skimmed[-1]["coverage"]
     for fast, slow in zip(skimmed, plain, strict=True):
         assert fast == slow
+
+
+@pytest.mark.parametrize("where", [(), ("snapshot",), ("metadata",)])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_skimmed_search_finds_what_a_thorough_one_does(home, monkeypatch, seed, where):
+    rng = random.Random(seed)
+    for number in range(60):
+        session = random_session(home, f"s{number}", rng)
+        if seed % 2:
+            damage(session.path, rng)
+    monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
+    monkeypatch.setattr(workers, "cores", lambda: 1)
+    fast, slow = (search(Scope(thorough=each), Query(["needle"], where=where), Page(0)) for each in (False, True))
+    assert slow.results
+    assert (list(fast.results), fast.extra, fast.coverage.notes) == (
+        list(slow.results),
+        slow.extra,
+        slow.coverage.notes,
+    )
+
+
+def test_a_result_that_comes_a_turn_late_keeps_its_tool_in_a_skimmed_search(home, monkeypatch):
+    ClaudeSession(home).prompt("go").reply("on it").call("Bash", {}).prompt("well?").result("a needle").save()
+    monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
+    assert [hit["tool"] for hit in search(Scope(), Query(["needle"])).results] == ["Bash"]
 
 
 def test_skimming_does_skip_lines(home, monkeypatch):

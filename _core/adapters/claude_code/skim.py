@@ -6,33 +6,36 @@ escaped, so each pattern here can only match a record's own structure.
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from ..kit.fields import Fields
-from ..kit.skimming import Classifier, Routine
+from ..kit.skimming import Classifier, Plain, Routine
+from ..kit.values import flatten, obj
 
 _TIME = rb',"uuid":".{36}","timestamp":"(20[-0-9]{8}T[:.0-9]{12}Z)"'
 _STRING = rb'"(?!<persisted-output>)[^"]*(?:(?<=\\)"[^"]*)*"'
 _HEAD = (
     rb'\{"parentUuid":"[^"]*","isSidechain":%b,(?:"[^"]+":"[^"]*",)*"message":\{(?:'
-    rb'(?:"model":"[^"<]*",)?"id":"([^"]+)",(?:"type":"message",)?"role":"assistant"(?!,"model":"<)|'
-    rb'"role":"user","content":\[\{(?:"tool_use_id":"[^"]*",)?"type":"tool_result","content":%b'
-    rb'(?:,"is_error":false)?(?:,"tool_use_id":"[^"]*")?\}\]\}%b(?!,"toolUseResult":\{"(?:questions|answers|status|task)))'
+    rb'(?:"model":"[^"<]*",|)"id":"([^"]+)",(?:"type":"message",|)"role":"assistant"(?!,"model":"<)|'
+    rb'"role":"user","content":\[\{(?:"tool_use_id":"[^"]*",|)"type":"tool_result","content":%b'
+    rb'(?:,"is_error":false|)(?:,"tool_use_id":"[^"]*"|)\}\]\}%b(?!,"toolUseResult":\{"(?:questions|answers|status|task)))'
 )
 """Group 1 is a reply's id, and group 2 a result's time."""
 _REPLY_END = re.compile(_TIME).match
 _STAMP = b'","timestamp":"'
-_THIS_CENTURY = _STAMP + b"20"
-_TO_TIME, _TIME_LENGTH = len(_STAMP), len("2026-01-01T00:00:00.000Z")
 _UUID = len(',"uuid":"') + 36
-_RECORD = b'{"parentUuid":'
+OPENING = b'{"parentUuid":'
 _FAILED = b'"isApiErrorMessage":true'
 _COPY = b'{"type":"api-request-blob",'
 _MODEL = re.compile(rb'(?:(?:"id"|"type"|"role"):"[^"]*",)*"model":"([^"\\<]+)"').match
 _MESSAGE, _USAGE = b'"message":{', b',"usage":{'
 _decode = json.JSONDecoder().raw_decode
 _ANSWERED = rb'"tool_use_id":("[^"]+")'
+_TOOL = re.compile(rb'([\w.-]+)"').match
+_CALL_HEAD = 2000
+_MORE_THAN_TEXT = ("originalFile", "originalFileContents", "original_file", "questions", "agentId")
 _SPEAKS = rb'"assistant",(?:"model":"[^"<]*",)?"content":\[\{"type":"(?:tool_use"|text","text":"[^"])'
 
 
@@ -43,38 +46,39 @@ def classifier(session: str, *, sidechain: bool, ids: bool) -> Classifier:
     """
     match = re.compile(_HEAD % (b"true" if sidechain else b"false", _STRING, _TIME)).match
     own = b'"sessionId":"%b","version":"' % session.encode("utf-8", "replace")
-    own_end = reply_end = b"\0"  # no routine line has a NUL
-    stamp_at = 0
+    own_end = b"\0"  # no routine line has a NUL
+    reply_end = 0
+    """How far from the end of its line the last reply's message ended."""
 
-    def routine(line: bytes) -> Routine | None:
-        nonlocal own_end, reply_end, stamp_at
-        head = match(line)
-        if head is None:
-            return (b"", None) if line.startswith(_COPY) and _is_lone_copy(line) else None
-        end = head.end()
-        if 0 in line or line.find(_RECORD, end) > 0:
-            return None
-        if not line.endswith(own_end):
-            if not line.endswith(b'"}\n') or (at := line.rfind(own)) < 0:
-                return None
-            if at > end:  # earlier releases put it before the message
-                own_end = line[at:]
-        if time := head[2]:
-            return time, None
-        if not (line.endswith(reply_end) and line.startswith(_THIS_CENTURY, stamp_at)):
-            stamp = _REPLY_END(line, line.rfind(_STAMP) - _UUID)
-            if stamp is None or line.find(_FAILED, stamp.end()) > 0:
-                return None
-            reply_end, stamp_at = line[stamp.end() - len('Z"') :], stamp.start() + _UUID - len(line)
-        has_own_id = ids and line.find(b'"requestId":"', stamp_at - 300) > 0  # behind some relays all have one id
-        time_at = stamp_at + _TO_TIME
-        return line[time_at : time_at + _TIME_LENGTH], head[1] if has_own_id else b""
+    def routine(lines: list[bytes]) -> list[Routine | None]:
+        nonlocal own_end, reply_end
+        found: list[Routine | None] = []
+        for line in lines:
+            shown: Routine | None = None
+            if (head := match(line)) is None:
+                if line.startswith(_COPY) and line.endswith(b"}\n") and line.count(b'"sessionId":') < 2:
+                    shown = b"", None
+            elif line.endswith(own_end) or is_own(line, head.end()):
+                if time := head[2]:
+                    shown = time, None
+                else:
+                    at = len(line) - reply_end
+                    stamp = _REPLY_END(line, at) or _REPLY_END(line, at := line.rfind(_STAMP) - _UUID)
+                    if stamp and line.find(_FAILED, stamp.end()) < 0:
+                        reply_end = len(line) - at
+                        has_own_id = ids and line.find(b'"requestId":"', at - 250) > 0  # not behind some relays
+                        shown = stamp[1], head[1] if has_own_id else b""
+            found.append(shown)
+        return found
+
+    def is_own(line: bytes, after_head: int) -> bool:
+        nonlocal own_end
+        at = line.rfind(own) if line.endswith(b'"}\n') else -1
+        if at > after_head:  # earlier releases put it before the message
+            own_end = line[at:]
+        return at >= 0
 
     return routine
-
-
-def _is_lone_copy(line: bytes) -> bool:
-    return line.endswith(b"}\n") and line.count(b'"sessionId":') < 2 and _RECORD not in line and 0 not in line
 
 
 def usage_in(reply: bytes) -> tuple[str, dict[str, Any]] | None:
@@ -108,13 +112,28 @@ def ending_lines(lines: Sequence[bytes]) -> Sequence[int]:
 def lines_for_hits(lines: Sequence[bytes], passing: Sequence[int]) -> Iterator[int]:
     """A result needs its call, which names the tool. A text needs the next line, which shows that it was finished."""
     for at in passing:
-        yield at
         if ids := re.findall(_ANSWERED, lines[at]):
             for id in ids:
-                call = next((n for n in range(at - 1, -1, -1) if b'"id":' + id in lines[n]), None)
-                yield from range(len(lines)) if call is None else (call,)
+                yield from islice((n for n in range(at - 1, -1, -1) if b'"id":' + id in lines[n]), 1)
         elif b'"type":"text"' in lines[at]:
             yield from range(at + 1, min(at + 2, len(lines)))
+
+
+def plain(data: dict[str, Any], earlier: Iterable[bytes]) -> Plain | None:
+    """A thought, a call, or a result whose call is in its turn. A reply's text depends on the record after it."""
+    match data.get("type"), obj(data.get("message")).get("content"):
+        case "assistant", [{"type": "thinking", "thinking": str(text)}]:
+            return Plain("thinking", text)
+        case "assistant", [{"type": "tool_use", "name": str(tool), "input": dict(arguments)}] if tool:
+            return Plain("tool_call", flatten(arguments), tool)
+        case "user", [{"tool_use_id": str(id), "content": str(text)}] if "userFeedback" not in data:
+            if obj(data.get("toolUseResult")).keys().isdisjoint(_MORE_THAN_TEXT):
+                call = b'{"type":"tool_use","id":"%b","name":"' % id.encode("utf-8", "replace")
+                for line in earlier:
+                    if (at := line.find(call, 0, _CALL_HEAD)) >= 0:
+                        name = _TOOL(line, at + len(call))
+                        return Plain("tool_result", text, name[1].decode()) if name else None
+    return None
 
 
 def opens_turn(r: Fields) -> bool:

@@ -10,7 +10,7 @@ from ...model.stores import Session
 from ..kit.context import Context
 from ..kit.fields import Fields
 from ..kit.file_history import Backups
-from ..kit.skimming import Classifier
+from ..kit.skimming import Classifier, Plain
 from ..kit.thread import Thread, handles
 from ..kit.values import flatten, integer, name
 from . import authorship, skim, tools
@@ -29,6 +29,7 @@ _HOOK_FIELDS = ("command", "content", "stdout", "stderr", "message", "blockingEr
 class Transcript(UserRecords):
     ignored = frozenset((*STATE, *COPIES, "api-request-shape"))
     tools = tools.TABLE
+    opening = skim.OPENING
 
     @staticmethod
     def is_record(data: dict[str, Any]) -> bool:
@@ -38,7 +39,7 @@ class Transcript(UserRecords):
         return skim.classifier(self.session.id, sidechain=self.parent is not None, ids=self.context.depth == "requests")
 
     def opens_turn(self, r: Fields) -> bool:
-        own = r.get("sessionId") == self.session.id
+        own = r.get("sessionId") == self.session.id and r.name("uuid") not in self._seen
         return own and r.get("isSidechain") is (self.parent is not None) and skim.opens_turn(r)
 
     def ending_lines(self, lines: Sequence[bytes]) -> Sequence[int]:
@@ -46,6 +47,13 @@ class Transcript(UserRecords):
 
     def lines_for_hits(self, lines: Sequence[bytes], passing: Sequence[int]) -> Iterable[int]:
         return skim.lines_for_hits(lines, passing)
+
+    def plain(self, data: dict[str, Any], earlier: Iterable[bytes]) -> Plain | None:
+        return skim.plain(data, earlier)
+
+    def take_plain(self, plain: Plain, data: dict[str, Any]) -> None:
+        if self._admit(Fields(data), data["type"]):
+            super().take_plain(plain, data)
 
     def begin(self) -> None:
         super().begin()
@@ -64,23 +72,29 @@ class Transcript(UserRecords):
         self._before_call: list[Event] = []
 
     def take(self, r: Fields) -> None:
-        kind, uuid = r.get("type") or r.get("role"), r.get("uuid")
+        kind = r.get("type") or r.get("role")
         if r.get("sessionId") != self.session.id and self._is_a_neighbours(r):
             self._pass_on(r)
             return
-        if uuid and type(uuid) is str:
+        if not self._admit(r, kind):
+            return
+        cwd = r.get("cwd")
+        if cwd != self.cwd or self.facts.branch is None:
+            self.describe(cwd=r.name("cwd"), version=r.name("version"), branch=r.name("gitBranch"))
+        self.dispatch(kind, r)
+
+    def _admit(self, r: Fields, kind: object) -> bool:
+        """What comes before any record's own events. It gives False for one that was stored a second time."""
+        if (uuid := r.get("uuid")) and type(uuid) is str:
             if kind != "assistant":
                 if uuid in self._seen:
-                    return
+                    return False
                 self._seen.add(uuid)
             if self.parent is None:
                 self._enter(r, uuid)
         if self._before_call and kind in ("user", "assistant"):
             self.release_text(r)
-        cwd = r.get("cwd")
-        if cwd != self.cwd or self.facts.branch is None:
-            self.describe(cwd=r.name("cwd"), version=r.name("version"), branch=r.name("gitBranch"))
-        self.dispatch(kind, r)
+        return True
 
     def _is_a_neighbours(self, r: Fields) -> bool:
         """Two sessions of one project could write to each other's file. A fork's copies precede any own turn."""
@@ -161,7 +175,7 @@ class Transcript(UserRecords):
                 self._block(block, r, message)
             self.take_usage(r)
             own = r.get("requestSessionId", r.get("sessionId")) == self.session.id and "forkedFrom" not in r
-            self.may_skip = own and (self.agent is None or self.parent is not None)
+            self.may_skip = own and model is not None and (self.agent is None or self.parent is not None)
 
     def take_usage(self, r: Fields) -> None:
         message = r.get("message")

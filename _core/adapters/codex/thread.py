@@ -19,7 +19,6 @@ from .usage import Counts, Meter, counts
 _SUMMARY_LEAD = re.compile(r"\AAnother language model started to solve this problem[^\n]*\n")
 _SHOWN = ("event_msg/UserMessage", "event_msg/user_message")
 _BETWEEN_TWINS = (*_SHOWN, "turn_context", "event_msg/token_count")
-_OPENING = b'{"timestamp":"'
 _UI = rb'event_msg","payload":\{"type":"'
 _ROUTINE = re.compile(
     rb'\{"timestamp":"(\d{4}-[-\d]{5}T[:.\d]{12}Z)",(?:"ordinal":\d+,)?"type":"'
@@ -50,6 +49,7 @@ _IGNORED = {
 class Rollout(Conversation):
     ignored = frozenset(family + kind for family, kinds in _IGNORED.items() for kind in kinds.split())
     list_key = "items"
+    opening = b'{"timestamp":"'
     rollback = b'"thread_rolled_back"'
 
     def begin(self) -> None:
@@ -71,13 +71,11 @@ class Rollout(Conversation):
         return "payload" in data and "type" in data or "record_type" in data
 
     def routine(self, line: bytes) -> Routine | None:
-        """Each line names its type in its first bytes. It must also be closed, and alone."""
+        """Each line names its type in its first bytes. It must also be closed."""
         head = _ROUTINE(line)
         if not head or head[2] and _ALWAYS_READ(line):
             return None
-        if not line.endswith(b"}}\n") or line.find(_OPENING, 1) >= 0 or 0 in line:
-            return None
-        return head[1], b"" if head[3] else None
+        return (head[1], b"" if head[3] else None) if line.endswith(b"}}\n") else None
 
     def ending_lines(self, lines: Sequence[bytes]) -> Sequence[int]:
         """Nothing before the result that the last reply follows can bear on the ending."""

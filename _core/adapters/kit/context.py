@@ -9,11 +9,12 @@ from ...model.evidence import Cite
 from .values import flatten
 
 T = TypeVar("T")
-Depth = Literal["outline", "requests", "full"]
+Depth = Literal["outline", "ending", "requests", "full"]
 """How much of a session a question needs. Each reads every thread, and fills `facts` in the same way.
 
-outline   every prompt, title and compaction, and the ending of the main thread's last turn
-requests  every prompt, title and compaction, and every usage event
+outline   every prompt, title and compaction
+ending    those, and the ending of the main thread's last turn
+requests  those, and every usage event
 full      every event, those of side files too
 """
 
@@ -32,6 +33,10 @@ class Context(Reader):
         """Whether routine lines that the depth does not need may go unparsed."""
         self.may_match = may_match
         """In a search, false for stored bytes that cannot hold a hit."""
+        self.may_hold: dict[str, list[tuple[int, int, int]]] = {}
+        """For each file that a search has skimmed: the number, start and end of each line that it did not rule out."""
+        self.skipped_too_much = False
+        """Whether a line that was skipped may have mattered after all. The session is then read again, whole."""
         self.facts = Facts()
         self.spills: dict[str, tuple[float | None, str | None, str | None]] = {}
         """By a spill file's name: the time, call and agent of the result that it completes."""

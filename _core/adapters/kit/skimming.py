@@ -2,15 +2,17 @@
 
 Nearly all bytes are in routine lines: the model's own output, and plain tool results. Those of a turn are held back
 until the turn is over. Then they are parsed if the turn is wanted, and otherwise only their times are noted. A search
-wants the lines that may match, with what they depend on. An outline wants the main thread's last turn, for the ending.
+wants the lines that may match, with what they depend on. An ending wants the main thread's last turn.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain, compress
 from operator import itemgetter
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
+from ...base.bytescan import contains
 from ...base.times import epoch
+from ...model.events import Kind
 from ...model.evidence import Cite, Record
 from .context import Context
 from .fields import Fields
@@ -21,18 +23,29 @@ Routine = tuple[bytes, bytes | None]
 The second is None for a line without usage. Otherwise it is the request's id, or b"" if that does not show. Of several
 lines in a row with one id, only the last is read for its usage.
 """
-Classifier = Callable[[bytes], Routine | None]
+Classifier = Callable[[list[bytes]], list[Routine | None]]
 Parse = Callable[[int, int, bytes], list[Record]]
 """Gives the records of a line, from its number, its offset and its bytes."""
 
 _MOST_HELD = 16 << 20
 _BACKSLASH = ord("\\")
+_AFTER_THE_FIRST_BYTE = itemgetter(slice(1, None))
+
+
+class Plain(NamedTuple):
+    """All that a search needs of an event."""
+
+    kind: Kind
+    text: str
+    tool: str | None = None
 
 
 class Skimmable(Protocol):
     context: Context
     agent: str | None
     may_skip: bool
+    lacks_a_call: bool
+    opening: bytes | None
     time: float | None
     cite: Cite
 
@@ -40,25 +53,24 @@ class Skimmable(Protocol):
     def ending_lines(self, lines: Sequence[bytes]) -> Sequence[int]: ...
     def lines_for_hits(self, lines: Sequence[bytes], passing: Sequence[int]) -> Iterable[int]: ...
     def opens_turn(self, r: Fields) -> bool: ...
+    def plain(self, data: dict[str, Any], earlier: Iterable[bytes]) -> Plain | None: ...
+    def take_plain(self, plain: Plain, data: dict[str, Any]) -> None: ...
     def saw(self, time: float | None) -> None: ...
     def take_usage(self, r: Fields) -> None: ...
     def take_usage_from(self, line: bytes, request: str) -> bool: ...
 
 
 def skimmed(
-    thread: Skimmable, routine: Classifier, lines: Iterable[bytes], parse: Parse, path: str | None = None
+    thread: Skimmable, routine: Classifier, batches: Iterable[list[bytes]], parse: Parse, path: str
 ) -> Iterator[Record]:
-    """The records that the reading needs, and possibly more. Each must be handled before the next is taken.
-
-    `path` is given if the lines are those of a file.
-    """
+    """The records that the reading needs, and possibly more. Each must be handled before the next is taken."""
     turn = _Turn(thread, parse, path)
     held, found = turn.lines, turn.found
     end, limit = 0, _MOST_HELD
     too_long = False
-    for raw in lines:
+    for raw, shown in chain.from_iterable(_classified(lines, routine, thread.opening) for lines in batches):
         end += len(raw)
-        if (held or thread.may_skip and not too_long) and (shown := routine(raw)):
+        if shown and (held or thread.may_skip and not too_long):
             held.append(raw)
             found.append(shown)
         else:
@@ -69,68 +81,128 @@ def skimmed(
             if held:
                 held.append(raw)
                 found.append(records)
+                turn.has_records = True
             else:
+                if turn.may_match and turn.may_match(raw):
+                    turn.may_hold.append((turn.number, turn.offset, end))
                 turn.number, turn.offset, limit = turn.number + 1, end, end + _MOST_HELD
                 yield from records
         if end > limit:  # whether this turn is wanted is not known yet, so it is read if it may be
             too_long = turn.may_end or thread.context.depth == "full"
-            yield from turn.release(range(len(held)) if too_long else (), end)
+            yield from turn.release(turn.whole() if too_long else (), end)
             limit = end + _MOST_HELD
     yield from turn.release(turn.last(), end)
     for time in turn.span:
         thread.saw(epoch(time.decode()))
+    if turn.may_match:
+        thread.context.may_hold[path] = turn.may_hold
+        thread.context.skipped_too_much |= thread.lacks_a_call
+
+
+def _classified(
+    lines: list[bytes], routine: Classifier, opening: bytes | None
+) -> Iterator[tuple[bytes, Routine | None]]:
+    found = routine(lines)
+    if not _are_whole(compress(lines, found), opening):
+        found = [shown if _are_whole([line], opening) else None for line, shown in zip(lines, found, strict=True)]
+    return zip(lines, found, strict=True)
+
+
+def _are_whole(lines: Iterable[bytes], opening: bytes | None) -> bool:
+    """A crash leaves NUL bytes in a line, or the start of the next record. Testing many lines at once is quicker."""
+    inside = b"".join(map(_AFTER_THE_FIRST_BYTE, lines))
+    return 0 not in inside and not (opening and contains(inside, opening))
 
 
 class _Turn:
     """The lines that are held back, from a turn's first routine line on. Each is known by its position in `lines`."""
 
-    def __init__(self, thread: Skimmable, parse: Parse, path: str | None) -> None:
+    def __init__(self, thread: Skimmable, parse: Parse, path: str) -> None:
         self.lines: list[bytes] = []
         self.found: list[Routine | list[Record]] = []
+        self.has_records = False
         self.number, self.offset = 1, 0
         """Where the first one is."""
         self.span: tuple[bytes, ...] = ()
         """The earliest and latest times of all the lines that were skipped."""
+        self.may_end = thread.context.depth == "ending" and thread.agent is None
+        self.may_match = thread.context.may_match
+        self.may_hold: list[tuple[int, int, int]] = []
+        self._plain: dict[int, tuple[Plain, Record]] = {}
+        """The lines that may match, and that need no other line and no handler."""
         self._path = path
-        self.may_end = thread.context.depth == "outline" and thread.agent is None
         self._thread, self._parse, self._with_usage = thread, parse, thread.context.depth == "requests"
 
+    def _passing(self) -> dict[int, int]:
+        """The lines that may match, with their offsets. One test of the whole turn is quicker, and rules out most."""
+        lines = self.lines
+        if self.may_match is None or not self.may_match(b"".join(lines)):
+            return {}
+        offsets = enumerate(accumulate(map(len, lines), initial=self.offset))
+        passing = dict(compress(offsets, map(self.may_match, lines)))
+        self.may_hold += [(self.number + at, offset, offset + len(lines[at])) for at, offset in passing.items()]
+        return passing
+
+    def whole(self) -> Collection[int]:
+        return {*self._passing(), *range(len(self.lines))}
+
     def matching(self) -> Collection[int]:
-        """One test of the whole turn is much quicker than a test of each line, and rules out most turns."""
-        may_match = self._thread.context.may_match
-        if may_match is None or not may_match(b"".join(self.lines)):
+        """What the handlers must be given for a search."""
+        thread, lines, found = self._thread, self.lines, self.found
+        if not (passing := self._passing()):
             return ()
-        passing = [at for at, line in enumerate(self.lines) if may_match(line)]
-        return set(self._thread.lines_for_hits(self.lines, passing)) if passing else ()
+        routine = [line if type(shown) is tuple else b"" for line, shown in zip(lines, found, strict=True)]
+        others = []
+        for at, offset in passing.items():
+            if routine[at]:
+                records = self._parse(self.number + at, offset, lines[at])
+                earlier = map(routine.__getitem__, range(at - 1, -1, -1))
+                is_whole = len(records) == 1 and records[0].cite.length == len(lines[at]) - 1
+                if is_whole and (plain := thread.plain(records[0].data, earlier)):
+                    self._plain[at] = plain, records[0]
+                    continue
+                found[at], self.has_records = records, True
+            others.append(at)
+        return {*others, *thread.lines_for_hits(lines, others)} if others else ()
 
     def last(self) -> Collection[int]:
         """What is wanted of a thread's last turn. Its last line always is, for the facts that are as it leaves them."""
         if not self.may_end:
             return {*self.matching(), len(self.lines) - 1}
         routine = [at for at, found in enumerate(self.found) if isinstance(found, tuple)]
+        times = [found[0] for found in self.found if isinstance(found, tuple) and found[0]]
+        if times and self.span and min(times) <= self.span[-1] or times != sorted(times):
+            # a record may have been stored again, which only its first copy would show
+            self._thread.context.skipped_too_much = True
         return {routine[at] for at in self._thread.ending_lines([self.lines[at] for at in routine])}
 
     def release(self, wanted: Collection[int], end: int) -> Iterator[Record]:
         """The records of the lines that are `wanted`, and of those that are not routine. `end` is their end offset."""
-        thread, times = self._thread, list(self.span)
-        if wanted or self._with_usage or not thread.may_skip or list in map(type, self.found):
+        times = list(self.span)
+        if wanted or self._plain or self._with_usage or self.has_records or not self._thread.may_skip:
             yield from self._records(wanted, times)
         else:  # as most turns are
             times += map(itemgetter(0), self.found)
         if times := sorted(filter(None, times)):
             self.span = times[0], times[-1]
-        self.number, self.offset = self.number + len(self.lines), end
+        self.number, self.offset, self.has_records = self.number + len(self.lines), end, False
         self.lines.clear()
         self.found.clear()
+        self._plain.clear()
 
     def _records(self, wanted: Collection[int], skipped_times: list[bytes]) -> Iterator[Record]:
-        thread, parse, lines, first = self._thread, self._parse, self.lines, self.number
+        thread, parse, lines, first, plain = self._thread, self._parse, self.lines, self.number, self._plain
         offsets = accumulate(map(len, lines), initial=self.offset)
         for at, (found, following, offset) in enumerate(zip(self.found, [*self.found[1:], []], offsets, strict=False)):
             if isinstance(found, list):
                 yield from found
+            elif at in plain and (plain[at][0].kind == "tool_result" or thread.may_skip and at not in wanted):
+                event, (data, thread.cite) = plain[at]  # a result's handler would need the call, which may be skipped
+                thread.time = epoch(found[0].decode())
+                thread.take_plain(event, data)
+                skipped_times.append(found[0])
             elif at in wanted or not thread.may_skip:
-                yield from parse(first + at, offset, lines[at])
+                yield from (plain[at][1],) if at in plain else parse(first + at, offset, lines[at])
             else:
                 time, request = found
                 skipped_times.append(time)
@@ -141,7 +213,7 @@ class _Turn:
 
     def _take_usage(self, number: int, offset: int, line: bytes, time: bytes, request: bytes) -> None:
         thread = self._thread
-        if request and self._path and _BACKSLASH not in request:
+        if request and _BACKSLASH not in request:
             thread.time, thread.cite = epoch(time.decode()), Cite(self._path, number, offset, line.rstrip(b"\r\n"))
             if thread.take_usage_from(line, request.decode("utf-8", "replace")):
                 return

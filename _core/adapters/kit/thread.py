@@ -18,7 +18,7 @@ from .context import Context
 from .failures import failure_ending
 from .fields import Fields, fields
 from .pieces import Piece
-from .skimming import Classifier, Routine, skimmed
+from .skimming import Classifier, Plain, Routine, skimmed
 from .tools import Describer, Use
 from .values import flatten
 
@@ -65,6 +65,9 @@ class Thread:
     rollback: bytes | None = None
     """Bytes that show a record which undoes turns and opens no new one. A file that has them is not skimmed."""
 
+    opening: bytes | None = None
+    """How every record starts. A line that has it again, after a write that was cut off, is never routine."""
+
     _handlers: Mapping[str, Handler] = {}
     cite: Cite
 
@@ -90,6 +93,8 @@ class Thread:
         """Whether its records' times count towards the session's start and end."""
         self.may_skip = True
         """Clear it while routine lines matter to more than their own events: a fork, a queue or a question is open."""
+        self.lacks_a_call = False
+        """Whether a result that may match a search had no call before it."""
         self.out: list[Event] = []
         """The events of the current record so far."""
         self._later: list[Iterable[Event]] = []
@@ -129,8 +134,8 @@ class Thread:
         return None
 
     def classifier(self) -> Classifier | None:
-        """What the kit calls in place of `routine`. A closure is quicker, and None turns skimming off."""
-        return None if type(self).routine is Thread.routine else self.routine
+        """`routine` for several lines. A family's own can be quicker, and None turns skimming off."""
+        return None if type(self).routine is Thread.routine else lambda lines: list(map(self.routine, lines))
 
     def take_usage(self, r: Fields) -> None:
         """Handle a routine record of which only the usage is wanted. Override it if that is much quicker."""
@@ -147,6 +152,18 @@ class Thread:
     def lines_for_hits(self, lines: Sequence[bytes], passing: Sequence[int]) -> Iterable[int]:
         """Which of a turn's lines a search needs, by position, if those in `passing` may match. By default, all."""
         return range(len(lines))
+
+    def plain(self, data: dict[str, Any], earlier: Iterable[bytes]) -> Plain | None:
+        """For a search: a routine record's one event, if it has no other text, and none of a file before an edit.
+
+        `earlier` has the routine lines of its turn, from the one before it backwards. With None it goes to `take`.
+        """
+        return None
+
+    def take_plain(self, plain: Plain, data: dict[str, Any]) -> None:
+        event = Event(plain.kind, plain.text, self.time, self.cite, self.agent, self.marks)
+        event.tool = plain.tool
+        self.out.append(event)
 
     def opens_turn(self, r: Fields) -> bool:
         """Whether a record is certainly a new prompt to the model. Missing one only makes a turn longer."""
@@ -188,7 +205,7 @@ class Thread:
         routine = self._skimmer()
         if routine is None or self.rollback and _holds(path, self.rollback):
             return context.jsonl(path, is_record)
-        return skimmed(self, routine, context.lines(path), partial(context.parse, path, is_record=is_record), path)
+        return skimmed(self, routine, context.batches(path), partial(context.parse, path, is_record=is_record), path)
 
     def document(self, path: str) -> Iterator[Record]:
         """The records of a JSON document, for `read`. The rest of it goes to `metadata` first."""
@@ -404,6 +421,8 @@ class Thread:
         """`status` is for "interrupted", and for "rejected", which is a person's refusal. `files` are what happened."""
         self._asked.pop(id, None)
         named, call = self._calls.get(id) or (None, None)
+        if call is None and self.context.may_match and self.context.may_match(self.cite.raw):
+            self.lacks_a_call = True
         if status is None or status == "ok":
             status = "error" if failed or exit_code else "ok"
         if call and call.approval and call.approval.allowed is None:

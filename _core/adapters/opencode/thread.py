@@ -186,7 +186,7 @@ class Conversation(Replies):
         if not self.context.skim or self.context.depth == "full":
             return 0, ()
         wanted = (*_TELLING, b"step-finish") if self.context.depth == "requests" else _TELLING
-        return len(self.messages) if self.agent else self._last_turn(), wanted
+        return self._last_turn(), wanted  # its parts can be dated later than any message
 
     def _last_turn(self) -> int:
         """Where the last answered prompt is. A compaction, and what the harness sends after one, open no turn."""

@@ -12,7 +12,7 @@ from itertools import chain
 from math import log2
 from unicodedata import is_normalized, normalize
 
-from ...base.bytescan import Find, finder
+from ...base.bytescan import contains, finder
 from .matcher import fold
 
 WORD_LENGTH = 64
@@ -28,8 +28,6 @@ _NEVER_COMPOSED = (
 )
 """The ranges that hold every character which composing replaces with others."""
 _CLUSTER = 4096
-_GLANCE = 8192
-"""A common word is found within this many bytes, and the rest need not be put in lower case."""
 
 
 def words(text: str) -> list[str]:
@@ -72,22 +70,21 @@ class Probe:
         return f"(?i:{literal(self._bytes)})"
 
     def passes(self, data: bytes) -> bool:
-        find = finder(data)
-        if self._stands_in(data, find) or self._has_escape(data, find):
+        if self._stands_in(data) or contains(data, b"\\u") and self._has_escape(data):
             return True
-        return not data.isascii() and any(find(data, raw, 0) >= 0 for raw in self._others)
+        return bool(self._others) and not data.isascii() and any(contains(data, raw) for raw in self._others)
 
-    def _stands_in(self, data: bytes, find: Find) -> bool:
+    def _stands_in(self, data: bytes) -> bool:
         if self._cased_beyond_ascii:
             loose = _loose(self.word)
             return (loose.isascii() or not data.isascii()) and loose in _loose(data.decode("utf-8", "ignore"))
-        if len(self._caseless) >= 3 and find(data, self._caseless, 0) < 0:
+        if len(self._caseless) >= 3 and not contains(data, self._caseless):
             return False
-        return data.find(self._bytes, 0, _GLANCE) >= 0 or find(data.lower(), self._bytes, 0) >= 0
+        return contains(data, self._bytes) or contains(data.lower(), self._bytes)
 
-    def _has_escape(self, data: bytes, find: Find) -> bool:
+    def _has_escape(self, data: bytes) -> bool:
         """Escapes are rare, and come in clusters. The quick scan finds a cluster, and the slow pattern reads it."""
-        at = 0
+        find, at = finder(data), 0
         while at < len(data) and (at := find(data, b"\\u", at)) >= 0:
             if self._escape.search(data, at, at + _CLUSTER + len(r"\uXXXX")):
                 return True
@@ -115,7 +112,7 @@ class Shape(Probe):
     def _pattern(self) -> str:
         return f"(?i:{''.join(self._classes)})"
 
-    def _stands_in(self, data: bytes, find: Find) -> bool:
+    def _stands_in(self, data: bytes) -> bool:
         return self._search(data.lower()) is not None
 
 
