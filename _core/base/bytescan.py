@@ -5,7 +5,7 @@ faster.
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 _WORTH_A_CALL = 600
@@ -14,8 +14,21 @@ _WORTH_A_CALL = 600
 def contains(data: bytes, needle: bytes) -> bool:
     """`needle in data`, for a needle that is not empty and has no NUL."""
     if len(data) < _WORTH_A_CALL or (strstr := _strstr()) is None:
-        return needle in data
+        return data.find(needle) >= 0
     return strstr(data, needle) is not None or 0 in data and needle in data
+
+
+def places(data: bytes, needle: bytes) -> Iterator[int]:
+    """Each position of such a needle, where there are many."""
+    if 0 in data or (strstr := _strstr()) is None:
+        at = -1
+        while (at := data.find(needle, at + 1)) >= 0:
+            yield at
+    else:
+        base = strstr(data, b"") or 0
+        address = base - 1
+        while address := strstr(address + 1, needle) or 0:
+            yield address - base
 
 
 def finder(data: bytes) -> Callable[[bytes, bytes, int], int]:

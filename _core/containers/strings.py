@@ -19,6 +19,7 @@ class Leaf(NamedTuple):
 
 
 _NAME = re.compile(r"[\w$@/.:-]{1,60}", re.ASCII).fullmatch
+_SHORT = 200
 _WORDS = re.compile(r"[^!-~]").search
 
 
@@ -58,10 +59,13 @@ def leaves(
                 path = f"{path}[{kind}]"
             for name, member in item.items():
                 is_name = name.isidentifier() and name.isascii() or not _WORDS(name)
-                below = f"{path}.{name}" if is_name else path + ".{key}"
-                if keeps_structure(name) if is_name else keeps("", name):
-                    yield Leaf(below, "", name, "structure" if is_name else "value")
-                pending.append((below, name, member))
+                is_kept = keeps_structure(name) if is_name else keeps("", name)
+                is_short = type(member) is str and len(member) < _SHORT and member[:1] not in "{["
+                if is_kept or not is_short or keeps(name, member):  # most are ruled out before they have a path
+                    below = f"{path}.{name}" if is_name else path + ".{key}"
+                    if is_kept:
+                        yield Leaf(below, "", name, "structure" if is_name else "value")
+                    pending.append((below, name, member))
         elif isinstance(item, list):
             pending += ((path, key, entry) for entry in item)
         elif item is not None and not isinstance(item, bool) and keeps_structure(str(item)):

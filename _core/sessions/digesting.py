@@ -5,12 +5,13 @@ from array import array
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from ..adapters import adapter_of
 from ..adapters.kit.context import Depth
 from ..base import limits
-from ..base.bytescan import contains
+from ..base.bytescan import places
 from ..base.secrets import spans
 from ..containers import fs
 from ..containers.streams import open_stream
@@ -29,7 +30,7 @@ from .verdicts import SessionEnding
 Hide = Callable[[str], str]
 
 _DEPTHS: dict[Part, Depth] = {"ending": "ending", "requests": "requests", "event_ids": "requests"}
-_SCANNED = 1 << 16
+_SCANNED = 1 << 18
 
 
 class Made(NamedTuple):
@@ -65,11 +66,12 @@ def _misfiled(reading: Reading) -> Made:
 
 def _may_name_others(copy: Session) -> bool:
     key, problems = adapter_of(copy.store.harness).misfiles_by, list[Problem]()
-    own, any_other = f'"{key}":"{copy.id}"'.encode("utf-8", "replace"), f'{key}"'[-5:].encode()
+    name = f'{key}"'[-5:]
+    needle, own = name.encode(), f'{name}:"{copy.id}"'.encode("utf-8", "replace")
     try:
         with open_stream(fs.stored(copy.path), problems) as stream:
             while lines := stream.read(_SCANNED) + stream.readline(limits.RECORD_BYTES):
-                if contains(lines.replace(own, b""), any_other):
+                if not all(map(lines.startswith, repeat(own), places(lines, needle))):
                     return True
     except OSError:
         return True

@@ -125,7 +125,7 @@ class _Accounts(Generic[K, V]):
                 yield Match(event, found)
             if event.files:
                 self._see_earlier_files(event)
-            if place.container not in own and self._is_record(event):
+            if place[0] not in own and self._is_record(event):
                 elsewhere[place] = event.cite
         spills = [path for path, first in self._origins.first.items() if first.kind == "spill" and path not in own]
         for records in copies.values():
@@ -153,7 +153,7 @@ class _Accounts(Generic[K, V]):
             self._shown.update(found)
         self._texts.add(hash(event.text))
         for thing in found:
-            self._held[place.container, thing].ranges.append(place[1:])
+            self._held[place[0], thing].ranges.append(place[1:])
 
     def _is_held(self, thing: K, container: Hashable, start: int, end: int) -> bool:
         held = self._held.get((container, thing))
@@ -212,6 +212,8 @@ class _Accounts(Generic[K, V]):
             why = exclusion(self._adapter, leaf)
             if why in (CREDENTIAL, MEDIA) or wanted.with_keys and leaf.role == "json":
                 continue
+            if why == MIRROR and self._all_given():
+                continue
             if why == METADATA and wanted.everything and all(("metadata", each) in given for each in wanted.everything):
                 continue
             match = self._match(stored, place, leaf, why)
@@ -240,7 +242,7 @@ class _Accounts(Generic[K, V]):
         label, text = f"{key}: " if key else "", without_media(text)
         event = Event("unknown", label + text, _time(stored.value), stored.cite, why=path, status=STORED_STRING)
         event.marks = self._origins.marks(place)
-        if first := self._origins.first.get(place.container):
+        if first := self._origins.first.get(place[0]):
             event.agent = first.agent
             if first.kind in _WHOLE_FILES and isinstance(stored.value, str):
                 event.kind, event.time, event.call_id = first.kind, first.time, first.call_id

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from _core.base.bytescan import contains, finder
+from _core.base.bytescan import contains, finder, places
 from _core.base.deadline import deadline
 from _core.base.errors import Refusal
 from _core.engines.search.matcher import fold
@@ -161,6 +161,8 @@ def test_the_fast_substring_test(middle, needle):
     for data in (b"x" * 70_000 + middle, b"x" * 70_000 + middle + needle):
         assert contains(data, needle) == (needle in data)
         assert finder(data)(data, needle, 69_999) == data.find(needle, 69_999)
+        tail = data[69_990:]
+        assert list(places(tail, needle)) == [at for at in range(len(tail)) if tail.startswith(needle, at)]
 
 
 def test_an_escaped_letter_is_seen_at_any_distance_from_other_escapes(monkeypatch):

@@ -6,13 +6,12 @@ escaped, so each pattern here can only match a record's own structure.
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 from ..kit.fields import Fields
-from ..kit.skimming import Classifier, Plain, Routine
-from ..kit.values import flatten, obj
+from ..kit.skimming import Classifier, Routine
 
 _TIME = rb',"uuid":".{36}","timestamp":"(20[-0-9]{8}T[:.0-9]{12}Z)"'
 _STRING = rb'"(?!<persisted-output>)[^"]*(?:(?<=\\)"[^"]*)*"'
@@ -33,9 +32,6 @@ _MODEL = re.compile(rb'(?:(?:"id"|"type"|"role"):"[^"]*",)*"model":"([^"\\<]+)"'
 _MESSAGE, _USAGE = b'"message":{', b',"usage":{'
 _decode = json.JSONDecoder().raw_decode
 _ANSWERED = rb'"tool_use_id":("[^"]+")'
-_TOOL = re.compile(rb'([\w.-]+)"').match
-_CALL_HEAD = 2000
-_MORE_THAN_TEXT = ("originalFile", "originalFileContents", "original_file", "questions", "agentId")
 _SPEAKS = rb'"assistant",(?:"model":"[^"<]*",)?"content":\[\{"type":"(?:tool_use"|text","text":"[^"])'
 
 
@@ -117,23 +113,6 @@ def lines_for_hits(lines: Sequence[bytes], passing: Sequence[int]) -> Iterator[i
                 yield from islice((n for n in range(at - 1, -1, -1) if b'"id":' + id in lines[n]), 1)
         elif b'"type":"text"' in lines[at]:
             yield from range(at + 1, min(at + 2, len(lines)))
-
-
-def plain(data: dict[str, Any], earlier: Iterable[bytes]) -> Plain | None:
-    """A thought, a call, or a result whose call is in its turn. A reply's text depends on the record after it."""
-    match data.get("type"), obj(data.get("message")).get("content"):
-        case "assistant", [{"type": "thinking", "thinking": str(text)}]:
-            return Plain("thinking", text)
-        case "assistant", [{"type": "tool_use", "name": str(tool), "input": dict(arguments)}] if tool:
-            return Plain("tool_call", flatten(arguments), tool)
-        case "user", [{"tool_use_id": str(id), "content": str(text)}] if "userFeedback" not in data:
-            if obj(data.get("toolUseResult")).keys().isdisjoint(_MORE_THAN_TEXT):
-                call = b'{"type":"tool_use","id":"%b","name":"' % id.encode("utf-8", "replace")
-                for line in earlier:
-                    if (at := line.find(call, 0, _CALL_HEAD)) >= 0:
-                        name = _TOOL(line, at + len(call))
-                        return Plain("tool_result", text, name[1].decode()) if name else None
-    return None
 
 
 def opens_turn(r: Fields) -> bool:

@@ -15,6 +15,7 @@ from ..kit.thread import Thread, handles
 from ..kit.values import flatten, integer, name
 from . import authorship, skim, tools
 from .housekeeping import BOILERPLATE, COPIES, STATE
+from .plain import plain
 from .user_records import UserRecords
 
 _STOCK_LINES = (
@@ -48,12 +49,13 @@ class Transcript(UserRecords):
     def lines_for_hits(self, lines: Sequence[bytes], passing: Sequence[int]) -> Iterable[int]:
         return skim.lines_for_hits(lines, passing)
 
-    def plain(self, data: dict[str, Any], earlier: Iterable[bytes]) -> Plain | None:
-        return skim.plain(data, earlier)
+    def plain(self, line: bytes, earlier: Iterable[bytes]) -> Plain | None:
+        return plain(line, earlier)
 
-    def take_plain(self, plain: Plain, data: dict[str, Any]) -> None:
-        if self._admit(Fields(data), data["type"]):
-            super().take_plain(plain, data)
+    def take_plain(self, plain: Plain) -> None:
+        kind = "user" if plain.kind == "tool_result" else "assistant"
+        if self._admit(Fields(type=kind, uuid=plain.id), kind):
+            super().take_plain(plain)
 
     def begin(self) -> None:
         super().begin()

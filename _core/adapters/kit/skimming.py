@@ -6,9 +6,9 @@ wants the lines that may match, with what they depend on. An ending wants the ma
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import accumulate, chain, compress
+from itertools import accumulate, compress
 from operator import itemgetter
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
 from ...base.bytescan import contains
 from ...base.times import epoch
@@ -37,7 +37,9 @@ class Plain(NamedTuple):
 
     kind: Kind
     text: str
-    tool: str | None = None
+    tool: str | None
+    id: str | None
+    """The record's own."""
 
 
 class Skimmable(Protocol):
@@ -53,8 +55,8 @@ class Skimmable(Protocol):
     def ending_lines(self, lines: Sequence[bytes]) -> Sequence[int]: ...
     def lines_for_hits(self, lines: Sequence[bytes], passing: Sequence[int]) -> Iterable[int]: ...
     def opens_turn(self, r: Fields) -> bool: ...
-    def plain(self, data: dict[str, Any], earlier: Iterable[bytes]) -> Plain | None: ...
-    def take_plain(self, plain: Plain, data: dict[str, Any]) -> None: ...
+    def plain(self, line: bytes, earlier: Iterable[bytes]) -> Plain | None: ...
+    def take_plain(self, plain: Plain) -> None: ...
     def saw(self, time: float | None) -> None: ...
     def take_usage(self, r: Fields) -> None: ...
     def take_usage_from(self, line: bytes, request: str) -> bool: ...
@@ -68,29 +70,34 @@ def skimmed(
     held, found = turn.lines, turn.found
     end, limit = 0, _MOST_HELD
     too_long = False
-    for raw, shown in chain.from_iterable(_classified(lines, routine, thread.opening) for lines in batches):
-        end += len(raw)
-        if shown and (held or thread.may_skip and not too_long):
-            held.append(raw)
-            found.append(shown)
-        else:
-            records = parse(turn.number + len(held), end - len(raw), raw)
-            if (held or too_long) and records and thread.opens_turn(Fields(records[0].data)):
-                yield from turn.release(turn.matching(), end - len(raw))
-                too_long = False
-            if held:
-                held.append(raw)
-                found.append(records)
-                turn.has_records = True
+    for lines in batches:
+        at, shown = 0, [*_classified(lines, routine, thread.opening), None]
+        while at < len(lines):
+            if shown[at] and (held or thread.may_skip and not too_long):
+                stop = shown.index(None, at)
+                held += (run := lines[at:stop])
+                found += cast("list[Routine]", shown[at:stop])
+                at, end = stop, end + sum(map(len, run))
             else:
-                if turn.may_match and turn.may_match(raw):
-                    turn.may_hold.append((turn.number, turn.offset, end))
-                turn.number, turn.offset, limit = turn.number + 1, end, end + _MOST_HELD
-                yield from records
-        if end > limit:  # whether this turn is wanted is not known yet, so it is read if it may be
-            too_long = turn.may_end or thread.context.depth == "full"
-            yield from turn.release(turn.whole() if too_long else (), end)
-            limit = end + _MOST_HELD
+                raw, start = lines[at], end
+                at, end = at + 1, end + len(raw)
+                records = parse(turn.number + len(held), start, raw)
+                if (held or too_long) and records and thread.opens_turn(Fields(records[0].data)):
+                    yield from turn.release(turn.matching(), start)
+                    too_long = False
+                if held:
+                    held.append(raw)
+                    found.append(records)
+                    turn.has_records = True
+                else:
+                    if turn.may_match and turn.may_match(raw):
+                        turn.may_hold.append((turn.number, start, end))
+                    turn.number, turn.offset, limit = turn.number + 1, end, end + _MOST_HELD
+                    yield from records
+            if end > limit:  # whether this turn is wanted is not known yet, so it is read if it may be
+                too_long = turn.may_end or thread.context.depth == "full"
+                yield from turn.release(turn.whole() if too_long else (), end)
+                limit = end + _MOST_HELD
     yield from turn.release(turn.last(), end)
     for time in turn.span:
         thread.saw(epoch(time.decode()))
@@ -99,13 +106,11 @@ def skimmed(
         thread.context.skipped_too_much |= thread.lacks_a_call
 
 
-def _classified(
-    lines: list[bytes], routine: Classifier, opening: bytes | None
-) -> Iterator[tuple[bytes, Routine | None]]:
+def _classified(lines: list[bytes], routine: Classifier, opening: bytes | None) -> list[Routine | None]:
     found = routine(lines)
-    if not _are_whole(compress(lines, found), opening):
-        found = [shown if _are_whole([line], opening) else None for line, shown in zip(lines, found, strict=True)]
-    return zip(lines, found, strict=True)
+    if _are_whole(compress(lines, found), opening):
+        return found
+    return [shown if _are_whole([line], opening) else None for line, shown in zip(lines, found, strict=True)]
 
 
 def _are_whole(lines: Iterable[bytes], opening: bytes | None) -> bool:
@@ -128,19 +133,21 @@ class _Turn:
         self.may_end = thread.context.depth == "ending" and thread.agent is None
         self.may_match = thread.context.may_match
         self.may_hold: list[tuple[int, int, int]] = []
-        self._plain: dict[int, tuple[Plain, Record]] = {}
+        self._plain: dict[int, Plain] = {}
         """The lines that may match, and that need no other line and no handler."""
+        self._passed_last = False
         self._path = path
         self._thread, self._parse, self._with_usage = thread, parse, thread.context.depth == "requests"
 
-    def _passing(self) -> dict[int, int]:
-        """The lines that may match, with their offsets. One test of the whole turn is quicker, and rules out most."""
-        lines = self.lines
-        if self.may_match is None or not self.may_match(b"".join(lines)):
-            return {}
-        offsets = enumerate(accumulate(map(len, lines), initial=self.offset))
-        passing = dict(compress(offsets, map(self.may_match, lines)))
-        self.may_hold += [(self.number + at, offset, offset + len(lines[at])) for at, offset in passing.items()]
+    def _passing(self) -> list[int]:
+        """The lines that may match. One test of the whole turn is quicker, and rules out most turns for most words."""
+        lines, may_match = self.lines, self.may_match
+        if may_match is None or not self._passed_last and not may_match(b"".join(lines)):
+            return []
+        passing = list(compress(range(len(lines)), map(may_match, lines)))
+        offsets = list(accumulate(map(len, lines), initial=self.offset))
+        self.may_hold += [(self.number + at, offsets[at], offsets[at + 1]) for at in passing]
+        self._passed_last = bool(passing)
         return passing
 
     def whole(self) -> Collection[int]:
@@ -148,22 +155,16 @@ class _Turn:
 
     def matching(self) -> Collection[int]:
         """What the handlers must be given for a search."""
-        thread, lines, found = self._thread, self.lines, self.found
         if not (passing := self._passing()):
             return ()
-        routine = [line if type(shown) is tuple else b"" for line, shown in zip(lines, found, strict=True)]
-        others = []
-        for at, offset in passing.items():
-            if routine[at]:
-                records = self._parse(self.number + at, offset, lines[at])
-                earlier = map(routine.__getitem__, range(at - 1, -1, -1))
-                is_whole = len(records) == 1 and records[0].cite.length == len(lines[at]) - 1
-                if is_whole and (plain := thread.plain(records[0].data, earlier)):
-                    self._plain[at] = plain, records[0]
-                    continue
-                found[at], self.has_records = records, True
-            others.append(at)
-        return {*others, *thread.lines_for_hits(lines, others)} if others else ()
+        routine = [line if type(shown) is tuple else b"" for line, shown in zip(self.lines, self.found, strict=True)]
+        others, plain_of, line_at = [], self._thread.plain, routine.__getitem__
+        for at in passing:
+            if routine[at] and (plain := plain_of(routine[at], map(line_at, range(at - 1, -1, -1)))):
+                self._plain[at] = plain
+            else:
+                others.append(at)
+        return {*others, *self._thread.lines_for_hits(self.lines, others)} if others else ()
 
     def last(self) -> Collection[int]:
         """What is wanted of a thread's last turn. Its last line always is, for the facts that are as it leaves them."""
@@ -192,30 +193,32 @@ class _Turn:
 
     def _records(self, wanted: Collection[int], skipped_times: list[bytes]) -> Iterator[Record]:
         thread, parse, lines, first, plain = self._thread, self._parse, self.lines, self.number, self._plain
-        offsets = accumulate(map(len, lines), initial=self.offset)
-        for at, (found, following, offset) in enumerate(zip(self.found, [*self.found[1:], []], offsets, strict=False)):
+        offsets = list(accumulate(map(len, lines), initial=self.offset))
+        for at, found in enumerate(self.found):
             if isinstance(found, list):
                 yield from found
-            elif at in plain and (plain[at][0].kind == "tool_result" or thread.may_skip and at not in wanted):
-                event, (data, thread.cite) = plain[at]  # a result's handler would need the call, which may be skipped
-                thread.time = epoch(found[0].decode())
-                thread.take_plain(event, data)
-                skipped_times.append(found[0])
-            elif at in wanted or not thread.may_skip:
-                yield from (plain[at][1],) if at in plain else parse(first + at, offset, lines[at])
+            elif (at in wanted or not thread.may_skip) and (at not in plain or plain[at].kind != "tool_result"):
+                yield from parse(first + at, offsets[at], lines[at])  # a plain result's call may have been skipped
             else:
                 time, request = found
                 skipped_times.append(time)
-                if request is None or not self._with_usage:
-                    continue
-                if not (request and isinstance(following, tuple) and following[1] == request):
-                    self._take_usage(first + at, offset, lines[at], time, request)
+                if at in plain:
+                    self._stand_at(at, offsets[at], time)
+                    thread.take_plain(plain[at])
+                elif self._with_usage and request is not None:
+                    following = self.found[at + 1] if at + 1 < len(lines) else None
+                    if not (request and isinstance(following, tuple) and following[1] == request):
+                        self._take_usage(at, offsets[at], time, request)
 
-    def _take_usage(self, number: int, offset: int, line: bytes, time: bytes, request: bytes) -> None:
-        thread = self._thread
+    def _stand_at(self, at: int, offset: int, time: bytes) -> None:
+        self._thread.time = epoch(time.decode())
+        self._thread.cite = Cite(self._path, self.number + at, offset, self.lines[at].rstrip(b"\r\n"))
+
+    def _take_usage(self, at: int, offset: int, time: bytes, request: bytes) -> None:
+        thread, line = self._thread, self.lines[at]
         if request and _BACKSLASH not in request:
-            thread.time, thread.cite = epoch(time.decode()), Cite(self._path, number, offset, line.rstrip(b"\r\n"))
+            self._stand_at(at, offset, time)
             if thread.take_usage_from(line, request.decode("utf-8", "replace")):
                 return
-        for record in self._parse(number, offset, line):
+        for record in self._parse(self.number + at, offset, line):
             thread.take_usage(thread.at(record))

@@ -153,14 +153,14 @@ class Thread:
         """Which of a turn's lines a search needs, by position, if those in `passing` may match. By default, all."""
         return range(len(lines))
 
-    def plain(self, data: dict[str, Any], earlier: Iterable[bytes]) -> Plain | None:
-        """For a search: a routine record's one event, if it has no other text, and none of a file before an edit.
+    def plain(self, line: bytes, earlier: Iterable[bytes]) -> Plain | None:
+        """For a search: a routine line's one event, if it has no other text, and none of a file before an edit.
 
         `earlier` has the routine lines of its turn, from the one before it backwards. With None it goes to `take`.
         """
         return None
 
-    def take_plain(self, plain: Plain, data: dict[str, Any]) -> None:
+    def take_plain(self, plain: Plain) -> None:
         event = Event(plain.kind, plain.text, self.time, self.cite, self.agent, self.marks)
         event.tool = plain.tool
         self.out.append(event)

@@ -96,13 +96,17 @@ class Matcher:
         return found
 
     def _spans(self, terms: dict[int, str | re.Pattern[str]], text: str) -> dict[int, Span]:
-        found = {}
-        if not self.regex and not self.case_sensitive:
-            text = fold(text)
+        found, folded = {}, None
         for index, term in terms.items():
-            if isinstance(term, str):
-                if (at := text.find(term)) >= 0:
-                    found[index] = at, at + len(term)
-            elif span := self.allowance.search(term, text):
-                found[index] = span
+            if not isinstance(term, str):
+                if span := self.allowance.search(term, text):
+                    found[index] = span
+                continue
+            at = text.find(term)
+            if at > 0 and not self.case_sensitive:  # in another case it can only matter earlier
+                at = fold(text[: at + len(term)]).find(term)
+            elif at < 0 and not self.case_sensitive:
+                at = (folded := folded or fold(text)).find(term)
+            if at >= 0:
+                found[index] = at, at + len(term)
         return found

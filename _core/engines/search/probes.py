@@ -28,6 +28,8 @@ _NEVER_COMPOSED = (
 )
 """The ranges that hold every character which composing replaces with others."""
 _CLUSTER = 4096
+_SHORT = 1500
+"""Longer bytes are first tried as they are, since a common word spares putting them in lower case."""
 
 
 def words(text: str) -> list[str]:
@@ -80,7 +82,7 @@ class Probe:
             return (loose.isascii() or not data.isascii()) and loose in _loose(data.decode("utf-8", "ignore"))
         if len(self._caseless) >= 3 and not contains(data, self._caseless):
             return False
-        return contains(data, self._bytes) or contains(data.lower(), self._bytes)
+        return len(data) > _SHORT and contains(data, self._bytes) or contains(data.lower(), self._bytes)
 
     def _has_escape(self, data: bytes) -> bool:
         """Escapes are rare, and come in clusters. The quick scan finds a cluster, and the slow pattern reads it."""
