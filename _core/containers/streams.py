@@ -59,6 +59,19 @@ def open_stream(path: str, problems: list[Problem], *, unpack: bool = True) -> B
     return stream
 
 
+def may_pass(path: str, test: Callable[[bytes], bool]) -> bool:
+    """Whether some run of a file's whole lines passes a test. It is true, too, of a file that cannot be read whole."""
+    problems: list[Problem] = []
+    try:
+        with open_stream(fs.stored(path), problems) as stream:
+            while lines := stream.read(_BUFFER // 4) + stream.readline(limits.RECORD_BYTES):
+                if test(lines):
+                    return True
+    except OSError:
+        return True
+    return bool(problems)
+
+
 def unpacked(blob: bytes, path: str, problems: list[Problem]) -> bytes:
     """What a zstd blob from the database at `path` holds, as far as it is whole and within the limits."""
     with io.BufferedReader(_Unpacked(io.BytesIO(blob), _zstd(), path, problems, False), _BUFFER) as stream:

@@ -10,11 +10,9 @@ from typing import Any, NamedTuple
 
 from ..adapters import adapter_of
 from ..adapters.kit.context import Depth
-from ..base import limits
 from ..base.bytescan import places
 from ..base.secrets import spans
-from ..containers import fs
-from ..containers.streams import open_stream
+from ..containers.streams import may_pass
 from ..model.answer import Row
 from ..model.events import NOT_SENT, OTHER_SESSION, UNMARKED, Event, Marks, Usage
 from ..model.evidence import Problem
@@ -30,7 +28,6 @@ from .verdicts import SessionEnding
 Hide = Callable[[str], str]
 
 _DEPTHS: dict[Part, Depth] = {"ending": "ending", "requests": "requests", "event_ids": "requests"}
-_SCANNED = 1 << 18
 
 
 class Made(NamedTuple):
@@ -65,17 +62,9 @@ def _misfiled(reading: Reading) -> Made:
 
 
 def _may_name_others(copy: Session) -> bool:
-    key, problems = adapter_of(copy.store.harness).misfiles_by, list[Problem]()
-    name = f'{key}"'[-5:]
+    name = f'{adapter_of(copy.store.harness).misfiles_by}"'[-5:]
     needle, own = name.encode(), f'{name}:"{copy.id}"'.encode("utf-8", "replace")
-    try:
-        with open_stream(fs.stored(copy.path), problems) as stream:
-            while lines := stream.read(_SCANNED) + stream.readline(limits.RECORD_BYTES):
-                if not all(map(lines.startswith, repeat(own), places(lines, needle))):
-                    return True
-    except OSError:
-        return True
-    return bool(problems)
+    return may_pass(copy.path, lambda lines: not all(map(lines.startswith, repeat(own), places(lines, needle))))
 
 
 def _owners(reading: Reading) -> Owners:

@@ -1,7 +1,7 @@
 """Giving records back to the session that they name, where a harness wrote them to a neighbour's transcript.
 
-Nothing in a session's own file shows that, so the transcripts beside it are looked at. That is a scan of their bytes,
-once: the result is cached, and any reading tells it too.
+Nothing in a session's own file shows that, so the transcripts beside it are looked at. That is a scan of their bytes.
+Any reading tells the same, and the cache keeps it.
 """
 
 import os
@@ -9,12 +9,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ..adapters import adapter_of
+from ..base.bytescan import contains
 from ..base.times import epoch
 from ..containers import fs
+from ..containers.streams import may_pass
 from ..model.stores import Misfiled, Session
 from .digests import Digests
 
 _CLOCK_SLACK = 86400
+_FEW = 3
+"""Scanning for so many ids is quicker than checking whose each record is."""
 
 
 def folder_of(session: Session) -> tuple[str, str]:
@@ -25,12 +29,14 @@ def folder_of(session: Session) -> tuple[str, str]:
 class Neighbours:
     def __init__(self, sessions: Mapping[str, Session], digests: Digests) -> None:
         self._sessions, self._digests = sessions, digests
+        self._settled: set[Session] = set()
 
     def settle(self, sessions: Sequence[Session]) -> None:
         """Set `misfiled` on each of these that has any, and on the other sessions that are concerned."""
         known = self._digests.misfiled
         if len(known) < len(self._sessions):
-            self._digests.look_for_misfiled(self._unknown_beside(sessions))
+            self._digests.look_for_misfiled(self._unknown_beside([s for s in sessions if s not in self._settled]))
+            self._settled.update(sessions)
         for ref, owners in known.items() if any(known.values()) else ():
             for id, (path, offsets) in (owners or {}).items():
                 host = self._sessions[ref]
@@ -52,9 +58,11 @@ class Neighbours:
         unknown = _by_folder(s for s in self._sessions.values() if s.ref not in known) if asked else {}
         found: list[Session] = []
         for folder in asked.keys() & unknown.keys():
-            others = set(unknown[folder]).difference(asked[folder])
-            since = min(map(_start, asked[folder])) - _CLOCK_SLACK if others else 0
-            found += (s for s in unknown[folder] if s not in others or _last_written(s) >= since)
+            own = set(asked[folder])
+            found += (session for session in unknown[folder] if session in own)
+            if others := [session for session in unknown[folder] if session not in own]:
+                since = min(map(_start, own)) - _CLOCK_SLACK
+                found += (s for s in others if _last_written(s) >= since and (len(own) > _FEW or _names(s, own)))
         return found
 
 
@@ -67,6 +75,12 @@ def _by_folder(sessions: Iterable[Session]) -> dict[tuple[str, str], list[Sessio
     for session in filter(_takes_part, sessions):
         folders[folder_of(session)].append(session)
     return folders
+
+
+def _names(session: Session, others: Iterable[Session]) -> bool:
+    ids = [other.id.encode("utf-8", "replace") for other in others]
+    paths = (copy.path for copy in (session, *session.copies))
+    return any(may_pass(path, lambda lines: any(contains(lines, id) for id in ids)) for path in paths)
 
 
 def _start(session: Session) -> float:

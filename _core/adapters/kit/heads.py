@@ -1,5 +1,6 @@
 """A quick look at the start of a transcript, for what has to be known of thousands of them."""
 
+import io
 import json
 import os
 from collections.abc import Iterator
@@ -28,10 +29,10 @@ def _lines(path: str) -> Iterator[bytes]:
     try:
         descriptor = fs.open_regular(path)
         try:
-            whole = os.read(descriptor, _HEAD_BYTES).split(b"\n")[:-1]
+            head = os.read(descriptor, _HEAD_BYTES)
         finally:
             os.close(descriptor)
     except (OSError, ValueError):
-        whole = []
-    yield from whole
-    yield from islice(Reader().lines(fs.stored(path)), len(whole), None)
+        head = b""
+    yield from io.BytesIO(head[: head.rfind(b"\n") + 1])
+    yield from islice(Reader().lines(fs.stored(path)), head.count(b"\n"), None)
