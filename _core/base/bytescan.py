@@ -5,7 +5,7 @@ faster.
 """
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 _WORTH_A_CALL = 600
@@ -16,6 +16,14 @@ def contains(data: bytes, needle: bytes) -> bool:
     if len(data) < _WORTH_A_CALL or (strstr := _strstr()) is None:
         return data.find(needle) >= 0
     return strstr(data, needle) is not None or 0 in data and needle in data
+
+
+def present(data: bytes, needles: Iterable[bytes]) -> list[bytes]:
+    """Those of the needles that the data holds. None may have the byte 1 either."""
+    if len(data) < _WORTH_A_CALL // 2 or (strstr := _strstr()) is None:
+        return [needle for needle in needles if data.find(needle) >= 0]
+    data = data.replace(b"\0", b"\1")
+    return [needle for needle in needles if strstr(data, needle)]
 
 
 def places(data: bytes, needle: bytes) -> Iterator[int]:

@@ -2,7 +2,7 @@
 
 import re
 
-from .bytescan import contains
+from .bytescan import present
 
 _MAGIC = (
     rb"(?s)\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|%PDF-\d|RIFF....(?:WEBP|WAVE|AVI )|OggS\0|fLaC\0|ID3[\x02-\x04]\0|"
@@ -23,8 +23,6 @@ def is_media(start: bytes) -> bool:
 
 def without_media(text: str) -> str:
     """The text with an ellipsis in place of each image or sound that it holds in base64."""
-    raw = text.encode("utf-8", "replace") if len(text) > _SHORTEST else b""
-    for start in _RAW_STARTS if raw else ():
-        if contains(raw, start):
-            return re.sub(_ENCODED, "…", text)
+    if len(text) > _SHORTEST and present(text.encode("utf-8", "replace"), _RAW_STARTS):
+        return re.sub(_ENCODED, "…", text)
     return text

@@ -1,7 +1,8 @@
 """Finding and masking likely secrets in text. The rules are in `detection`, and load with the first use."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from .clues import around, clues
@@ -36,11 +37,16 @@ def spans(text: str, known: Known | None = None) -> list[Span]:
     return _merged([*found, *_repeats(text, {**values(text, found), **(known or {})})])
 
 
-def _detected(text: str) -> list[Span]:
+def _detected(text: str, by_shape: bool = True) -> list[Span]:
+    lowered = _lowered(text)
+    return [Span(*found) for find in _rules(by_shape) for found in find(text, lowered)]
+
+
+@cache
+def _rules(by_shape: bool) -> list[Callable[[str, bytes], Iterator[tuple[int, int, str, str]]]]:
     from .detection import named, places, private_keys, vendors
 
-    lowered = _lowered(text)
-    return [Span(*found) for rule in (private_keys, vendors, places, named) for found in rule.find(text, lowered)]
+    return [private_keys.find, *([vendors.find] if by_shape else []), places.find, named.find]
 
 
 def _lowered(text: str) -> bytes:
@@ -50,10 +56,7 @@ def _lowered(text: str) -> bytes:
 
 def given_away(text: str) -> dict[str, str]:
     """The values that this text shows to be secrets, and that would not be known for secrets elsewhere."""
-    from .detection import named, places, private_keys
-
-    lowered = _lowered(text)
-    return values(text, [Span(*found) for rule in (private_keys, places, named) for found in rule.find(text, lowered)])
+    return values(text, _detected(text, by_shape=False))
 
 
 def values(text: str, found: Iterable[Span]) -> dict[str, str]:

@@ -4,7 +4,7 @@ Search, the secrets scan, find and verify all look through `matches`, so that th
 by a second pass over the session's files and rows, so it does not depend on what an adapter knows of or skips.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from functools import cache, lru_cache
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -64,7 +64,10 @@ class Wanted(Generic[K, V]):
         self.ascii_only = ascii_only
         """Whether the things are ASCII, and so can be found in a file of any encoding that extends it."""
         self.with_keys = with_keys
-        """Give `find` a stored string as "key: value". Otherwise it gets the value alone, and the key alone."""
+        """Give `find` a stored string as "key: value". Otherwise it gets the value alone, and the key alone.
+
+        It must then take a NUL for the end of a text, since a record's strings are first tried as one.
+        """
         self.shared = SharedFiles()
 
 
@@ -204,6 +207,8 @@ class _Accounts(Generic[K, V]):
 
     def _rest(self, stored: Stored, is_copy: bool) -> Iterator[Match[K, V]]:
         """What a record's strings add to its events: for each thing, its first match of each kind."""
+        if self._wanted.with_keys and not self._wanted.find(self._as_one_text(stored)):
+            return
         place = place_of(stored.cite)
         given: set[tuple[Kind, K]] = set()
         wanted = self._wanted
@@ -230,6 +235,15 @@ class _Accounts(Generic[K, V]):
             given.update((kind, thing) for thing in new)
             (self._given_excluded if excluded else self._given).update(new)
             yield match
+
+    def _as_one_text(self, stored: Stored) -> str:
+        texts: list[str] = []
+
+        def add(key: str, text: str) -> None:
+            texts.append(f"{key}: {text}" if key else text)
+
+        deque(leaves(stored.value, stored.root, (), add, lambda _: False), maxlen=0)
+        return "\0".join(texts)
 
     def _holds(self, _key: str, text: str) -> object:
         return self._in_short(text) if len(text) <= _SHORT else self._wanted.find(text)

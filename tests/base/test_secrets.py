@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from _core.adapters.kit.values import flatten
-from _core.base.secrets import MASK, hide, mask, spans
+from _core.base.secrets import MASK, hide, mask, masked_forms, spans
 from _core.base.text import brief, clip, tail
 from _core.model.rows import GAP, shortened
 from secret_samples import ANTHROPIC, CAPITALS, GITHUB, HEX, JWT, KEY_LINES, PASSWORD, PEM, armour, b64, noise
@@ -215,6 +215,14 @@ EVERY = [(frame.format(secret), secret) for _, frame, secret in PLACED] + [(s, s
 def test_masking_twice_changes_nothing(texts, glue):
     once = mask(glue.join(texts))
     assert mask(once) == once
+
+
+@given(st.sampled_from([PEM, *(text for text, _ in EVERY)]), st.data())
+def test_a_secret_is_still_found_when_texts_are_tried_as_one(text, data):
+    others = st.sampled_from([*HARMLESS, *(frame.format("xxxx") for _, frame, _ in PLACED)])
+    before, after = data.draw(others), data.draw(others)
+    before = before[: data.draw(st.integers(0, len(before)))]
+    assert text in masked_forms([before, text, after[data.draw(st.integers(0, len(after))) :]])
 
 
 @pytest.mark.parametrize(("text", "secret"), [*EVERY, (PEM, KEY_LINES[0])], **IDS)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from ..bytescan import present
 from . import Found
 from .values import UNQUOTED, expression, generated, location, mixed, pieces, placeholder
 
@@ -39,9 +40,8 @@ _LOGINS = r"(?:db|database|mysql|pg|redis|smtp|mail|ftp|ssh|admin|root|user|auth
 
 
 def find(text: str, lowered: bytes) -> Iterator[Found]:
-    for sign, ending in _ENDINGS.items():
-        if lowered.find(sign) >= 0:
-            yield from _assignments(text, re.finditer(b"(%s)%s%s" % (ending, _QUALIFIER, _THEN), lowered))
+    for sign in present(lowered, _ENDINGS):
+        yield from _assignments(text, re.finditer(b"(%s)%s%s" % (_ENDINGS[sign], _QUALIFIER, _THEN), lowered))
     for word, kind in () if text.isascii() else _CHINESE.items():
         for match in re.finditer(f"{word}{_CHINESE_SEPARATOR}(?:{_VALUE})", text) if word in text else ():
             start, end = _extent(match, "")

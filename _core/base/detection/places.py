@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..bytescan import finder
+from ..bytescan import present
 from . import Found
 from .values import UNQUOTED, generated, mixed, placeholder
 
@@ -96,13 +96,13 @@ _PLACES = (
     _Place(b"identified by", "password", "SQL password", r"(?:IDENTIFIED BY|' identified by) '([^'\n]{1,200})'"),
     _Place(b"password '", "password", "SQL password", r"(?:PASSWORD|with password) '([^'\n]{1,200})'"),
 )  # fmt: skip
+_SIGNS = {place.sign for place in _PLACES}
 
 
 def find(text: str, lowered: bytes) -> Iterator[Found]:
-    lowered = lowered.replace(b"\0", b"\n")  # a NUL would rule out the quickest scan
-    find_sign = finder(lowered)
-    for place in _PLACES:
-        if find_sign(lowered, place.sign, 0) >= 0:
+    signs = present(lowered, _SIGNS)
+    for place in _PLACES if signs else ():
+        if place.sign in signs:
             for match in re.finditer(place.pattern, text, re.ASCII):
                 group = match.lastindex or 0
                 if not placeholder(match[group]) and place.plausible(match[group]):

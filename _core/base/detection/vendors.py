@@ -89,9 +89,9 @@ def _pattern(shape: str) -> re.Pattern[str]:
 def find(text: str, lowered: bytes) -> Iterator[Found]:
     """Only unbroken runs of a token's length are looked at."""
     runs = list(_runs(lowered))
-    held = " ".join(text[start:end] for start, end in runs)
-    for sign, kind, what, shape in _BY_SIGN if runs else ():
-        for start, end in runs if sign in held else ():
+    held = " ".join([text[start:end] for start, end in runs])
+    for sign, kind, what, shape in [entry for entry in _BY_SIGN if entry[0] in held] if runs else ():
+        for start, end in runs:
             for match in _pattern(shape).finditer(text, start, end) if text.find(sign, start, end) >= 0 else ():
                 if _is_real(match[0], kind, what):
                     yield *match.span(), kind, what
