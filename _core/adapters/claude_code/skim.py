@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 
 from ..kit.fields import Fields
-from ..kit.skimming import Classifier, Routine
+from ..kit.skimmable import Classifier, Routine
 
 _TIME = rb',"uuid":".{36}","timestamp":"(20[-0-9]{8}T[:.0-9]{12}Z)"'
 _STRING = rb'"(?!<persisted-output>)[^"]*(?:(?<=\\)"[^"]*)*"'

@@ -10,7 +10,7 @@ from ...model.stores import Session
 from ..kit.context import Context
 from ..kit.fields import Fields
 from ..kit.file_history import Backups
-from ..kit.skimming import Classifier, Plain
+from ..kit.skimmable import Classifier, Plain
 from ..kit.thread import Thread, handles
 from ..kit.values import flatten, integer, name
 from . import authorship, skim, tools

@@ -7,7 +7,7 @@ from typing import Any
 from ...model.events import Event
 from ...model.evidence import Record
 from ..kit.fields import Fields, fields
-from ..kit.skimming import Routine
+from ..kit.skimmable import Routine
 from ..kit.thread import handles
 from ..kit.tokens import uncached
 from ..kit.values import flatten

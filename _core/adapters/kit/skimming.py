@@ -5,61 +5,23 @@ until the turn is over. Then they are parsed if the turn is wanted, and otherwis
 wants the lines that may match, with what they depend on. An ending wants the main thread's last turn.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import accumulate, compress
 from operator import itemgetter
-from typing import NamedTuple, Protocol, cast
+from typing import cast
 
 from ...base.bytescan import contains
 from ...base.times import epoch
-from ...model.events import Kind
 from ...model.evidence import Cite, Record
-from .context import Context
 from .fields import Fields
+from .skimmable import Classifier, Plain, Routine, Skimmable
 
-Routine = tuple[bytes, bytes | None]
-"""What a routine line's bytes show: its time, spelled so that later ones sort last (b"" if it has none), and its usage.
-
-The second is None for a line without usage. Otherwise it is the request's id, or b"" if that does not show. Of several
-lines in a row with one id, only the last is read for its usage.
-"""
-Classifier = Callable[[list[bytes]], list[Routine | None]]
 Parse = Callable[[int, int, bytes], list[Record]]
 """Gives the records of a line, from its number, its offset and its bytes."""
 
 _MOST_HELD = 16 << 20
 _BACKSLASH = ord("\\")
 _AFTER_THE_FIRST_BYTE = itemgetter(slice(1, None))
-
-
-class Plain(NamedTuple):
-    """All that a search needs of an event."""
-
-    kind: Kind
-    text: str
-    tool: str | None
-    id: str | None
-    """The record's own."""
-
-
-class Skimmable(Protocol):
-    context: Context
-    agent: str | None
-    may_skip: bool
-    lacks_a_call: bool
-    opening: bytes | None
-    time: float | None
-    cite: Cite
-
-    def at(self, record: Record) -> Fields: ...
-    def ending_lines(self, lines: Sequence[bytes]) -> Sequence[int]: ...
-    def lines_for_hits(self, lines: Sequence[bytes], passing: Sequence[int]) -> Iterable[int]: ...
-    def opens_turn(self, r: Fields) -> bool: ...
-    def plain(self, line: bytes, earlier: Iterable[bytes]) -> Plain | None: ...
-    def take_plain(self, plain: Plain) -> None: ...
-    def saw(self, time: float | None) -> None: ...
-    def take_usage(self, r: Fields) -> None: ...
-    def take_usage_from(self, line: bytes, request: str) -> bool: ...
 
 
 def skimmed(

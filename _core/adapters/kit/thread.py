@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -11,14 +11,15 @@ from ...base.times import epoch
 from ...containers import fs
 from ...containers.reader import Reader
 from ...model.events import Agent, Approval, Call, Decider, Event, FileOp, Form, Kind, Marks, Usage
-from ...model.evidence import Cite, Record
+from ...model.evidence import Record
 from ...model.stores import Session
 from .commands import is_command
 from .context import Context
 from .failures import failure_ending
 from .fields import Fields, fields
 from .pieces import Piece
-from .skimming import Classifier, Plain, Routine, skimmed
+from .skimmable import Classifier, Skimmable
+from .skimming import skimmed
 from .tools import Describer, Use
 from .values import flatten
 
@@ -46,7 +47,7 @@ class Asked(NamedTuple):
     files: tuple[FileOp, ...] = ()
 
 
-class Thread:
+class Thread(Skimmable):
     """A family subclasses it with tables and handlers. A handler takes one record, and calls the methods that emit.
 
     Each event is stamped with the thread's `time`, `cite`, `marks` and `agent` as they then are, and is returned, so
@@ -62,14 +63,8 @@ class Thread:
     tools: Mapping[str, Describer] = {}
     """By name. A name that is not here is tried in lower case too."""
     mcp_prefixes: tuple[str, ...] = ("mcp_", "mcp-", "mcp:")
-    rollback: bytes | None = None
-    """Bytes that show a record which undoes turns and opens no new one. A file that has them is not skimmed."""
-
-    opening: bytes | None = None
-    """How every record starts. A line that has it again, after a write that was cut off, is never routine."""
 
     _handlers: Mapping[str, Handler] = {}
-    cite: Cite
 
     def __init_subclass__(cls) -> None:
         marked = ((name, method) for base in reversed(cls.__mro__) for name, method in vars(base).items())
@@ -91,10 +86,6 @@ class Thread:
         """Turns that begin before this time are a fork's copies."""
         self.dates = agent is None or session.gone
         """Whether its records' times count towards the session's start and end."""
-        self.may_skip = True
-        """Clear it while routine lines matter to more than their own events: a fork, a queue or a question is open."""
-        self.lacks_a_call = False
-        """Whether a result that may match a search had no call before it."""
         self.out: list[Event] = []
         """The events of the current record so far."""
         self._later: list[Iterable[Event]] = []
@@ -123,50 +114,6 @@ class Thread:
     @staticmethod
     def is_record(data: dict[str, Any]) -> bool:
         """Whether an object found among damaged bytes is a record, and not something nested in one."""
-        return False
-
-    def routine(self, line: bytes) -> Routine | None:
-        """Tell from its bytes that a line is one whole routine record. In any doubt, give None, and it is parsed.
-
-        A routine record holds no prompt, title or compaction, and its handler leaves nothing that those, `facts`, usage
-        or a later turn's events depend on. A family that has this needs `opens_turn` too.
-        """
-        return None
-
-    def classifier(self) -> Classifier | None:
-        """`routine` for several lines. A family's own can be quicker, and None turns skimming off."""
-        return None if type(self).routine is Thread.routine else lambda lines: list(map(self.routine, lines))
-
-    def take_usage(self, r: Fields) -> None:
-        """Handle a routine record of which only the usage is wanted. Override it if that is much quicker."""
-        self.take(r)
-
-    def take_usage_from(self, line: bytes, request: str) -> bool:
-        """Take a routine line's usage from its bytes, which is quicker still. With False, the line is parsed."""
-        return False
-
-    def ending_lines(self, lines: Sequence[bytes]) -> Sequence[int]:
-        """Which of the last turn's routine lines the ending and the last reply depend on, by position."""
-        return range(len(lines))
-
-    def lines_for_hits(self, lines: Sequence[bytes], passing: Sequence[int]) -> Iterable[int]:
-        """Which of a turn's lines a search needs, by position, if those in `passing` may match. By default, all."""
-        return range(len(lines))
-
-    def plain(self, line: bytes, earlier: Iterable[bytes]) -> Plain | None:
-        """For a search: a routine line's one event, if it has no other text, and none of a file before an edit.
-
-        `earlier` has the routine lines of its turn, from the one before it backwards. With None it goes to `take`.
-        """
-        return None
-
-    def take_plain(self, plain: Plain) -> None:
-        event = Event(plain.kind, plain.text, self.time, self.cite, self.agent, self.marks)
-        event.tool = plain.tool
-        self.out.append(event)
-
-    def opens_turn(self, r: Fields) -> bool:
-        """Whether a record is certainly a new prompt to the model. Missing one only makes a turn longer."""
         return False
 
     # Reading
