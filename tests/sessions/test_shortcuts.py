@@ -81,6 +81,17 @@ def test_a_result_that_comes_a_turn_late_keeps_its_tool_in_a_skimmed_search(home
     assert [hit["tool"] for hit in search(Scope(), Query(["needle"])).results] == ["Bash"]
 
 
+@pytest.mark.parametrize("ask", [list_sessions, triage, usage])
+def test_a_title_that_names_the_last_reply_is_found_when_skimming(home, monkeypatch, ask):
+    session = ClaudeSession(home).prompt("go").reply("on it").prompt("more").reply("done")
+    session.records = [record | {"version": "2.0.50"} for record in session.records]
+    session.raw(type="file-history-snapshot", messageId="m", snapshot={}).save()
+    later = ClaudeSession(home, "later").raw(type="summary", summary="The title", leafUuid=session.parent)
+    later.prompt("other").reply("ok").save()
+    monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
+    assert "The title" in [row["title"] for row in ask(Scope()).results]
+
+
 def test_skimming_does_skip_lines(home, monkeypatch):
     session = ClaudeSession(home).prompt("go")
     for _ in range(50):

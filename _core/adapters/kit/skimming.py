@@ -129,15 +129,16 @@ class _Turn:
         return {*others, *self._thread.lines_for_hits(self.lines, others)} if others else ()
 
     def last(self) -> Collection[int]:
-        """What is wanted of a thread's last turn. Its last line always is, for the facts that are as it leaves them."""
+        """What is wanted of a thread's last turn. Its last dated line always is, for the facts as it leaves them."""
+        routine = {at: found[0] for at, found in enumerate(self.found) if isinstance(found, tuple)}
+        dated = [at for at, time in routine.items() if time]
         if not self.may_end:
-            return {*self.matching(), len(self.lines) - 1}
-        routine = [at for at, found in enumerate(self.found) if isinstance(found, tuple)]
-        times = [found[0] for found in self.found if isinstance(found, tuple) and found[0]]
+            return {*self.matching(), *dated[-1:]}
+        times, positions = [routine[at] for at in dated], list(routine)
         if times and self.span and min(times) <= self.span[-1] or times != sorted(times):
             # a record may have been stored again, which only its first copy would show
             self._thread.context.skipped_too_much = True
-        return {routine[at] for at in self._thread.ending_lines([self.lines[at] for at in routine])}
+        return {positions[at] for at in self._thread.ending_lines([self.lines[at] for at in positions])}
 
     def release(self, wanted: Collection[int], end: int) -> Iterator[Record]:
         """The records of the lines that are `wanted`, and of those that are not routine. `end` is their end offset."""
