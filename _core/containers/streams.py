@@ -9,7 +9,7 @@ from ..base.errors import install_hint
 from ..model.evidence import Code, Problem
 from . import fs
 
-_BUFFER = 1 << 18
+_BUFFER, _OVERLAP = 1 << 18, 512
 _FEED = 1024  # zstd can expand its input 32,000 times, and a decompressor's output cannot be capped
 _DENSE = 50  # lines are counted only past this expansion, which spares ordinary files the cost
 
@@ -60,13 +60,18 @@ def open_stream(path: str, problems: list[Problem], *, unpack: bool = True) -> B
 
 
 def may_pass(path: str, test: Callable[[bytes], bool]) -> bool:
-    """Whether some run of a file's whole lines passes a test. It is true, too, of a file that cannot be read whole."""
+    """Whether some piece of a file passes a test, or the file cannot be read whole.
+
+    Any 512 bytes in a row are whole in one of the pieces.
+    """
     problems: list[Problem] = []
     try:
-        with open_stream(fs.stored(path), problems) as stream:
-            while lines := stream.read(_BUFFER // 4) + stream.readline(limits.RECORD_BYTES):
-                if test(lines):
+        with open_stream(path, problems) as stream:
+            tail = b""
+            while piece := stream.read(_BUFFER):
+                if test(piece) or tail and test(tail + piece[:_OVERLAP]):
                     return True
+                tail = piece[-_OVERLAP:]
     except OSError:
         return True
     return bool(problems)

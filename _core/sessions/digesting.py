@@ -4,14 +4,15 @@ import marshal
 from array import array
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
-from itertools import repeat
+from functools import lru_cache, partial
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from ..adapters import adapter_of
 from ..adapters.kit.context import Depth
 from ..base.bytescan import places
 from ..base.secrets import spans
+from ..containers import fs
 from ..containers.streams import may_pass
 from ..model.answer import Row
 from ..model.events import NOT_SENT, OTHER_SESSION, UNMARKED, Event, Marks, Usage
@@ -64,7 +65,12 @@ def _misfiled(reading: Reading) -> Made:
 def _may_name_others(copy: Session) -> bool:
     name = f'{adapter_of(copy.store.harness).misfiles_by}"'[-5:]
     needle, own = name.encode(), f'{name}:"{copy.id}"'.encode("utf-8", "replace")
-    return may_pass(copy.path, lambda lines: not all(map(lines.startswith, repeat(own), places(lines, needle))))
+
+    def names_another(data: bytes) -> bool:
+        first = next(filterfalse(partial(data.startswith, own), places(data, needle)), len(data))
+        return first + len(own) <= len(data)  # one that is cut off is whole in the next piece
+
+    return may_pass(fs.stored(copy.path), names_another)
 
 
 def _owners(reading: Reading) -> Owners:

@@ -79,8 +79,8 @@ def _by_folder(sessions: Iterable[Session]) -> dict[tuple[str, str], list[Sessio
 
 def _names(session: Session, others: Iterable[Session]) -> bool:
     ids = [other.id.encode("utf-8", "replace") for other in others]
-    paths = (copy.path for copy in (session, *session.copies))
-    return any(may_pass(path, lambda lines: any(contains(lines, id) for id in ids)) for path in paths)
+    paths = (fs.stored(copy.path) for copy in (session, *session.copies))
+    return any(may_pass(path, lambda data: any(contains(data, id) for id in ids)) for path in paths)
 
 
 def _start(session: Session) -> float:

@@ -105,3 +105,15 @@ def test_a_saved_answer_verifies(pair, tmp_path):
     saved.write_text(run_script("extract_prompts", "owner", "--json").out)
     verified = run_script("verify", saved, "--json")
     assert (verified.code, {row["status"] for row in verified.json["results"]}) == (0, {"holds"})
+
+
+@pytest.mark.parametrize("few", [0, 3])
+@pytest.mark.parametrize("shift", range(0, 60, 6))
+def test_a_name_that_lies_across_two_reads_is_seen(home, monkeypatch, few, shift):
+    host = ClaudeSession(home, "host").prompt("count").reply("nine")
+    owner = ClaudeSession(home, "the-owner-of-it").prompt("fix").reply("fixed").prompt("ship it")
+    host.records.append(owner.records.pop())
+    host.save(), owner.save()
+    monkeypatch.setattr("_core.sessions.neighbours._FEW", few)
+    monkeypatch.setattr("_core.containers.streams._BUFFER", host.path.stat().st_size - shift)
+    assert said(owner.id, cache=False) == [("fix", False), ("ship it", False)]
