@@ -186,3 +186,14 @@ def test_a_long_answer_is_streamed_and_is_the_same(home, monkeypatch, capsys):
     print_json(long.streaming_json())
     assert json.loads(capsys.readouterr().out) == long.as_json() == kept.as_json()
     assert sum(kept.extra["redacted"].values()) >= 3
+
+
+def test_a_result_that_is_stored_again_does_not_change_a_skimmed_ending(home, monkeypatch):
+    session = ClaudeSession(home).prompt("go").reply("on it").call("Bash", {}).result("out")
+    session.reply("done").prompt("again").call("Bash", {}, id=session.last_call)
+    session.records.append(session.records[3])
+    session.save()
+    thorough = triage(Scope(thorough=True)).results
+    monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
+    assert triage(Scope()).results == thorough
+    assert thorough[0]["ending"] == "stuck_on_tool"

@@ -30,7 +30,7 @@ _HOOK_FIELDS = ("command", "content", "stdout", "stderr", "message", "blockingEr
 class Transcript(UserRecords):
     ignored = frozenset((*STATE, *COPIES, "api-request-shape"))
     tools = tools.TABLE
-    opening = skim.OPENING
+    opening, drops_repeats = skim.OPENING, True
 
     @staticmethod
     def is_record(data: dict[str, Any]) -> bool:

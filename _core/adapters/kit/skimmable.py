@@ -34,6 +34,8 @@ class Skimmable:
     """Bytes that show a record which undoes turns and opens no new one. A file that has them is not skimmed."""
     opening: bytes | None = None
     """How every record starts. A line that has it again, after a write that was cut off, is never routine."""
+    drops_repeats = False
+    """Whether a record that is stored again is dropped. Only its first copy shows that, and that may be skipped."""
 
     may_skip = True
     """Clear it while routine lines matter to more than their own events: a fork, a queue or a question is open."""

@@ -135,9 +135,8 @@ class _Turn:
         if not self.may_end:
             return {*self.matching(), *dated[-1:]}
         times, positions = [routine[at] for at in dated], list(routine)
-        if times and self.span and min(times) <= self.span[-1] or times != sorted(times):
-            # a record may have been stored again, which only its first copy would show
-            self._thread.context.skipped_too_much = True
+        in_order = times == sorted(times) and not (times and self.span and times[0] <= self.span[-1])
+        self._thread.context.skipped_too_much |= self._thread.drops_repeats and not in_order
         return {positions[at] for at in self._thread.ending_lines([self.lines[at] for at in positions])}
 
     def release(self, wanted: Collection[int], end: int) -> Iterator[Record]:
