@@ -6,6 +6,7 @@ from _core.adapters import harnesses
 from _core.base.errors import Refusal
 from _core.engines.preserving.preserving import preserve
 from _core.model.scope import Scope
+from _core.questions.search import Query, search
 from _core.sessions.discovery import Discovery
 from _core.sessions.reading import Reading
 from claude_store import ClaudeSession
@@ -53,3 +54,24 @@ def test_a_mistyped_ref_lets_nothing_in(home, tmp_path):
     with pytest.raises(Refusal):
         preserve(Scope(exclude=("pirvate",)), str(tmp_path / "archive"))
     assert not (tmp_path / "archive").exists()
+
+
+def misfiled(home):
+    host = ClaudeSession(home, "host").prompt("count the shelves").reply("nine")
+    owner = ClaudeSession(home, "owner").prompt("fix the table").reply("fixed").prompt("my diagnosis")
+    host.records.append(owner.records.pop())
+    host.prompt("thanks").save(), owner.save()
+
+
+def test_an_excluded_sessions_records_in_a_neighbours_file_stay_out(home, tmp_path):
+    misfiled(home)
+    archive = str(tmp_path / "archive")
+    assert preserve(Scope(exclude=("owner",)), archive).coverage.complete
+    kept = Scope(homes=(archive,))
+    assert (search(kept, Query(["diagnosis"])).exit_code, search(kept, Query(["thanks"])).total) == (1, 1)
+
+
+@pytest.mark.parametrize(("excluded", "complete"), [(("host",), False), (("host", "owner"), True)])
+def test_a_kept_sessions_records_in_an_excluded_file_are_a_gap(home, tmp_path, excluded, complete):
+    misfiled(home)
+    assert preserve(Scope(exclude=excluded), str(tmp_path / "archive")).coverage.complete == complete

@@ -45,6 +45,9 @@ class Mirroring:
         self._writer, self._manifest, self._store = writer, writer.manifest, store
         self._live = Holdings(store)
         self._excluded, self._needed = self._live.leave_out([session.id for session in excluded])
+        misfiled = {session.id: session.misfiled for session in excluded}
+        for session in self._excluded:
+            session.misfiled = misfiled[session.id]
         here = {session.id for session in self._excluded}
         everywhere = [*self._excluded, *(session for session in excluded if session.id not in here)]
         self._exclusion = Exclusion(everywhere, self._live.sessions) if everywhere else None
@@ -82,13 +85,22 @@ class Mirroring:
         return self._row(earlier)
 
     def _is_filtered(self, name: str) -> bool:
-        return self._exclusion is not None and (name in self._live.shared or self._live.is_database(name))
+        if self._exclusion is None:
+            return False
+        return (
+            name in self._live.shared
+            or self._live.is_database(name)
+            or self._live.path(name) in self._exclusion.misfiled
+        )
 
     def _report_exclusion(self, mirror: Mirror) -> None:
         for session in self._excluded:
             if session.id in mirror.sessions:
                 why = f"the archive already holds {session.ref}, and never deletes; start a new archive without it"
                 self.problems.append(Problem(self._writer.archive, why, code="note"))
+            if self._exclusion and self._exclusion.takes_others_with(session):
+                why = "it is excluded, so the records of other sessions that landed in it were not kept"
+                self.problems.append(Problem(session.path, why, code="note"))
         for name in sorted(name for name in self._needed if not self._is_filtered(name)):
             why = "it is part of an excluded session, but was kept because another session needs it"
             self.problems.append(Problem(self._live.path(name), why, gap=False, code="note"))

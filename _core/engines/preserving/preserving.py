@@ -14,6 +14,7 @@ from ...model.scope import Scope
 from ...model.stores import Session, Store
 from ...sessions import archive_registry as registry
 from ...sessions import refs
+from ...sessions.catalog import Catalog
 from ...sessions.discovery import Discovery
 from ...sessions.unknown_files import described, unknown_files
 from ..output_files import refuse_inside_stores
@@ -91,8 +92,12 @@ def schedule(scope: Scope, archive: str) -> Answer:
 
 def _excluded(scope: Scope) -> list[Session]:
     """A mistyped ref must not let a session in."""
-    sessions = Discovery(scope._replace(archived=False)).sessions if scope.exclude else {}
-    return [refs.resolve(text, sessions, 0) for text in scope.exclude]
+    if not scope.exclude:
+        return []
+    with Catalog(scope._replace(archived=False, cache=False)) as catalog:
+        excluded = [refs.resolve(text, catalog.found.sessions, 0) for text in scope.exclude]
+        catalog.link(excluded)
+    return excluded
 
 
 def _refuse_place(archive: str, stores: list[Store]) -> None:
