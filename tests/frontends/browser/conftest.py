@@ -35,18 +35,6 @@ def is_remote(url):
     return parts.scheme not in ("file", "data", "blob", "about") and parts.hostname not in LOOPBACK
 
 
-def firefox(playwright, executable):
-    """An ordinary Firefox, through WebDriver BiDi. A newer Playwright can send commands that it lacks."""
-    from playwright.sync_api import Error
-
-    try:
-        launched = playwright.firefox.launch(channel="moz-firefox", executable_path=executable)
-        launched.new_context().close()
-    except Error as error:
-        pytest.skip(f"this Playwright cannot drive this Firefox: {error.message.splitlines()[0]}")
-    return launched
-
-
 # One a module: Playwright keeps an event loop running in this thread, which would break later asyncio tests.
 @pytest.fixture(scope="module", params=PROGRAMS)
 def browser(request, tmp_path_factory):
@@ -68,7 +56,7 @@ def browser(request, tmp_path_factory):
         playwright = sync_playwright().start()
     try:
         if request.param == "firefox":
-            yield firefox(playwright, executable)
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=executable)  # through WebDriver BiDi
         else:
             yield playwright.chromium.launch(executable_path=executable, args=FLAGS)
     finally:

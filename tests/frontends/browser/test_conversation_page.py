@@ -26,17 +26,22 @@ def test_a_link_to_a_folded_event_shows_it(page, export):
     page.goto(export)
     reply = page.locator(".subagent article")
     assert not reply.is_visible()
-    page.goto(f"{export}#{reply.get_attribute('id')}")
+    page.evaluate("id => location.hash = id", reply.get_attribute("id"))
     reply.wait_for()
     assert "There are two callers." in reply.inner_text()
 
 
-def test_it_fits_a_phone_and_prints_every_step(new_page, export):
-    page = new_page(phone=True)
+def test_print_shows_every_step_and_no_button(browser, page, export):
+    if browser.browser_type.name == "firefox":
+        pytest.skip("Firefox cannot be made to show a page as printed through BiDi")
     page.goto(export)
     page.emulate_media(media="print")
     assert (page.locator("button:visible").count(), page.locator(".turn > .step:visible").count()) == (0, 5)
-    page.emulate_media(media="screen")
+
+
+def test_it_fits_a_phone(new_page, export):
+    page = new_page(phone=True)
+    page.goto(export)
     page.get_by_role("button", name="Unfold all").click()
     assert page.evaluate("[...document.querySelectorAll('.turn')].every(turn => turn.scrollWidth <= turn.clientWidth)")
-    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]

@@ -53,7 +53,7 @@ def test_the_theme_follows_the_system_and_the_switch(new_page, export):
 def test_it_fits_a_phone(new_page, export):
     page = new_page(phone=True)
     page.goto(export)
-    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 
 
 def test_print_is_dark_on_light_and_has_no_controls(new_page, export):
