@@ -4,6 +4,8 @@ import pytest
 
 from conversation_store import TYPED, rich_session
 
+WIDTH = "document.documentElement.scrollWidth + innerWidth - document.documentElement.clientWidth"  # with a scroll bar
+
 
 @pytest.fixture
 def export(home, run, tmp_path):
@@ -31,9 +33,10 @@ def test_a_link_to_a_folded_event_shows_it(page, export):
     assert "There are two callers." in reply.inner_text()
 
 
-def test_print_shows_every_step_and_no_button(browser, page, export):
+def test_print_shows_every_step_and_no_button(browser, new_page, export):
     if browser.browser_type.name == "firefox":
         pytest.skip("Firefox cannot be made to show a page as printed through BiDi")
+    page = new_page(phone=True)
     page.goto(export)
     page.emulate_media(media="print")
     assert (page.locator("button:visible").count(), page.locator(".turn > .step:visible").count()) == (0, 5)
@@ -44,4 +47,4 @@ def test_it_fits_a_phone(new_page, export):
     page.goto(export)
     page.get_by_role("button", name="Unfold all").click()
     assert page.evaluate("[...document.querySelectorAll('.turn')].every(turn => turn.scrollWidth <= turn.clientWidth)")
-    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+    assert page.evaluate(WIDTH) == page.viewport_size["width"]

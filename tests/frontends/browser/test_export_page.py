@@ -6,6 +6,8 @@ from claude_store import ClaudeSession
 
 MARKUP = '<img src="https://example.com/x.png" onerror="alert(1)"> ![x](https://example.com/y.png) </script>'
 
+WIDTH = "document.documentElement.scrollWidth + innerWidth - document.documentElement.clientWidth"  # with a scroll bar
+
 
 @pytest.fixture
 def export(home, run, tmp_path):
@@ -53,7 +55,7 @@ def test_the_theme_follows_the_system_and_the_switch(new_page, export):
 def test_it_fits_a_phone(new_page, export):
     page = new_page(phone=True)
     page.goto(export)
-    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+    assert page.evaluate(WIDTH) == page.viewport_size["width"]
 
 
 def test_print_is_dark_on_light_and_has_no_controls(new_page, export):
