@@ -1,7 +1,7 @@
 """Making a search of a small store take the shortcuts of a large one."""
 
 from _core.base import limits
-from _core.engines.search import prefilter, ripgrep
+from _core.engines.search import ripgrep
 
 
 def shortcuts(patch, scanner):
@@ -9,4 +9,4 @@ def shortcuts(patch, scanner):
     patch.setattr("_core.base.workers.cores", lambda: 1)
     if scanner == "stdlib":
         patch.setattr(ripgrep, "program", lambda: None)
-        patch.setattr(prefilter, "_CHUNK", 523)
+        patch.setattr("_core.containers.streams._PIECE", 523)

@@ -9,7 +9,8 @@ from ..base.errors import install_hint
 from ..model.evidence import Code, Problem
 from . import fs
 
-_BUFFER, _OVERLAP = 1 << 18, 512
+_BUFFER = _PIECE = 1 << 18
+_OVERLAP = 512  # longer than any id, and any probe's word, escape or join marker
 _FEED = 1024  # zstd can expand its input 32,000 times, and a decompressor's output cannot be capped
 _DENSE = 50  # lines are counted only past this expansion, which spares ordinary files the cost
 
@@ -59,22 +60,23 @@ def open_stream(path: str, problems: list[Problem], *, unpack: bool = True) -> B
     return stream
 
 
-def may_pass(path: str, test: Callable[[bytes], bool]) -> bool:
-    """Whether some piece of a file passes a test, or the file cannot be read whole.
+def with_seams(stream: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
+    """Each piece of a stream, with the bytes around its start (none for the first). Any 512 in a row are in one."""
+    tail = b""
+    while piece := stream.read(_PIECE):
+        yield piece, tail and tail + piece[:_OVERLAP]
+        tail = piece[-_OVERLAP:]
 
-    Any 512 bytes in a row are whole in one of the pieces.
-    """
+
+def may_pass(path: str, test: Callable[[bytes], bool]) -> bool:
+    """Whether some piece or seam of a file passes a test, or the file cannot be read whole."""
     problems: list[Problem] = []
     try:
         with open_stream(path, problems) as stream:
-            tail = b""
-            while piece := stream.read(_BUFFER):
-                if test(piece) or tail and test(tail + piece[:_OVERLAP]):
-                    return True
-                tail = piece[-_OVERLAP:]
+            passed = any(test(piece) or seam and test(seam) for piece, seam in with_seams(stream))
     except OSError:
         return True
-    return bool(problems)
+    return passed or bool(problems)
 
 
 def unpacked(blob: bytes, path: str, problems: list[Problem]) -> bytes:

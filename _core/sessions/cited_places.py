@@ -5,20 +5,26 @@ from collections import defaultdict
 from collections.abc import Hashable
 from itertools import accumulate
 from operator import itemgetter
+from typing import NamedTuple
 
 from ..model.events import UNMARKED, Event, Marks
 from ..model.evidence import Cite, RowCite
 
 _START = itemgetter(0)
 
-Place = tuple[Hashable, int, int]
-"""A file with the start and end of a range, or a whole row."""
+
+class Place(NamedTuple):
+    """A range of a file, or a whole row."""
+
+    container: Hashable
+    start: int
+    end: int
 
 
 def place_of(cite: Cite) -> Place:
     if isinstance(cite, RowCite):
-        return (cite.path, cite.table, cite.key), 0, 0
-    return cite.path, cite.offset, cite.offset + cite.length
+        return Place((cite.path, cite.table, cite.key), 0, 0)
+    return Place(cite.path, cite.offset, cite.offset + cite.length)
 
 
 class Ranges:
@@ -62,7 +68,6 @@ class Origins:
 
     def marks(self, place: Place) -> Marks:
         """Those of the last turn that starts at or before the place."""
-        container, start, _ = place
-        turns = self._turns.get(container, [])
-        at = bisect_right(turns, start, key=_START)
+        turns = self._turns.get(place.container, [])
+        at = bisect_right(turns, place.start, key=_START)
         return turns[at - 1][1] if at else UNMARKED

@@ -29,6 +29,7 @@ _BOMS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
+_LINE_END = len(b"\r\n")
 _LINES_TOGETHER, _BYTES_TOGETHER = 64, 1 << 18
 
 
@@ -153,7 +154,9 @@ class Records:
     def _lines(self, path: str) -> Iterator[Stored]:
         name = plain_name(path)
         if (left := self.may_hold.get(path)) is not None:
-            starts = [Line(number, start) for number, start, end in left if not self._settled(path, start, end - 2)]
+            starts = [
+                Line(number, start) for number, start, end in left if not self._settled(path, start, end - _LINE_END)
+            ]
             for record in self.reader.jsonl_at(path, starts) if starts else ():
                 yield self._stored(record, name)
             return
@@ -170,7 +173,7 @@ class Records:
         for number, raw in enumerate(self.reader.lines(path), 1):
             offset = end
             end += len(raw)
-            if not settled(path, offset, end - len(b"\r\n")):
+            if not settled(path, offset, end - _LINE_END):
                 lines.append((number, offset, raw))
                 if len(lines) >= _LINES_TOGETHER or end > limit:
                     yield lines

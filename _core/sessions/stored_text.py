@@ -128,7 +128,7 @@ class _Accounts(Generic[K, V]):
                 yield Match(event, found)
             if event.files:
                 self._see_earlier_files(event)
-            if place[0] not in own and self._is_record(event):
+            if place.container not in own and self._is_record(event):
                 elsewhere[place] = event.cite
         spills = [path for path, first in self._origins.first.items() if first.kind == "spill" and path not in own]
         for records in copies.values():
@@ -156,7 +156,7 @@ class _Accounts(Generic[K, V]):
             self._shown.update(found)
         self._texts.add(hash(event.text))
         for thing in found:
-            self._held[place[0], thing].ranges.append(place[1:])
+            self._held[place.container, thing].ranges.append(place[1:])
 
     def _is_held(self, thing: K, container: Hashable, start: int, end: int) -> bool:
         held = self._held.get((container, thing))
@@ -240,7 +240,7 @@ class _Accounts(Generic[K, V]):
         texts: list[str] = []
 
         def add(key: str, text: str) -> None:
-            texts.append(f"{key}: {text}" if key else text)
+            texts.append(_with_key(key, text))
 
         deque(leaves(stored.value, stored.root, (), add, lambda _: False), maxlen=0)
         return "\0".join(texts)
@@ -249,14 +249,14 @@ class _Accounts(Generic[K, V]):
         return self._in_short(text) if len(text) <= _SHORT else self._wanted.find(text)
 
     def _holds_with_key(self, key: str, text: str) -> object:
-        return self._wanted.find(f"{key}: {text}" if key else text)
+        return self._wanted.find(_with_key(key, text))
 
     def _match(self, stored: Stored, place: Place, leaf: Leaf, why: Exclusion | None) -> Match[K, V]:
         path, key, text, _ = leaf
         label, text = f"{key}: " if key else "", without_media(text)
         event = Event("unknown", label + text, _time(stored.value), stored.cite, why=path, status=STORED_STRING)
         event.marks = self._origins.marks(place)
-        if first := self._origins.first.get(place[0]):
+        if first := self._origins.first.get(place.container):
             event.agent = first.agent
             if first.kind in _WHOLE_FILES and isinstance(stored.value, str):
                 event.kind, event.time, event.call_id = first.kind, first.time, first.call_id
@@ -284,6 +284,10 @@ def exclusion(adapter: Adapter, leaf: Leaf) -> Exclusion | None:
 @cache
 def _exclusions(adapter: Adapter) -> Exclusions:
     return Exclusions(adapter.excluded)
+
+
+def _with_key(key: str, text: str) -> str:
+    return f"{key}: {text}" if key else text
 
 
 def _time(value: Any) -> float | None:

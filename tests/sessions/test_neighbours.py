@@ -115,5 +115,5 @@ def test_a_name_that_lies_across_two_reads_is_seen(home, monkeypatch, few, shift
     host.records.append(owner.records.pop())
     host.save(), owner.save()
     monkeypatch.setattr("_core.sessions.neighbours._FEW", few)
-    monkeypatch.setattr("_core.containers.streams._BUFFER", host.path.stat().st_size - shift)
+    monkeypatch.setattr("_core.containers.streams._PIECE", host.path.stat().st_size - shift)
     assert said(owner.id, cache=False) == [("fix", False), ("ship it", False)]

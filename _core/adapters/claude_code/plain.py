@@ -7,9 +7,9 @@ from typing import Any
 
 from ..kit.skimmable import Plain
 from ..kit.values import flatten, name, obj
+from .tools import EARLIER_TEXT
 
 _CALL_HEAD = 800
-_EARLIER_TEXT = ("originalFile", "originalFileContents", "original_file")
 _TOOL = re.compile(rb'([\w.-]+)"').match
 _decode = json.JSONDecoder().raw_decode
 
@@ -25,7 +25,7 @@ def plain(line: bytes, earlier: Iterable[bytes]) -> Plain | None:
     if end != len(stored) - len("\n"):
         return None
     if kind == ("user", "tool_result") and type(text := block.get("content")) is str:
-        has_more = "userFeedback" in record or not obj(record.get("toolUseResult")).keys().isdisjoint(_EARLIER_TEXT)
+        has_more = "userFeedback" in record or not obj(record.get("toolUseResult")).keys().isdisjoint(EARLIER_TEXT)
         tool = None if has_more else _tool_of(block, earlier)
         return Plain("tool_result", text, tool, id) if tool else None
     if kind == ("assistant", "thinking") and type(text := block.get("thinking")) is str:

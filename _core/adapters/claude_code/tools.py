@@ -30,6 +30,8 @@ REFUSED = (
     "The user doesn't want to proceed with this tool use.",
     "Permission for this tool use was denied. The tool use was rejected",  # in a sub-agent
 )
+EARLIER_TEXT = ("originalFile", "originalFileContents", "original_file")
+"""The keys under which a structured result keeps a file's text from before the call."""
 _STOPPED = ("[Request interrupted by user", "[Tool call interrupted", "[Tool call stopped", "[Tool call not completed")
 _DENIED_BY_RULE = r"(?s)Permission to (?:use|read|edit) .* has been denied\.\s*"
 _NUMBERED = r"(?s) *(\d+)[\t→](.*)"
@@ -78,7 +80,7 @@ def result_files(asked: Asked, twin: Fields, text: str) -> tuple[FileOp, ...]:
     if len(asked.files) != 1 or asked.files[0].op == "shell":
         return ()
     op = asked.files[0]
-    before = twin.get("originalFile", twin.get("originalFileContents", twin.get("original_file")))
+    before = next((twin[key] for key in EARLIER_TEXT if key in twin), None)
     if twin.get("type") == "create" or not twin and text.startswith("File created successfully"):
         before = ""
     op = op._replace(before=before if isinstance(before, str) else None)

@@ -113,7 +113,8 @@ class _Turn:
         return passing
 
     def whole(self) -> Collection[int]:
-        return {*self._passing(), *range(len(self.lines))}
+        self._passing()  # it notes them in `may_hold`
+        return range(len(self.lines))
 
     def matching(self) -> Collection[int]:
         """What the handlers must be given for a search."""
@@ -134,10 +135,14 @@ class _Turn:
         dated = [at for at, time in routine.items() if time]
         if not self.may_end:
             return {*self.matching(), *dated[-1:]}
-        times, positions = [routine[at] for at in dated], list(routine)
-        in_order = times == sorted(times) and not (times and self.span and times[0] <= self.span[-1])
-        self._thread.context.skipped_too_much |= self._thread.drops_repeats and not in_order
+        if self._thread.drops_repeats and self._may_have_a_repeat([routine[at] for at in dated]):
+            self._thread.context.skipped_too_much = True
+        positions = list(routine)
         return {positions[at] for at in self._thread.ending_lines([self.lines[at] for at in positions])}
+
+    def _may_have_a_repeat(self, times: list[bytes]) -> bool:
+        """A record that is stored again keeps its time, so the turn's times go back."""
+        return times != sorted(times) or bool(times and self.span and times[0] <= self.span[-1])
 
     def release(self, wanted: Collection[int], end: int) -> Iterator[Record]:
         """The records of the lines that are `wanted`, and of those that are not routine. `end` is their end offset."""

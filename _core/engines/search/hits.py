@@ -73,7 +73,6 @@ class SessionSearch:
 
     def __init__(self, matcher: Matcher, options: Options, scope: Scope, may_match: MayMatch | None) -> None:
         self._matcher, self._options, self._scope = matcher, options, scope
-        self._is_narrowed = bool(options.places) or scope.since is not None or scope.until is not None
         self._newest: dict[tuple[Any, ...], int] = {}
         """The number of hits of each session that could be on the page when it was read, by its place in the order."""
         self._wanted = Wanted(
@@ -114,8 +113,7 @@ class SessionSearch:
     def _matches(self, reading: Reading) -> Iterator[Match[int, Span]]:
         with self._matcher.guarded(), contextlib.suppress(_OutOfTime):
             if not self._stop():
-                found = self._unfiltered(reading)
-                yield from (match for match in found if self._is_in_view(match.event)) if self._is_narrowed else found
+                yield from (match for match in self._unfiltered(reading) if self._is_in_view(match.event))
 
     def _unfiltered(self, reading: Reading) -> Iterator[Match[int, Span]]:
         if not self._options.places or not _PLACES_OF_STRINGS.isdisjoint(self._options.places):

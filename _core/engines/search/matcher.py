@@ -96,17 +96,13 @@ class Matcher:
         return found
 
     def _spans(self, terms: dict[int, str | re.Pattern[str]], text: str) -> dict[int, Span]:
-        found, folded = {}, None
+        found = {}
+        if not self.regex and not self.case_sensitive:
+            text = fold(text)
         for index, term in terms.items():
-            if not isinstance(term, str):
-                if span := self.allowance.search(term, text):
-                    found[index] = span
-                continue
-            at = text.find(term)
-            if at > 0 and not self.case_sensitive:  # in another case it can only matter earlier
-                at = fold(text[: at + len(term)]).find(term)
-            elif at < 0 and not self.case_sensitive:
-                at = (folded := folded or fold(text)).find(term)
-            if at >= 0:
-                found[index] = at, at + len(term)
+            if isinstance(term, str):
+                if (at := text.find(term)) >= 0:
+                    found[index] = at, at + len(term)
+            elif span := self.allowance.search(term, text):
+                found[index] = span
         return found

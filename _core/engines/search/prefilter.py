@@ -13,7 +13,7 @@ from ...base.media import is_media
 from ...base.workers import spread
 from ...containers import fs
 from ...containers.reader import Reader
-from ...containers.streams import is_compressed, open_stream
+from ...containers.streams import is_compressed, open_stream, with_seams
 from ...model.evidence import Problem
 from ...model.stores import Session
 from ...sessions.catalog import Catalog
@@ -22,9 +22,7 @@ from . import ripgrep, sources
 from .logs import Logs
 from .probes import Choice, Probe, strength
 
-_CHUNK = 1 << 18
 _PATH, _SIZE = itemgetter(0), itemgetter(1)
-_OVERLAP = 512  # longer than any probe's word, escape or join marker
 
 _File = tuple[str, int]
 """A path, and the bytes that scanning it takes."""
@@ -135,16 +133,14 @@ def _passes(choice: Choice, join_markers: list[bytes], ascii_only: bool, path: s
     is_text = format_of(path) == "other"
     try:
         with open_stream(path, problems) as stream:
-            tail = b""
-            while chunk := stream.read(_CHUNK):
-                if is_text and not tail and is_media(chunk):
+            for chunk, seam in with_seams(stream):
+                if is_text and not seam and is_media(chunk):
                     return False
                 if is_text and unsearchable(chunk, ascii_only):
                     return True
-                for data in (chunk, tail + chunk[:_OVERLAP]) if tail else (chunk,):
+                for data in (chunk, seam) if seam else (chunk,):
                     if any(probe.passes(data) for probe in choice) or any(contains(data, m) for m in join_markers):
                         return True
-                tail = chunk[-_OVERLAP:]
     except OSError:
         return True
     return bool(problems)
