@@ -41,15 +41,21 @@ def places(data: bytes, needle: bytes) -> Iterator[int]:
 
 def finder(data: bytes) -> Callable[[bytes, bytes, int], int]:
     """The quickest equal of `bytes.find` for this data, such needles, and a start inside the data."""
-    return bytes.find if len(data) < 4 * _WORTH_A_CALL or 0 in data or _strstr() is None else _find
+    return bytes.find if len(data) < 4 * _WORTH_A_CALL or 0 in data else text_finder()
 
 
-def _find(data: bytes, needle: bytes, start: int) -> int:
-    strstr = _strstr()
-    assert strstr is not None
-    base = strstr(data, b"") or 0  # the empty string is found at the start; bytes objects always end in a NUL
-    found = strstr(base + start, needle)
-    return -1 if found is None else found - base
+@cache
+def text_finder() -> Callable[[bytes, bytes, int], int]:
+    """The same for any data, but it may not look past a NUL."""
+    if (strstr := _strstr()) is None:
+        return bytes.find
+
+    def find(data: bytes, needle: bytes, start: int) -> int:
+        base = strstr(data, b"") or 0  # the empty string is found at the start; bytes objects always end in a NUL
+        found = strstr(base + start, needle)
+        return -1 if found is None else found - base
+
+    return find
 
 
 @cache

@@ -99,7 +99,7 @@ def exceeds(path: str, size: int) -> bool:
 
 def skip_to(stream: BinaryIO, offset: int) -> None:
     """Move a freshly opened stream to an offset."""
-    if stream.seekable():
+    if offset and stream.seekable():
         stream.seek(offset)
         return
     while offset > 0 and (skipped := len(stream.read(min(offset, _BUFFER)))):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from ..adapters import adapter_of
-from ..adapters.kit.context import Context, Depth
+from ..adapters.kit.context import Context, Count, Depth
 from ..base.media import without_media
 from ..base.text import brief, count
 from ..containers import fs
@@ -41,6 +41,9 @@ class Reading:
         self.problems: list[Problem] = []
         self.from_other_copy = False
         """True while the events being yielded are ones that the main copy lacks."""
+        self.count = Count()
+        self.skipped_too_much = False
+        """Whether a line that was skipped may have mattered after all. `read_steadily` then reads the session whole."""
         self._skim, self._may_match, self._copied = skim, may_match, copied
         self._context: Context | None = None
         self._main = session
@@ -64,7 +67,7 @@ class Reading:
 
     def _read(self, copy: Session) -> Iterator[Event]:
         adapter = adapter_of(copy.store.harness)
-        context = self._context = Context(adapter.tables, self.depth, self._skim, self._may_match)
+        context = self._context = Context(adapter.tables, self.depth, self._skim, self._may_match, self.count)
         if copy is self._main:
             self.facts = context.facts
         try:
@@ -76,6 +79,7 @@ class Reading:
         for cite, raw in context.unparsed:
             yield Event("damaged", without_media(raw.decode("utf-8", "replace").replace("\0", " ")), None, cite)
         self.problems += context.problems
+        self.skipped_too_much |= context.skipped_too_much
         for (path, label), (line, number) in context.unknown_types.items():
             problem = f"{count(number, 'record')} of unknown type {label!r}: searched as text, but not interpreted"
             self.problems.append(Problem(path, problem, line or None, gap=False, code="unknown_type"))
@@ -149,10 +153,6 @@ class Reading:
     def lines_left_by(self, may_match: Callable[[bytes], bool] | None) -> dict[str, list[tuple[int, int, int]]]:
         """`Context.may_hold`, if the reading has ended and it applied this very test."""
         return self._context.may_hold if self._context and may_match is self._may_match else {}
-
-    @property
-    def skipped_too_much(self) -> bool:
-        return bool(self._context and self._context.skipped_too_much)
 
     def unskimmed(self) -> "Reading":
         return Reading(self.session, self.depth, copied=self._copied)

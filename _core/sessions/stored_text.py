@@ -104,8 +104,7 @@ class _Accounts(Generic[K, V]):
         self._shown: set[K] = set()
         """The part of that which the caller will use."""
         self._given_excluded: set[K] = set()
-        self._texts: set[int] = set()
-        """The hashes of the texts of the events that hold something."""
+        self._texts = reading.count.texts
         self._repeats: dict[K, Match[K, V]] = {}
         """The first match of each thing in text that mostly repeats events. It counts only if nothing else holds it."""
 

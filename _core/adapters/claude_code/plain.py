@@ -5,12 +5,18 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from ...base.bytescan import text_finder
 from ..kit.skimmable import Plain
 from ..kit.values import flatten, name, obj
+from .skim import NEXT_KEY
 from .tools import EARLIER_TEXT
 
 _CALL_HEAD = 800
 _TOOL = re.compile(rb'([\w.-]+)"').match
+_RESULT = re.compile(
+    rb'[^[]*+(?<="user","content":)\[\{(?:"tool_use_id":"[^"]*+",|)"type":"tool_result","content":"'
+).match
+_UUID = re.compile(rb',"uuid":"(.{36})').search
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -33,6 +39,20 @@ def plain(line: bytes, earlier: Iterable[bytes]) -> Plain | None:
     if kind == ("assistant", "tool_use") and type(arguments := block.get("input")) is dict:
         return Plain("tool_call", flatten(arguments), name(block.get("name")), id)
     return None
+
+
+def bare(line: bytes) -> Plain | None:
+    """A result, from its text alone. Its twin in `toolUseResult` is as long again, and is not decoded."""
+    start = _RESULT(line)
+    find = text_finder()
+    if start is None or find(line, b'"userFeedback"', 0) >= 0:
+        return None
+    end = find(line, NEXT_KEY, start.end())
+    try:
+        text, id = _decode(line[start.end() - 1 : end].decode())[0], _UUID(line, end)
+        return id and Plain("tool_result", text, None, id[1].decode())
+    except ValueError:
+        return None
 
 
 def _tool_of(result: dict[str, Any], earlier: Iterable[bytes]) -> str | None:

@@ -10,23 +10,28 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from ...base.bytescan import text_finder
 from ..kit.fields import Fields
 from ..kit.skimmable import Classifier, Routine
 
 _TIME = rb',"uuid":".{36}","timestamp":"(20[-0-9]{8}T[:.0-9]{12}Z)"'
-_STRING = rb'"(?!<persisted-output>)[^"]*(?:(?<=\\)"[^"]*)*"'
 _HEAD = (
-    rb'\{"parentUuid":"[^"]*","isSidechain":%b,(?:"[^"]+":"[^"]*",)*"message":\{(?:'
-    rb'(?:"model":"[^"<]*",|)"id":"([^"]+)",(?:"type":"message",|)"role":"assistant"(?!,"model":"<)|'
-    rb'"role":"user","content":\[\{(?:"tool_use_id":"[^"]*",|)"type":"tool_result","content":%b'
-    rb'(?:,"is_error":false|)(?:,"tool_use_id":"[^"]*"|)\}\]\}%b(?!,"toolUseResult":\{"(?:questions|answers|status|task)))'
+    rb'\{"parentUuid":"[^"]*+","isSidechain":%b,(?:"[^"]++":"[^"]*+",)*?"message":\{(?:'
+    rb'(?:"model":"[^"<]*+",|)"id":"([^"]++)",(?:"type":"message",|)"role":"assistant"(?!,"model":"<)|'
+    rb'"role":"user","content":\[\{(?:"tool_use_id":"[^"]*+",|)"type":"tool_result","content":"(?!<persisted-output>))'
 )
-"""Group 1 is a reply's id, and group 2 a result's time."""
-_REPLY_END = re.compile(_TIME).match
+"""Group 1 is a reply's id. Of a result, it matches as far as the start of the text."""
+NEXT_KEY = b',"'
+"""The first of these after the start of a string is past its end, or is a last comma and the closing quote."""
+_AFTER_RESULT = re.compile(
+    rb'(?:(?<="\}\]\})|(?<=")(?:,"is_error":false|)(?:,"tool_use_id":"[^"]*+"|)\}\]\})%b'
+    rb'(?!,"toolUseResult":\{"(?:questions|answers|status|task))' % _TIME
+).match
+_AFTER_REPLY = re.compile(_TIME + rb'[^E]*+(?:E(?!rrorMessage":true)[^E]*+)*\Z').match
+"""A failure, which has isApiErrorMessage, is not routine."""
 _STAMP = b'","timestamp":"'
 _UUID = len(',"uuid":"') + 36
 OPENING = b'{"parentUuid":'
-_FAILED = b'"isApiErrorMessage":true'
 _COPY = b'{"type":"api-request-blob",'
 _MODEL = re.compile(rb'(?:(?:"id"|"type"|"role"):"[^"]*",)*"model":"([^"\\<]+)"').match
 _MESSAGE, _USAGE = b'"message":{', b',"usage":{'
@@ -40,30 +45,30 @@ def classifier(session: str, *, sidechain: bool, ids: bool) -> Classifier:
 
     Records end alike, with the folder, the session and so on. An end that has passed once is only compared after that.
     """
-    match = re.compile(_HEAD % (b"true" if sidechain else b"false", _STRING, _TIME)).match
+    match = re.compile(_HEAD % (b"true" if sidechain else b"false")).match
+    find = text_finder()
     own = b'"sessionId":"%b","version":"' % session.encode("utf-8", "replace")
     own_end = b"\0"  # no routine line has a NUL
     reply_end = 0
     """How far from the end of its line the last reply's message ended."""
 
     def routine(lines: list[bytes]) -> list[Routine | None]:
-        nonlocal own_end, reply_end
+        nonlocal reply_end
         found: list[Routine | None] = []
         for line in lines:
             shown: Routine | None = None
             if (head := match(line)) is None:
                 if line.startswith(_COPY) and line.endswith(b"}\n") and line.count(b'"sessionId":') < 2:
                     shown = b"", None
-            elif line.endswith(own_end) or is_own(line, head.end()):
-                if time := head[2]:
-                    shown = time, None
-                else:
-                    at = len(line) - reply_end
-                    stamp = _REPLY_END(line, at) or _REPLY_END(line, at := line.rfind(_STAMP) - _UUID)
-                    if stamp and line.find(_FAILED, stamp.end()) < 0:
-                        reply_end = len(line) - at
-                        has_own_id = ids and line.find(b'"requestId":"', at - 250) > 0  # not behind some relays
-                        shown = stamp[1], head[1] if has_own_id else b""
+            elif not (line.endswith(own_end) or is_own(line, head.end())):
+                pass
+            elif not head.lastindex:
+                if stamp := _AFTER_RESULT(line, find(line, NEXT_KEY, head.end())):
+                    shown = stamp[1], None
+            elif stamp := _AFTER_REPLY(line, len(line) - reply_end) or _AFTER_REPLY(line, line.rfind(_STAMP) - _UUID):
+                reply_end = len(line) - stamp.start()
+                has_own_id = ids and line.find(b'"requestId":"', stamp.start() - 250) > 0  # not behind some relays
+                shown = stamp[1], head[1] if has_own_id else b""
             found.append(shown)
         return found
 

@@ -15,7 +15,7 @@ from ..kit.thread import Thread, handles
 from ..kit.values import flatten, integer, name
 from . import authorship, skim, tools
 from .housekeeping import BOILERPLATE, COPIES, STATE
-from .plain import plain
+from .plain import bare, plain
 from .user_records import UserRecords
 
 _STOCK_LINES = (
@@ -52,10 +52,12 @@ class Transcript(UserRecords):
     def plain(self, line: bytes, earlier: Iterable[bytes]) -> Plain | None:
         return plain(line, earlier)
 
-    def take_plain(self, plain: Plain) -> None:
+    def bare(self, line: bytes) -> Plain | None:
+        return bare(line)
+
+    def admits(self, plain: Plain) -> bool:
         kind = "user" if plain.kind == "tool_result" else "assistant"
-        if self._admit(Fields(type=kind, uuid=plain.id), kind):
-            super().take_plain(plain)
+        return self._admit(Fields(type=kind, uuid=plain.id), kind)
 
     def begin(self) -> None:
         super().begin()

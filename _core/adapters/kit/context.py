@@ -19,6 +19,17 @@ full      every event, those of side files too
 """
 
 
+class Count:
+    """Hits that are only counted, and give no event. Most of the time of a search for a common word is saved so."""
+
+    def __init__(self) -> None:
+        self.is_hit: Callable[[str], object] | None = None
+        """A search for one term sets it, once it has all the hits that it will show."""
+        self.number = 0
+        self.texts: set[int] = set()
+        """The hashes of the texts of all hits, counted or not."""
+
+
 class Context(Reader):
     def __init__(
         self,
@@ -26,6 +37,7 @@ class Context(Reader):
         depth: Depth = "full",
         skim: bool = False,
         may_match: Callable[[bytes], bool] | None = None,
+        count: Count | None = None,
     ) -> None:
         super().__init__(tables)
         self.depth = depth
@@ -33,6 +45,7 @@ class Context(Reader):
         """Whether routine lines that the depth does not need may go unparsed."""
         self.may_match = may_match
         """In a search, false for stored bytes that cannot hold a hit."""
+        self.count = count or Count()
         self.may_hold: dict[str, list[tuple[int, int, int]]] = {}
         """For each file that a search has skimmed: the number, start and end of each line that it did not rule out."""
         self.skipped_too_much = False

@@ -93,10 +93,13 @@ class Skimmable:
         """
         return None
 
-    def take_plain(self, plain: Plain) -> None:
-        event = Event(plain.kind, plain.text, self.time, self.cite, self.agent, self.marks)
-        event.tool = plain.tool
-        self.out.append(event)
+    def bare(self, line: bytes) -> Plain | None:
+        """The same for a hit that is only counted. The tool is not needed, and the rest of the line need not parse."""
+        return None
+
+    def admits(self, plain: Plain) -> bool:
+        """Stands in for `take`. It gives False for a record that is dropped."""
+        return True
 
     def opens_turn(self, r: Fields) -> bool:
         """Whether a record is certainly a new prompt to the model. Missing one only makes a turn longer."""

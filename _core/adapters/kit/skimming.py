@@ -10,8 +10,9 @@ from itertools import accumulate, compress
 from operator import itemgetter
 from typing import cast
 
-from ...base.bytescan import contains
+from ...base.bytescan import text_finder
 from ...base.times import epoch
+from ...model.events import Event
 from ...model.evidence import Cite, Record
 from .fields import Fields
 from .skimmable import Classifier, Plain, Routine, Skimmable
@@ -78,7 +79,7 @@ def _classified(lines: list[bytes], routine: Classifier, opening: bytes | None) 
 def _are_whole(lines: Iterable[bytes], opening: bytes | None) -> bool:
     """A crash leaves NUL bytes in a line, or the start of the next record. Testing many lines at once is quicker."""
     inside = b"".join(map(_AFTER_THE_FIRST_BYTE, lines))
-    return 0 not in inside and not (opening and contains(inside, opening))
+    return 0 not in inside and not (opening and text_finder()(inside, opening, 0) >= 0)
 
 
 class _Turn:
@@ -97,7 +98,11 @@ class _Turn:
         self.may_hold: list[tuple[int, int, int]] = []
         self._plain: dict[int, Plain] = {}
         """The lines that may match, and that need no other line and no handler."""
+        self._passed: list[int] = []
+        """The lines that may match."""
         self._passed_last = False
+        self._is_hit: Callable[[str], object] | None = None
+        """As the count had it when `_plain` was filled."""
         self._path = path
         self._thread, self._parse, self._with_usage = thread, parse, thread.context.depth == "requests"
 
@@ -106,14 +111,12 @@ class _Turn:
         lines, may_match = self.lines, self.may_match
         if may_match is None or not self._passed_last and not may_match(b"".join(lines)):
             return []
-        passing = list(compress(range(len(lines)), map(may_match, lines)))
-        offsets = list(accumulate(map(len, lines), initial=self.offset))
-        self.may_hold += [(self.number + at, offsets[at], offsets[at + 1]) for at in passing]
-        self._passed_last = bool(passing)
-        return passing
+        self._passed = list(compress(range(len(lines)), map(may_match, lines)))
+        self._passed_last = bool(self._passed)
+        return self._passed
 
     def whole(self) -> Collection[int]:
-        self._passing()  # it notes them in `may_hold`
+        self._passing()  # for `may_hold`
         return range(len(self.lines))
 
     def matching(self) -> Collection[int]:
@@ -121,9 +124,12 @@ class _Turn:
         if not (passing := self._passing()):
             return ()
         routine = [line if type(shown) is tuple else b"" for line, shown in zip(self.lines, self.found, strict=True)]
-        others, plain_of, line_at = [], self._thread.plain, routine.__getitem__
+        thread, others, line_at = self._thread, [], routine.__getitem__
+        self._is_hit = is_hit = thread.context.count.is_hit
         for at in passing:
-            if routine[at] and (plain := plain_of(routine[at], map(line_at, range(at - 1, -1, -1)))):
+            if (line := routine[at]) and (
+                plain := is_hit and thread.bare(line) or thread.plain(line, map(line_at, range(at - 1, -1, -1)))
+            ):
                 self._plain[at] = plain
             else:
                 others.append(at)
@@ -147,7 +153,7 @@ class _Turn:
     def release(self, wanted: Collection[int], end: int) -> Iterator[Record]:
         """The records of the lines that are `wanted`, and of those that are not routine. `end` is their end offset."""
         times = list(self.span)
-        if wanted or self._plain or self._with_usage or self.has_records or not self._thread.may_skip:
+        if wanted or self._passed or self._with_usage or self.has_records or not self._thread.may_skip:
             yield from self._records(wanted, times)
         else:  # as most turns are
             times += map(itemgetter(0), self.found)
@@ -157,6 +163,7 @@ class _Turn:
         self.lines.clear()
         self.found.clear()
         self._plain.clear()
+        self._passed = []
 
     def _records(self, wanted: Collection[int], skipped_times: list[bytes]) -> Iterator[Record]:
         thread, parse, lines, first, plain = self._thread, self._parse, self.lines, self.number, self._plain
@@ -170,12 +177,27 @@ class _Turn:
                 time, request = found
                 skipped_times.append(time)
                 if at in plain:
-                    self._stand_at(at, offsets[at], time)
-                    thread.take_plain(plain[at])
+                    self._take_plain(at, offsets[at], time)
                 elif self._with_usage and request is not None:
                     following = self.found[at + 1] if at + 1 < len(lines) else None
                     if not (request and isinstance(following, tuple) and following[1] == request):
                         self._take_usage(at, offsets[at], time, request)
+
+        self.may_hold += [(first + at, offsets[at], offsets[at + 1]) for at in self._passed]
+
+    def _take_plain(self, at: int, offset: int, time: bytes) -> None:
+        thread, plain = self._thread, self._plain[at]
+        if not thread.admits(plain):
+            return
+        if self._is_hit is None:
+            self._stand_at(at, offset, time)
+            thread.out.append(Event(plain.kind, plain.text, thread.time, thread.cite, thread.agent, thread.marks))
+            thread.out[-1].tool = plain.tool
+        elif self._is_hit(plain.text):
+            count = thread.context.count
+            count.number += 1
+            count.texts.add(hash(plain.text))
+            self._passed.remove(at)
 
     def _stand_at(self, at: int, offset: int, time: bytes) -> None:
         self._thread.time = epoch(time.decode())

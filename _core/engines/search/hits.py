@@ -23,6 +23,8 @@ Stop = Literal["timeout", "runaway"]
 
 _MATCH_SHOWN = 400
 _MOST_WAITING = 200
+_CROWDED = 20
+"""Once so many sessions have had hits, the next one is unlikely to be among the newest."""
 _PLACES_OF_STRINGS = frozenset(("unknown", "builtin", "metadata", "snapshot", "spilled_output", "subagent"))
 """Every other place holds events alone."""
 _ON_REQUEST: dict[Kind, LeftOut] = {"task": "agent_prompt", "builtin": "builtin", "metadata": "metadata"}
@@ -75,6 +77,9 @@ class SessionSearch:
         self._matcher, self._options, self._scope = matcher, options, scope
         self._newest: dict[tuple[Any, ...], int] = {}
         """The number of hits of each session that could be on the page when it was read, by its place in the order."""
+        self._with_hits = 0
+        takes_all = not options.places and scope.since is None and scope.until is None
+        self._may_count = takes_all and options.keep is not None and len(matcher.terms) == 1
         self._wanted = Wanted(
             matcher.find if options.until is None else self._find_in_time,
             everything=range(len(matcher.terms)),
@@ -88,6 +93,7 @@ class SessionSearch:
         hits: list[tuple[Hit, Marks]] = []
         waiting: list[Match[int, Span]] = []
         total, left_out, shown, held = 0, Counter[LeftOut](), set[int](), set[int]()
+        enough = 1 if self._with_hits >= _CROWDED else options.keep or 1
         for match in self._matches(reading):
             held.update(match.found)
             if why := self._why_left_out(match.event):
@@ -97,14 +103,20 @@ class SessionSearch:
             shown.update(match.found)
             if options.keep is None or total <= options.keep:
                 waiting.append(match)
+            if total == enough and self._may_count:
+                reading.count.is_hit = matcher.holds
             if len(waiting) > _MOST_WAITING:
                 hits += ((self._hit(ref, match), match.event.marks) for match in waiting)
                 waiting.clear()
         if not total or options.every_term and len(shown) < len(matcher.terms):
             could_match = not options.every_term or len(held) == len(matcher.terms)
             return Found(0, [], left_out if could_match else Counter(), self._stop())
+        self._with_hits += 1
+        total += reading.count.number
         if not self._could_be_on_page(reading, total):
             return Found(total, [], left_out, self._stop())
+        if reading.count.number and enough < (options.keep or 0):
+            reading.skipped_too_much = True
         hits += ((self._hit(ref, match), match.event.marks) for match in waiting)
         for hit, marks in hits:  # later records can change the marks
             hit["inherited"], hit["abandoned"] = marks.inherited, marks.abandoned

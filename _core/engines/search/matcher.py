@@ -95,6 +95,10 @@ class Matcher:
                     found[index] = stored_span(text, *span)
         return found
 
+    def holds(self, text: str) -> bool:
+        """Whether `find` finds anything. A text that has the first term as it stands need not be put in lower case."""
+        return isinstance(term := self._as_typed[0], str) and term in text or bool(self.find(text))
+
     def _spans(self, terms: dict[int, str | re.Pattern[str]], text: str) -> dict[int, Span]:
         found = {}
         if not self.regex and not self.case_sensitive:

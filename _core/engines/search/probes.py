@@ -28,6 +28,7 @@ _NEVER_COMPOSED = (
 )
 """The ranges that hold every character which composing replaces with others."""
 _CLUSTER = 4096
+_BACKSLASH = ord("\\")
 _SHORT = 1500
 """Longer bytes are first tried as they are, since a common word spares putting them in lower case."""
 
@@ -72,7 +73,7 @@ class Probe:
         return f"(?i:{literal(self._bytes)})"
 
     def passes(self, data: bytes) -> bool:
-        if self._stands_in(data) or contains(data, b"\\u") and self._has_escape(data):
+        if self._stands_in(data) or _BACKSLASH in data and contains(data, b"\\u") and self._has_escape(data):
             return True
         return bool(self._others) and not data.isascii() and any(contains(data, raw) for raw in self._others)
 
