@@ -3,6 +3,7 @@
 This file, and every script, must parse on Python 3.9, which is what a Mac comes with.
 """
 
+import gc
 import os
 import sys
 
@@ -48,4 +49,5 @@ def _hand_over() -> None:
 if sys.version_info < FLOOR:
     _hand_over()
 os.environ.pop(_HANDED_OVER, None)
+gc.set_threshold(100_000)  # nearly nothing here forms a cycle, and the default costs a tenth of a run, imports too
 sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.realpath(__file__))))

@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 _WORTH_A_CALL = 600
+_LONG = 50_000
+"""While more bytes are scanned, other threads may run."""
 
 
 def contains(data: bytes, needle: bytes) -> bool:
     """`needle in data`, for a needle that is not empty and has no NUL."""
-    if len(data) < _WORTH_A_CALL or (strstr := _strstr()) is None:
+    if len(data) < _WORTH_A_CALL or (strstr := _strstr(len(data) > _LONG)) is None:
         return data.find(needle) >= 0
     return strstr(data, needle) is not None or 0 in data and needle in data
 
@@ -59,13 +61,13 @@ def text_finder() -> Callable[[bytes, bytes, int], int]:
 
 
 @cache
-def _strstr() -> Callable[[bytes | int, bytes], int | None] | None:
+def _strstr(in_background: bool = False) -> Callable[[bytes | int, bytes], int | None] | None:
     if sys.platform != "linux":
         return None
     try:
         import ctypes
 
-        strstr = ctypes.PyDLL(None).strstr
+        strstr = (ctypes.CDLL if in_background else ctypes.PyDLL)(None).strstr
     except (ImportError, OSError, AttributeError):
         return None
     strstr.argtypes, strstr.restype = (ctypes.c_void_p, ctypes.c_char_p), ctypes.c_void_p

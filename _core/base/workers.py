@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 
-_MOST_WORKERS = 8
+_MOST_WORKERS, _MOST_THREADS = 8, 3
 _BATCH_BYTES = 12 << 20
 _BATCH_ITEMS = 500  # two batches' indexes must fit in a pipe, or both ends could wait to write
 _ITEM_BYTES = 20_000  # the fixed cost of an item, in bytes' worth of reading
@@ -49,6 +49,31 @@ def spread(work: Callable[[T], R], items: Sequence[T], sizes: Sequence[int], lab
         for index in sorted(left):
             yield items[index], work(items[index])
             progress.advance(weights[index])
+
+
+def passing_in_threads(test: Callable[[T], bool], items: Sequence[T]) -> list[T]:
+    """The items that pass a test which does little but read and scan. Threads start much sooner than processes."""
+    from threading import Thread
+
+    pending, results = list(range(len(items))), dict[int, bool]()
+
+    def work() -> None:
+        with contextlib.suppress(Exception):  # the end of the list, or a fault that the last line meets again
+            while True:
+                index = pending.pop()
+                results[index] = test(items[index])
+
+    helpers = [Thread(target=work, daemon=True) for _ in range(min(cores(), _MOST_THREADS, len(items)) - 1)]
+    try:
+        with contextlib.suppress(RuntimeError):  # the system allows no more threads
+            for helper in helpers:
+                helper.start()
+        work()
+    finally:
+        pending.clear()
+        for helper in filter(Thread.is_alive, helpers):
+            helper.join()
+    return [item for index, item in enumerate(items) if (results[index] if index in results else test(item))]
 
 
 def _batches(weights: list[int]) -> list[list[int]]:

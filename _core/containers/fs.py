@@ -21,6 +21,7 @@ SETTLE_NS = 2_000_000_000
 KEPT = ".kept.zst"
 
 _OUT_OF_REACH = (errno.EACCES, errno.EPERM, errno.ELOOP, errno.EIO, errno.ESTALE)
+_READING = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _RECORD_FILES = (".jsonl", ".jsonl.zst", ".jsonl.zstd", ".json", ".db")
 _MISNAMED = "it is named like a file of records, but is a folder"
 
@@ -126,17 +127,16 @@ def status(path: str) -> os.stat_result | None:
 
 def open_regular(path: str) -> int:
     """A read-only descriptor. A pipe or a device is refused without waiting on it."""
-    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+    descriptor = os.open(path, _READING)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError("not a regular file")
     return descriptor
 
 
-def status_in(session: Session, path: str, *, last: bool = False) -> os.stat_result | None:
-    """The status of a session's file. The main transcript's is asked for often, so it is kept until the `last` time."""
+def status_in(session: Session, path: str) -> os.stat_result | None:
+    """The status of a session's file. The main transcript's is asked for often, so it stays as it first was."""
     if path != session.path:
         return status(path)
-    found = session.known_status or status(path)
-    session.known_status = None if last else found
+    session.known_status = found = session.known_status or status(path)
     return found

@@ -9,7 +9,7 @@ from ..base.errors import install_hint
 from ..model.evidence import Code, Problem
 from . import fs
 
-_BUFFER = _PIECE = 1 << 18
+_BUFFER, _PIECE = 1 << 18, 1 << 20
 _OVERLAP = 512  # longer than any id, and any probe's word, escape or join marker
 _FEED = 1024  # zstd can expand its input 32,000 times, and a decompressor's output cannot be capped
 _DENSE = 50  # lines are counted only past this expansion, which spares ordinary files the cost
@@ -65,14 +65,14 @@ def with_seams(stream: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
     tail = b""
     while piece := stream.read(_PIECE):
         yield piece, tail and tail + piece[:_OVERLAP]
-        tail = piece[-_OVERLAP:]
+        tail = (tail + piece[-_OVERLAP:])[-_OVERLAP:]
 
 
 def may_pass(path: str, test: Callable[[bytes], bool]) -> bool:
     """Whether some piece or seam of a file passes a test, or the file cannot be read whole."""
     problems: list[Problem] = []
     try:
-        with open_stream(path, problems) as stream:
+        with open_stream(path, problems) if is_compressed(path) else io.FileIO(fs.open_regular(path)) as stream:
             passed = any(test(piece) or seam and test(seam) for piece, seam in with_seams(stream))
     except OSError:
         return True

@@ -103,7 +103,7 @@ class Session:
         self.data = data
         """The adapter's own notes from discovery. They must pickle."""
         self.known_status: os.stat_result | None = None
-        """The main transcript's, while it is worth keeping."""
+        """The main transcript's, once it has been asked for."""
         self.copies: Sequence[Session] = ()
         """The same session in other stores. Set by discovery, not by adapters."""
         self.misfiled: Misfiled | None = None

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from itertools import accumulate, islice
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .. import containers
@@ -192,13 +192,12 @@ class Catalog:
 
     def prepare(self) -> None:
         """Do now, while another program is at work, what the first reading of any session would begin with."""
-        from .reading import Reading
+        from .digesting import make
 
         self._digests.glance_at(self.selected)
         in_files = (session for session in self.selected if session.size is None and not session.copies)
         if smallest := min(in_files, key=self.size, default=None):
-            for event in islice(Reading(smallest, "outline", skim=True), 1):  # it loads the code that reads and cites
-                event.cite.as_json()
+            make("prompts", True, True, smallest)  # it loads the code that reads, cites and masks
 
     def each(
         self,

@@ -57,12 +57,22 @@ class Neighbours:
         asked, known = _by_folder(sessions), self._digests.misfiled
         unknown = _by_folder(s for s in self._sessions.values() if s.ref not in known) if asked else {}
         found: list[Session] = []
+        doubtful: list[tuple[Session, list[str]]] = []
         for folder in asked.keys() & unknown.keys():
             own = set(asked[folder])
             found += (session for session in unknown[folder] if session in own)
             if others := [session for session in unknown[folder] if session not in own]:
                 since = min(map(_start, own)) - _CLOCK_SLACK
-                found += (s for s in others if _last_written(s) >= since and (len(own) > _FEW or _names(s, own)))
+                recent = [session for session in others if _last_written(session) >= since]
+                if len(own) > _FEW:
+                    found += recent
+                else:
+                    ids = [session.id for session in own]
+                    doubtful += ((session, ids) for session in recent)
+        if doubtful:
+            from ..base.workers import passing_in_threads
+
+            found += (session for session, _ in passing_in_threads(_names, doubtful))
         return found
 
 
@@ -77,9 +87,9 @@ def _by_folder(sessions: Iterable[Session]) -> dict[tuple[str, str], list[Sessio
     return folders
 
 
-def _names(session: Session, others: Iterable[Session]) -> bool:
-    ids = [other.id.encode("utf-8", "replace") for other in others]
-    paths = (fs.stored(copy.path) for copy in (session, *session.copies))
+def _names(job: tuple[Session, list[str]]) -> bool:
+    session, ids = job[0], [id.encode("utf-8", "replace") for id in job[1]]
+    paths = (fs.stored(c.path) if c.store.archive else c.path for c in (session, *session.copies))
     return any(may_pass(path, lambda data: any(contains(data, id) for id in ids)) for path in paths)
 
 
@@ -92,7 +102,7 @@ def _start(session: Session) -> float:
 
 
 def _last_written(session: Session) -> float:
-    status = fs.status(session.path)
+    status = fs.status_in(session, session.path)
     return max(status.st_mtime, status.st_ctime) if status else 0
 
 

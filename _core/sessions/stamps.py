@@ -33,7 +33,7 @@ def fingerprint(session: Session) -> Fingerprint:
         parts.append(copy.stamp)
         for path in copy.files:
             parts.append(zlib.crc32(path.encode("utf-8", "surrogatepass")))
-            status = fs.status_in(copy, path, last=True)
+            status = fs.status_in(copy, path)
             if status is None:
                 continue
             parts += (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)

@@ -8,7 +8,7 @@ character that could be part of another spelling, simply pass.
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
-from itertools import chain
+from itertools import chain, groupby
 from math import log2
 from unicodedata import is_normalized, normalize
 
@@ -59,7 +59,9 @@ class Probe:
         others = "".join(_FOLDED_TO_ASCII.get(char, "") for char in characters) + _other_spellings(characters)
         self._others = sorted({char.encode() for char in others})
         units = (characters + re.sub("[^a-z]", "", characters).upper() + others).encode("utf-16-be").hex()
-        self._escapes = "|".join(sorted({units[at : at + 4] for at in range(0, len(units), 4)}))
+        blocks = groupby(sorted({units[at : at + 4] for at in range(0, len(units), 4)}), key=lambda unit: unit[:2])
+        self._escapes = "|".join(f"{block}(?:{'|'.join(unit[2:] for unit in own)})" for block, own in blocks)
+        """Grouped, since ripgrep is slower with more than a few dozen texts to look for."""
         if self._cased_beyond_ascii:
             self._escapes += "|00[89a-f]|0[1-9a-f]|[1-9a-f]"
 

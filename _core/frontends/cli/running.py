@@ -18,7 +18,6 @@ _CUT_OFF = 141  # as a shell reports a closed pipe; only if it closed before the
 
 def run(main: Callable[[], int]) -> NoReturn:
     """Run a script's main, turning whatever goes wrong into a message and an exit code."""
-    gc.set_threshold(100_000)  # nearly nothing here forms a cycle, and the default costs a tenth of a run
     bytes(4 << 20)  # once glibc has freed a block this large, it reuses smaller ones instead of mapping each afresh
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # it was closed
