@@ -8,14 +8,12 @@ from typing import Any
 from ...base.bytescan import text_finder
 from ..kit.skimmable import Plain
 from ..kit.values import flatten, name, obj
-from .skim import NEXT_KEY
+from .skim import NEXT_KEY, RESULT
 from .tools import EARLIER_TEXT
 
-_CALL_HEAD = 800
+_HEAD_BYTES = 800
 _TOOL = re.compile(rb'([\w.-]+)"').match
-_RESULT = re.compile(
-    rb'[^[]*+(?<="user","content":)\[\{(?:"tool_use_id":"[^"]*+",|)"type":"tool_result","content":"'
-).match
+_RESULT = re.compile(rb'"message":\{' + RESULT).search
 _UUID = re.compile(rb',"uuid":"(.{36})').search
 _decode = json.JSONDecoder().raw_decode
 
@@ -43,7 +41,7 @@ def plain(line: bytes, earlier: Iterable[bytes]) -> Plain | None:
 
 def bare(line: bytes) -> Plain | None:
     """A result, from its text alone. Its twin in `toolUseResult` is as long again, and is not decoded."""
-    start = _RESULT(line)
+    start = _RESULT(line, 0, _HEAD_BYTES)
     find = text_finder()
     if start is None or find(line, b'"userFeedback"', 0) >= 0:
         return None
@@ -58,7 +56,7 @@ def bare(line: bytes) -> Plain | None:
 def _tool_of(result: dict[str, Any], earlier: Iterable[bytes]) -> str | None:
     call = f'{{"type":"tool_use","id":"{result.get("tool_use_id")}","name":"'.encode("utf-8", "replace")
     for line in earlier:
-        if (at := line.find(call, 0, _CALL_HEAD)) >= 0:
+        if (at := line.find(call, 0, _HEAD_BYTES)) >= 0:
             tool = _TOOL(line, at + len(call))
             return tool[1].decode() if tool else None
     return None

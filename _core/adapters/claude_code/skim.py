@@ -7,6 +7,7 @@ escaped, so each pattern here can only match a record's own structure.
 import json
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -15,22 +16,20 @@ from ..kit.fields import Fields
 from ..kit.skimmable import Classifier, Routine
 
 _TIME = rb',"uuid":".{36}","timestamp":"(20[-0-9]{8}T[:.0-9]{12}Z)"'
-_HEAD = (
-    rb'\{"parentUuid":"[^"]*+","isSidechain":%b,(?:"[^"]++":"[^"]*+",)*?"message":\{(?:'
-    rb'(?:"model":"[^"<]*+",|)"id":"([^"]++)",(?:"type":"message",|)"role":"assistant"(?!,"model":"<)|'
-    rb'"role":"user","content":\[\{(?:"tool_use_id":"[^"]*+",|)"type":"tool_result","content":"(?!<persisted-output>))'
+_REPLY = (
+    rb'(?:"model":"[^"<]*+",|)"id":"([^"]++)",(?:"type":"message",|)"role":"assistant"(?!,"model":"<)'
+    rb'(?s:.*)Z"(?<=%b)(?=[^]]{0,4000}+\Z)[^E]*+(?:\Z|(?!.*ErrorMessage":true))' % _TIME
 )
-"""Group 1 is a reply's id. Of a result, it matches as far as the start of the text."""
+"""Its id and its time. That is looked for from the end, and no list closes after it, so it is not in a call's input."""
+RESULT = rb'"role":"user","content":\[\{(?:"tool_use_id":"[^"]*+",|)"type":"tool_result","content":"'
+"""As far as the start of its text."""
+_HEAD = rb'\{"parentUuid":"[^"]*+","isSidechain":%b,(?:"[^"]++":"[^"]*+",)*?"message":\{(?:%b|%b(?!<persisted-output>))'
 NEXT_KEY = b',"'
 """The first of these after the start of a string is past its end, or is a last comma and the closing quote."""
 _AFTER_RESULT = re.compile(
     rb'(?:(?<="\}\]\})|(?<=")(?:,"is_error":false|)(?:,"tool_use_id":"[^"]*+"|)\}\]\})%b'
     rb'(?!,"toolUseResult":\{"(?:questions|answers|status|task))' % _TIME
 ).match
-_AFTER_REPLY = re.compile(_TIME + rb'[^E]*+(?:E(?!rrorMessage":true)[^E]*+)*\Z').match
-"""A failure, which has isApiErrorMessage, is not routine."""
-_STAMP = b'","timestamp":"'
-_UUID = len(',"uuid":"') + 36
 OPENING = b'{"parentUuid":'
 _COPY = b'{"type":"api-request-blob",'
 _MODEL = re.compile(rb'(?:(?:"id"|"type"|"role"):"[^"]*",)*"model":"([^"\\<]+)"').match
@@ -45,41 +44,37 @@ def classifier(session: str, *, sidechain: bool, ids: bool) -> Classifier:
 
     Records end alike, with the folder, the session and so on. An end that has passed once is only compared after that.
     """
-    match = re.compile(_HEAD % (b"true" if sidechain else b"false")).match
-    find = text_finder()
+    match, find = _head(sidechain).match, text_finder()
     own = b'"sessionId":"%b","version":"' % session.encode("utf-8", "replace")
     own_end = b"\0"  # no routine line has a NUL
-    reply_end = 0
-    """How far from the end of its line the last reply's message ended."""
 
     def routine(lines: list[bytes]) -> list[Routine | None]:
-        nonlocal reply_end
         found: list[Routine | None] = []
         for line in lines:
-            shown: Routine | None = None
-            if (head := match(line)) is None:
-                if line.startswith(_COPY) and line.endswith(b"}\n") and line.count(b'"sessionId":') < 2:
-                    shown = b"", None
-            elif not (line.endswith(own_end) or is_own(line, head.end())):
-                pass
-            elif not head.lastindex:
-                if stamp := _AFTER_RESULT(line, find(line, NEXT_KEY, head.end())):
-                    shown = stamp[1], None
-            elif stamp := _AFTER_REPLY(line, len(line) - reply_end) or _AFTER_REPLY(line, line.rfind(_STAMP) - _UUID):
-                reply_end = len(line) - stamp.start()
-                has_own_id = ids and line.find(b'"requestId":"', stamp.start() - 250) > 0  # not behind some relays
-                shown = stamp[1], head[1] if has_own_id else b""
-            found.append(shown)
+            if (head := match(line)) is None or not (line.endswith(own_end) or is_own(line)):
+                is_copy = line.startswith(_COPY) and line.endswith(b"}\n") and line.count(b'"sessionId":') < 2
+                found.append((b"", None) if is_copy else None)
+            elif head.lastindex:
+                has_own_id = ids and line.find(b'"requestId":"', head.start(2) - 300) > 0  # not behind some relays
+                found.append((head[2], head[1] if has_own_id else b""))
+            else:
+                rest = _AFTER_RESULT(line, find(line, NEXT_KEY, head.end()))
+                found.append(rest and (rest[1], None))
         return found
 
-    def is_own(line: bytes, after_head: int) -> bool:
+    def is_own(line: bytes) -> bool:
         nonlocal own_end
         at = line.rfind(own) if line.endswith(b'"}\n') else -1
-        if at > after_head:  # earlier releases put it before the message
+        if at > line.find(_MESSAGE):  # earlier releases put it before the message
             own_end = line[at:]
         return at >= 0
 
     return routine
+
+
+@cache
+def _head(sidechain: bool) -> re.Pattern[bytes]:
+    return re.compile(_HEAD % (b"true" if sidechain else b"false", _REPLY, RESULT))
 
 
 def usage_in(reply: bytes) -> tuple[str, dict[str, Any]] | None:

@@ -46,7 +46,7 @@ def skimmed(
                 at, end = at + 1, end + len(raw)
                 records = parse(turn.number + len(held), start, raw)
                 if (held or too_long) and records and thread.opens_turn(Fields(records[0].data)):
-                    yield from turn.release(turn.matching(), start)
+                    yield from turn.release(turn.matching() if turn.may_match else (), start)
                     too_long = False
                 if held:
                     held.append(raw)
