@@ -52,9 +52,10 @@ def text_finder() -> Callable[[bytes, bytes, int], int]:
     if (strstr := _strstr()) is None:
         return bytes.find
 
+    header = (strstr(b"x", b"") or 0) - id(b"x")  # in CPython an id is an address, and the bytes follow, then a NUL
+
     def find(data: bytes, needle: bytes, start: int) -> int:
-        base = strstr(data, b"") or 0  # the empty string is found at the start; bytes objects always end in a NUL
-        found = strstr(base + start, needle)
+        found = strstr((base := id(data) + header) + start, needle)
         return -1 if found is None else found - base
 
     return find
@@ -62,7 +63,7 @@ def text_finder() -> Callable[[bytes, bytes, int], int]:
 
 @cache
 def _strstr(in_background: bool = False) -> Callable[[bytes | int, bytes], int | None] | None:
-    if sys.platform != "linux":
+    if sys.platform != "linux" or sys.implementation.name != "cpython":
         return None
     try:
         import ctypes

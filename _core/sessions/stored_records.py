@@ -48,8 +48,7 @@ def plain_name(path: str) -> str:
 
 
 def format_of(path: str) -> Format:
-    name = path if path.endswith(".jsonl") else plain_name(path)
-    if name.endswith((".jsonl", ".ndjson")) or ".jsonl." in name:
+    if path.endswith(".jsonl") or (name := plain_name(path)).endswith((".jsonl", ".ndjson")) or ".jsonl." in name:
         return "jsonl"
     if name.endswith(".json"):
         return "json"

@@ -41,11 +41,9 @@ def plain(line: bytes, earlier: Iterable[bytes]) -> Plain | None:
 
 def bare(line: bytes) -> Plain | None:
     """A result, from its text alone. Its twin in `toolUseResult` is as long again, and is not decoded."""
-    start = _RESULT(line, 0, _HEAD_BYTES)
-    find = text_finder()
-    if start is None or find(line, b'"userFeedback"', 0) >= 0:
+    if (start := _RESULT(line, 0, _HEAD_BYTES)) is None:
         return None
-    end = find(line, NEXT_KEY, start.end())
+    end = text_finder()(line, NEXT_KEY, start.end())
     try:
         text, id = _decode(line[start.end() - 1 : end].decode())[0], _UUID(line, end)
         return id and Plain("tool_result", text, None, id[1].decode())
