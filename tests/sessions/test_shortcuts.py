@@ -197,3 +197,42 @@ def test_a_result_that_is_stored_again_does_not_change_a_skimmed_ending(home, mo
     monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
     assert triage(Scope()).results == thorough
     assert thorough[0]["ending"] == "stuck_on_tool"
+
+
+def test_a_call_that_is_stored_again_on_an_unended_line_does_not_change_a_skimmed_ending(home, monkeypatch):
+    session = ClaudeSession(home).prompt("go").reply("on it").call("Mcp", {}).result([{"type": "text", "text": "out"}])
+    session.reply("so").call("Bash", {}).result("out").reply("and").call("Bash", {}).result("out")
+    session.records.append(session.records[2])
+    session.save().path.write_bytes(session.path.read_bytes().rstrip())
+    thorough = triage(Scope(thorough=True)).results
+    monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
+    assert triage(Scope()).results == thorough
+    assert thorough[0]["ending"] == "stuck_on_tool"
+
+
+@pytest.mark.parametrize("session_first", [False, True])
+@pytest.mark.parametrize("before", ["reply", "result", "copy"])
+def test_a_queued_prompt_on_the_line_of_a_routine_record_is_not_skipped(home, monkeypatch, before, session_first):
+    session = ClaudeSession(home).prompt("go").reply("on it").call("Bash", {})
+    if before == "result":
+        session.result("out")
+    elif before == "copy":
+        session.raw(type="api-request-blob", message={"content": "go"})
+    session.raw(type="queue-operation", operation="enqueue", timestamp=session.tick(), content="and this")
+    session.reply("so").prompt("thanks").reply("done")
+    if session_first:  # as before release 2.1
+        keys = ("parentUuid", "isSidechain", "cwd", "sessionId", "version")
+        session.records = [{key: r[key] for key in keys if key in r} | r for r in session.records]
+    stored = session.save().path.read_bytes()
+    session.path.write_bytes(stored.replace(b'\n{"type":"queue', b'{"type":"queue'))
+    monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
+    assert "and this" in [row["text"] for row in extract_prompts(Scope()).results]
+
+
+def test_a_reply_without_a_model_does_not_start_skipping(home, monkeypatch):
+    session = ClaudeSession(home).prompt("go").reply("first").reply("second").prompt("more").reply("third")
+    del session.records[1]["message"]["model"]
+    session.records[-1]["message"]["model"] = "model-z"
+    session.save()
+    monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
+    assert list_sessions(Scope()).results[0]["model"] == "model-a"

@@ -30,6 +30,8 @@ _AFTER_RESULT = re.compile(
     rb'(?:(?<="\}\]\})|(?<=")(?:,"is_error":false|)(?:,"tool_use_id":"[^"]*+"|)\}\]\})%b'
     rb'(?!,"toolUseResult":\{"(?:questions|answers|status|task))' % _TIME
 ).match
+_PLAIN_END = re.compile(rb'(?:,"\w+":(?:"[^"]*"|[\w.]+))+\}\n').fullmatch
+"""The end of a record, and not of another that was written after it on the same line."""
 OPENING = b'{"parentUuid":'
 _COPY = b'{"type":"api-request-blob",'
 _MODEL = re.compile(rb'(?:(?:"id"|"type"|"role"):"[^"]*",)*"model":"([^"\\<]+)"').match
@@ -45,14 +47,14 @@ def classifier(session: str, *, sidechain: bool, ids: bool) -> Classifier:
     Records end alike, with the folder, the session and so on. An end that has passed once is only compared after that.
     """
     match, find = _head(sidechain).match, text_finder()
-    own = b'"sessionId":"%b","version":"' % session.encode("utf-8", "replace")
+    own = b',"sessionId":"%b","version":"' % session.encode("utf-8", "replace")
     own_end = b"\0"  # no routine line has a NUL
 
     def routine(lines: list[bytes]) -> list[Routine | None]:
         found: list[Routine | None] = []
         for line in lines:
             if (head := match(line)) is None or not (line.endswith(own_end) or is_own(line)):
-                is_copy = line.startswith(_COPY) and line.endswith(b"}\n") and line.count(b'"sessionId":') < 2
+                is_copy = line.startswith(_COPY) and line.endswith(b"}}\n") and line.count(b'"sessionId":') < 2
                 found.append((b"", None) if is_copy else None)
             elif head.lastindex:
                 has_own_id = ids and line.find(b'"requestId":"', head.start(2) - 300) > 0  # not behind some relays
@@ -64,10 +66,12 @@ def classifier(session: str, *, sidechain: bool, ids: bool) -> Classifier:
 
     def is_own(line: bytes) -> bool:
         nonlocal own_end
-        at = line.rfind(own) if line.endswith(b'"}\n') else -1
-        if at > line.find(_MESSAGE):  # earlier releases put it before the message
+        at = line.rfind(own)
+        if at < line.find(_MESSAGE):  # earlier releases put it before the message
+            return at >= 0 and _PLAIN_END(line, line.rfind(b',"uuid":"')) is not None
+        if is_closed := _PLAIN_END(line, at) is not None:
             own_end = line[at:]
-        return at >= 0
+        return is_closed
 
     return routine
 

@@ -39,8 +39,8 @@ class Skimmable:
 
     may_skip = True
     """Clear it while routine lines matter to more than their own events: a fork, a queue or a question is open."""
-    lacks_a_call = False
-    """Whether a result that may match a search had no call before it."""
+    pairing_in_doubt = False
+    """Whether a skipped line may have mattered: a result that may match had no call, or a call came late or again."""
 
     context: Context
     agent: str | None

@@ -64,9 +64,9 @@ def skimmed(
     yield from turn.release(turn.last(), end)
     for time in turn.span:
         thread.saw(epoch(time.decode()))
+    thread.context.skipped_too_much |= thread.pairing_in_doubt
     if turn.may_match:
         thread.context.may_hold[path] = turn.may_hold
-        thread.context.skipped_too_much |= thread.lacks_a_call
 
 
 def _classified(lines: list[bytes], routine: Classifier, opening: bytes | None) -> list[Routine | None]:

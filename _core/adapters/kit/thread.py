@@ -92,6 +92,7 @@ class Thread(Skimmable):
         self._asked: dict[str | None, Asked] = {}
         self._calls: dict[str | None, tuple[str | None, Call]] = {}
         self._early_approvals: dict[str | None, Approval] = {}
+        self._early_results: set[str | None] = set()
         self._titles: set[str] = set()
         self._title_rank = 0
         self.begin()
@@ -343,6 +344,8 @@ class Thread(Skimmable):
         call = Call(action, targets, self.mode)
         if self._early_approvals:
             call.approval = self._early_approvals.pop(id, None)
+        if id in self._early_results or self.drops_repeats and id and id in self._calls:
+            self.pairing_in_doubt = True
         self._calls[id], self._asked[id] = (tool, call), Asked(tool, arguments, files)
         event = Event("tool_call", flatten(arguments or input), self.time, self.cite, self.agent, self.marks)
         event.tool, event.call_id, event.status = tool, id, "question" if question else None
@@ -368,8 +371,9 @@ class Thread(Skimmable):
         """`status` is for "interrupted", and for "rejected", which is a person's refusal. `files` are what happened."""
         self._asked.pop(id, None)
         named, call = self._calls.get(id) or (None, None)
-        if call is None and self.context.may_match and self.context.may_match(self.cite.raw):
-            self.lacks_a_call = True
+        if call is None:
+            self._early_results.add(id)
+            self.pairing_in_doubt |= bool(self.context.may_match and self.context.may_match(self.cite.raw))
         if status is None or status == "ok":
             status = "error" if failed or exit_code else "ok"
         if call and call.approval and call.approval.allowed is None:
