@@ -118,6 +118,17 @@ def test_the_last_reply_is_found_behind_the_harnesss_own_messages(store, monkeyp
     assert triage(Scope()).as_json()["results"][0]["last_reply"]["text"] == "the answer"
 
 
+def test_a_sub_agents_last_call_keeps_its_session_in_a_later_window(store, monkeypatch):
+    store.session("s")
+    store.user("start")
+    store.session("child", parent_id="s")
+    store.user("look around")
+    later = store.now + 86_400_000
+    store.reply(tool("bash", "c", {}, output="out", time={"start": store.now, "end": later}), done=False)
+    force_shortcuts(monkeypatch)
+    assert [row["id"] for row in list_sessions(Scope(since=later / 1000 - 60)).results] == ["s"]
+
+
 def test_messages_too_large_to_hold_together_are_all_read(store, monkeypatch):
     store.session("s")
     said = [f"reply {number}" for number in range(70)]
