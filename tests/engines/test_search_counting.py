@@ -11,6 +11,7 @@ from _core.model.scope import Page, Scope
 from _core.questions.search import Query, search
 from claude_store import ClaudeSession
 from random_store import random_session
+from support import write_jsonl
 
 
 @pytest.fixture(autouse=True)
@@ -78,4 +79,14 @@ def test_what_repeats_a_counted_result_is_no_new_hit(home):
     session = begun(home).call("Bash", {}).result("the needle")
     session.records.append(session.records[-1])
     session.call("Bash", {}).result("other", newField="the needle").reply("done").save()
+    assert agreed(Query(["needle"]), Page(1)).total == 2
+
+
+def test_the_harnesss_own_side_thread_is_counted_as_when_it_is_parsed(home):
+    session = begun(home).call("Bash", {}).result("the needle").reply("done").save()
+    side = (
+        ClaudeSession(home, session.id).prompt("sum up").reply("so").call("Bash", {}).result("the needle").reply("ok")
+    )
+    records = [record | {"isSidechain": True} for record in side.records]
+    write_jsonl(session.path.with_suffix("") / "subagents" / "agent-acompact-1.jsonl", records)
     assert agreed(Query(["needle"]), Page(1)).total == 2

@@ -6,8 +6,8 @@ from typing import Any
 
 from ...base.paths import base_name
 from ...model.events import Cut, Decider, Edit, FileOp
+from ..kit.emitter import Asked
 from ..kit.fields import Fields
-from ..kit.thread import Asked
 from ..kit.tools import (
     Ask,
     Change,

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from ...model.events import FileOp
 from ..kit import tools
+from ..kit.emitter import Asked
 from ..kit.file_tools import read_by_line
-from ..kit.thread import Asked
 
 REPLIES = {"attempt_completion": "result", "plan_mode_respond": "response", "act_mode_respond": "response"}
 """Tools that only speak to the person, and the argument that holds the words."""

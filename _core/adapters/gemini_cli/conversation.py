@@ -7,9 +7,10 @@ from typing import Any
 
 from ...containers import fs
 from ..kit import options
+from ..kit.emitter import Asked
 from ..kit.fields import Fields, fields
 from ..kit.input_log import InputLog
-from ..kit.thread import Asked, Thread
+from ..kit.thread import Thread
 from ..kit.tools import Ask, Change, Delegate, Read, Search, Skill, Todos, Web, Write
 from ..kit.values import items, objects, string
 from . import files, parts

@@ -4,8 +4,8 @@ import re
 
 from ...base import paths
 from ...model.events import FileOp
+from ..kit.emitter import Asked
 from ..kit.fields import Fields
-from ..kit.thread import Asked
 from ..kit.tools import Replace, Shell, Use, Write
 
 PATH = "file_path|absolute_path"

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from ...model.events import Event, Kind, Marks
-from ...model.evidence import Cite, Record
-from .context import Context
+from ...model.events import Kind
+from ...model.evidence import Record
+from .emitter import Emitter
 from .fields import Fields
 
 Routine = tuple[bytes, bytes | None]
@@ -27,35 +27,21 @@ class Plain(NamedTuple):
     """The record's own."""
 
 
-class Skimmable:
+class Skimmable(Emitter):
     """A part of Thread."""
 
     rollback: bytes | None = None
     """Bytes that show a record which undoes turns and opens no new one. A file that has them is not skimmed."""
     opening: bytes | None = None
     """How every record starts. A line that has it again, after a write that was cut off, is never routine."""
-    drops_repeats = False
-    """Whether a record that is stored again is dropped. Only its first copy shows that, and that may be skipped."""
 
     may_skip = True
     """Clear it while routine lines matter to more than their own events: a fork, a queue or a question is open."""
-    pairing_in_doubt = False
-    """Whether a skipped line may have mattered: a result that may match had no call, or a call came late or again."""
-
-    context: Context
-    agent: str | None
-    time: float | None
-    cite: Cite
-    marks: Marks
-    out: list[Event]
 
     def at(self, record: Record) -> Fields:
         raise NotImplementedError
 
     def take(self, r: Fields) -> None:
-        raise NotImplementedError
-
-    def saw(self, time: float | None) -> None:
         raise NotImplementedError
 
     def routine(self, line: bytes) -> Routine | None:

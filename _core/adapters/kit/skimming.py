@@ -99,7 +99,7 @@ class _Turn:
         self._plain: dict[int, Plain] = {}
         """The lines that may match, and that need no other line and no handler."""
         self._passed: list[int] = []
-        """The lines that may match."""
+        """The lines that may match, less those that were counted as hits."""
         self._passed_last = False
         self._is_hit: Callable[[str], object] | None = None
         """As the count had it when `_plain` was filled."""
@@ -127,9 +127,8 @@ class _Turn:
         thread, others, line_at = self._thread, [], routine.__getitem__
         self._is_hit = is_hit = thread.context.count.is_hit
         for at in passing:
-            if (line := routine[at]) and (
-                plain := is_hit and thread.bare(line) or thread.plain(line, map(line_at, range(at - 1, -1, -1)))
-            ):
+            line, earlier = routine[at], map(line_at, range(at - 1, -1, -1))
+            if line and (plain := is_hit and thread.bare(line) or thread.plain(line, earlier)):
                 self._plain[at] = plain
             else:
                 others.append(at)
@@ -182,7 +181,6 @@ class _Turn:
                     following = self.found[at + 1] if at + 1 < len(lines) else None
                     if not (request and isinstance(following, tuple) and following[1] == request):
                         self._take_usage(at, offsets[at], time, request)
-
         self.may_hold += [(first + at, offsets[at], offsets[at + 1]) for at in self._passed]
 
     def _take_plain(self, at: int, offset: int, time: bytes) -> None:

@@ -93,7 +93,7 @@ class SessionSearch:
         hits: list[tuple[Hit, Marks]] = []
         waiting: list[Match[int, Span]] = []
         total, left_out, shown, held = 0, Counter[LeftOut](), set[int](), set[int]()
-        enough = 1 if self._with_hits >= _CROWDED else options.keep or 1
+        enough = 1 if self._with_hits >= _CROWDED else options.keep or 1  # later hits are only counted
         for match in self._matches(reading):
             held.update(match.found)
             if why := self._why_left_out(match.event):
@@ -115,7 +115,7 @@ class SessionSearch:
         total += reading.count.number
         if not self._could_be_on_page(reading, total):
             return Found(total, [], left_out, self._stop())
-        if reading.count.number and enough < (options.keep or 0):
+        if reading.count.number and enough < (options.keep or 0):  # it is among the newest after all
             reading.skipped_too_much = True
         hits += ((self._hit(ref, match), match.event.marks) for match in waiting)
         for hit, marks in hits:  # later records can change the marks
