@@ -10,22 +10,14 @@ from ...model.events import Event
 from ...model.stores import Session
 from ..kit.context import Context
 from ..kit.files import NO_PARTS, FileAdapter
-from ..kit.skimmable import Plain
 from ..kit.thread import Thread
 from . import sides
 from .housekeeping import is_warm_up
-from .transcript import Transcript
+from .transcript import HARNESS_THREAD, Transcript
 
 _SAME_PROMPT_SECONDS = 3600
 _OWN_REQUESTS = r"acompact|aprompt_suggestion|.*\.record$"
 """The ids of side threads that only log the harness's own requests."""
-
-
-class _OwnRequests(Transcript):
-    """Only its usage is given, so nothing in it may be counted as a hit."""
-
-    def admits(self, plain: Plain) -> bool:
-        return False
 
 
 def threads(adapter: FileAdapter, main: Thread) -> Iterator[Event]:
@@ -34,7 +26,7 @@ def threads(adapter: FileAdapter, main: Thread) -> Iterator[Event]:
     yield from adapter.main_events(main)
     for path, agent in session.data.agents.items():
         if re.match(_OWN_REQUESTS, agent):
-            thread = _OwnRequests(session, context, "harness", main)
+            thread = Transcript(session, context, HARNESS_THREAD, main)
             yield from (event for event in thread.read(thread.jsonl(path)) if event.kind == "usage")
         elif agent in main.agent_calls or not is_warm_up(path, context):  # one that answers at once looks like one
             sides.introduce(main, agent, path)

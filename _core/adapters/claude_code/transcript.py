@@ -18,6 +18,8 @@ from .housekeeping import BOILERPLATE, COPIES, STATE
 from .plain import bare, plain
 from .user_records import UserRecords
 
+HARNESS_THREAD = "harness"
+"""The agent of a side thread of which only the usage is given."""
 _STOCK_LINES = (
     "No response requested", "(no content)", "[Request interrupted", "[Empty text removed]", "API Error",
     "Prompt is too long", "Credit balance", "Invalid API key", "Claude AI usage limit", "You've hit your",
@@ -57,7 +59,7 @@ class Transcript(UserRecords):
 
     def admits(self, plain: Plain) -> bool:
         kind = "user" if plain.kind == "tool_result" else "assistant"
-        return self._admit(Fields(type=kind, uuid=plain.id), kind)
+        return self.agent != HARNESS_THREAD and self._admit(Fields(type=kind, uuid=plain.id), kind)
 
     def begin(self) -> None:
         super().begin()
