@@ -61,8 +61,8 @@ class Catalog:
         self._digests = Digests(scope, self.found)
         self.may_cache = self._digests.may_cache
         """False with --no-cache, and where the cache folder lies inside a store."""
-        self._lineage = Lineage(self.found.sessions, self._digests)
         self._neighbours = Neighbours(self.found.sessions, self._digests)
+        self._lineage = Lineage(self.found.sessions, self._digests, self._neighbours)
         self._unfiltered: Iterable[Session] = self.found.sessions.values()
         self._problems: dict[str, set[Problem]] = {}
         self._general = list(self.found.problems)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..model.stores import Session
 from ..model.summary import Summary
 from .digests import Digests
-from .neighbours import folder_of
+from .neighbours import Neighbours, folder_of
 
 if TYPE_CHECKING:
     from .parts import EventIds
@@ -28,8 +28,8 @@ class Fork(NamedTuple):
 
 
 class Lineage:
-    def __init__(self, sessions: Mapping[str, Session], digests: Digests) -> None:
-        self._sessions, self._digests = sessions, digests
+    def __init__(self, sessions: Mapping[str, Session], digests: Digests, neighbours: Neighbours) -> None:
+        self._sessions, self._digests, self._neighbours = sessions, digests, neighbours
         self.forks: dict[str, Fork] = {}
         """By ref, for the sessions that have been traced and their kin."""
         self._traced: set[tuple[str, str]] = set()
@@ -54,7 +54,9 @@ class Lineage:
         for session in others:
             kin[session.store.harness.name, roots[session.ref]].append(session)
         families = [kin[key] for key in wanted if len(kin[key]) > 1]
-        summaries = self._digests.summaries([session for family in families for session in family], skim)
+        members = [session for family in families for session in family]
+        self._neighbours.settle(members)
+        summaries = self._digests.summaries(members, skim)
         families = [f for f in families if sum(not summaries[session.ref].inherited for session in f) > 1]
         found = self._digests.get("event_ids", [session for family in families for session in family], skim)
         for family in families:

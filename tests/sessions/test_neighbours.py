@@ -12,6 +12,7 @@ from _core.questions.search import Query, search
 from _core.questions.triage import Triage, triage
 from _core.questions.usage import usage
 from claude_store import ClaudeSession
+from random_store import unmarked_fork
 from support import cited_bytes, run_script, settle
 
 
@@ -117,3 +118,16 @@ def test_a_name_that_lies_across_two_reads_is_seen(home, monkeypatch, few, shift
     monkeypatch.setattr("_core.sessions.neighbours._FEW", few)
     monkeypatch.setattr("_core.containers.streams._PIECE", host.path.stat().st_size - shift)
     assert said(owner.id, cache=False) == [("fix", False), ("ship it", False)]
+
+
+@pytest.mark.parametrize("warm", [False, True])
+def test_a_forks_copy_is_known_when_its_original_is_misfiled_in_another_project(home, warm):
+    parent = ClaudeSession(home, "parent").prompt("fix").reply("fixed").prompt("ship it").reply("shipped")
+    unmarked_fork(home, parent, "the-fork", "/home/dev/elsewhere").prompt("my own").reply("ok").save()
+    host = ClaudeSession(home, "host").prompt("count").reply("nine")
+    host.records += parent.records[2:]
+    del parent.records[2:]
+    host.save(), parent.save(), settle(home)
+    if warm:
+        list_sessions(Scope())
+    assert said("the-fork") == [("fix", True), ("ship it", True), ("my own", False)]
