@@ -188,7 +188,9 @@ class Catalog:
     def with_misfiled(self, passed: Sequence[Session], scanned: Sequence[Session]) -> list[Session]:
         """The sessions that a scan of their own files cannot rule out, since a neighbour's has records of theirs."""
         self._neighbours.settle([*passed, *self._neighbours.beside_others(scanned)])
-        return [session for session in scanned if session.hosts]
+        owners, kept = [session for session in scanned if session.hosts], set(passed)
+        ruled_out = {c.path for s in scanned if s not in kept for c in (s, *s.copies)} if owners else set()
+        return [session for session in owners if not ruled_out.issuperset((session.path, *session.hosts))]
 
     def prepare(self) -> None:
         """Do now, while another program is at work, what the first reading of any session would begin with."""

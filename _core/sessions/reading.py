@@ -44,7 +44,8 @@ class Reading:
         self.count = Count()
         self.skipped_too_much = False
         """Whether a line that was skipped may have mattered after all. `read_steadily` then reads the session whole."""
-        self._skim, self._may_match, self._copied = skim, may_match, copied
+        self._skim = skim and not copied  # a routine line's id can be all that shows its turn to be a copy
+        self._may_match, self._copied = may_match, copied
         self._context: Context | None = None
         self._main = session
         self._prompts: list[Marks] = []

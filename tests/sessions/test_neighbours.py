@@ -131,3 +131,11 @@ def test_a_forks_copy_is_known_when_its_original_is_misfiled_in_another_project(
     if warm:
         list_sessions(Scope())
     assert said("the-fork") == [("fix", True), ("ship it", True), ("my own", False)]
+
+
+def test_a_search_gives_the_same_warnings_whatever_the_cache_knows_of_other_projects(pair, home):
+    settle(ClaudeSession(home, "apart", "/home/dev/elsewhere").prompt("a needle").reply("ok").save().path)
+    cold = search(Scope(), Query(["needle"])).as_json()
+    list_sessions(Scope())
+    assert search(Scope(), Query(["needle"])).as_json() == cold
+    assert cold["total"] == 1

@@ -19,7 +19,7 @@ from _core.questions.search import Query, search
 from _core.questions.triage import triage
 from _core.questions.usage import usage
 from claude_store import ClaudeSession
-from random_store import KEY, random_session
+from random_store import KEY, random_session, unmarked_fork
 from support import ROOT, comparable
 
 
@@ -236,3 +236,13 @@ def test_a_reply_without_a_model_does_not_start_skipping(home, monkeypatch):
     session.save()
     monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
     assert list_sessions(Scope()).results[0]["model"] == "model-a"
+
+
+def test_a_turn_that_only_a_replys_id_shows_to_be_a_copy_is_marked_in_a_skimmed_search(home, monkeypatch):
+    parent = ClaudeSession(home, "parent").prompt("go").reply("on it").prompt("a needle").reply("found")
+    unmarked_fork(home, parent, "fork").prompt("my own").reply("ok").save()
+    parent.records[2] |= {"uuid": "another", "message": {"role": "user", "content": "other words"}}
+    parent.save()
+    monkeypatch.setattr(limits, "SHORTCUT_BYTES", 0)
+    for thorough in (True, False):
+        assert [hit["inherited"] for hit in search(Scope(thorough=thorough), Query(["needle"])).results] == [True]
