@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Prefilter = Callable[[bytes], bool]
 _FORKS_NAMED = 5
+_QUICKLY_READ = 200_000
 
 
 class Catalog:
@@ -198,8 +199,8 @@ class Catalog:
 
         self._digests.glance_at(self.selected)
         in_files = (session for session in self.selected if session.size is None and not session.copies)
-        if smallest := min(in_files, key=self.size, default=None):
-            make("prompts", True, True, smallest)  # it loads the code that reads, cites and masks
+        if small := next((session for session in in_files if self.size(session) < _QUICKLY_READ), None):
+            make("prompts", True, True, small)  # it loads the code that reads, cites and masks
 
     def each(
         self,
