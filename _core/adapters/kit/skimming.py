@@ -12,7 +12,6 @@ from typing import cast
 
 from ...base.bytescan import text_finder
 from ...base.times import epoch
-from ...model.events import Event
 from ...model.evidence import Cite, Record
 from .fields import Fields
 from .skimmable import Classifier, Plain, Routine, Skimmable
@@ -46,7 +45,7 @@ def skimmed(
                 at, end = at + 1, end + len(raw)
                 records = parse(turn.number + len(held), start, raw)
                 if (held or too_long) and records and thread.opens_turn(Fields(records[0].data)):
-                    yield from turn.release(turn.matching() if turn.may_match else (), start)
+                    yield from turn.release(turn.matching(), start)
                     too_long = False
                 if held:
                     held.append(raw)
@@ -189,8 +188,7 @@ class _Turn:
             return
         if self._is_hit is None:
             self._stand_at(at, offset, time)
-            thread.out.append(Event(plain.kind, plain.text, thread.time, thread.cite, thread.agent, thread.marks))
-            thread.out[-1].tool = plain.tool
+            thread.emit(plain.kind, plain.text, tool=plain.tool)
         elif self._is_hit(plain.text):
             count = thread.context.count
             count.number += 1
